@@ -1,0 +1,91 @@
+import type { PutOptions, SourceOptions } from './schema.ts';
+import { nearest, type Problem } from './validate.ts';
+
+type Key = keyof PutOptions;
+
+/** Pipelines for the older resource pass these to every put, so they are never an error. */
+const EVERYWHERE: Key[] = [
+  'action',
+  'terraform_source',
+  'vars',
+  'var_files',
+  'env',
+  'import_files',
+  'override_files',
+  'module_override_files',
+  'plugin_dir',
+  'parallelism',
+  'delete_on_failure',
+  'engine_path',
+];
+const NAMED: Key[] = ['env_name', 'env_name_file'];
+const PLANNING: Key[] = ['private_key', 'known_hosts', 'guard'];
+const CHANGING: Key[] = [...PLANNING, 'lock_timeout'];
+const SHAPING: Key[] = ['targets', 'replace', 'refresh_only', 'generate_random_name'];
+const PROVISIONING: Key[] = ['reprovision', 'provision', 'force_provision', 'wait_for_cloud_init'];
+
+const USED: Record<NonNullable<PutOptions['action']> | 'stored', Key[]> = {
+  apply: [...NAMED, ...CHANGING, ...SHAPING, ...PROVISIONING, 'ssh', 'plan_only', 'include'],
+  destroy: [...NAMED, ...CHANGING, 'targets', 'plan_only', 'include'],
+  provision: [...NAMED, ...CHANGING, ...PROVISIONING, 'ssh', 'plan_only', 'include'],
+  stored: [...NAMED, ...CHANGING, 'ssh', 'plan', 'plan_run'],
+  preview: [...NAMED, ...PLANNING, ...SHAPING, ...PROVISIONING, 'fail_on'],
+  discard: [...NAMED, 'plan'],
+  unlock: [...NAMED, 'lock_timeout', 'lock_id'],
+  retire: [...CHANGING, 'match', 'idle_for', 'group_by', 'dry_run'],
+};
+const NEEDED: Partial<Record<keyof typeof USED, Key[]>> = {
+  discard: ['plan'],
+  unlock: ['lock_id'],
+  retire: ['match'],
+  provision: ['provision', 'reprovision'],
+};
+
+/** What is wrong with params that are each valid: one that would be ignored, or one that is missing. */
+export function putProblems(params: PutOptions): Problem[] {
+  const action = params.action ?? 'apply';
+  const given = (key: Key): boolean => params[key] !== undefined && params[key] !== false;
+  const stored = (given('plan') || given('plan_run')) && USED[action].includes('plan_only');
+  const mode = stored ? 'stored' : action;
+  const beside = stored ? 'when a stored plan is applied' : `with "action: ${action}"`;
+
+  const problems = (Object.keys(params) as Key[])
+    .filter((key) => given(key) && !EVERYWHERE.includes(key) && !USED[mode].includes(key))
+    .map((key) => problem(key, `params.${key} would have no effect ${beside}. Remove it.`));
+  const needed = NEEDED[mode];
+  if (needed && !needed.some(given)) {
+    problems.push(problem('action', `"action: ${action}" needs ${needed.map((key) => `"${key}"`).join(' or ')}.`));
+  }
+  for (const [a, b] of [['plan', 'plan_run'] as const, ['refresh_only', 'replace'] as const]) {
+    if (given(a) && given(b)) problems.push(problem(b, `params.${a} and params.${b} exclude each other.`));
+  }
+  return stored ? problems : [...problems, ...taskProblems(params)];
+}
+
+export function sourceProblems(source: SourceOptions): Problem[] {
+  if (source.env_name === undefined || source.env_pattern === undefined) return [];
+  return [problem('env_pattern', 'source.env_name and source.env_pattern exclude each other.')];
+}
+
+function taskProblems({ provision: tasks = [], force_provision: force }: PutOptions): Problem[] {
+  const names = tasks.map(({ name }) => name);
+  const problems: Problem[] = [];
+  for (const [index, task] of tasks.entries()) {
+    const path = ['provision', String(index)];
+    if (names.indexOf(task.name) < index) problems.push({ path, message: `Two tasks are named "${task.name}".` });
+    if (task.hosts === undefined && (task.wait_for_cloud_init || task.steps.some(({ local }) => !local))) {
+      problems.push({ path, message: `Task "${task.name}" needs "hosts", because not all of it is local.` });
+    }
+  }
+  if (force && tasks.length === 0) {
+    return [problem('force_provision', 'params.force_provision would have no effect without "provision". Remove it.')];
+  }
+  for (const name of Array.isArray(force) ? force.filter((forced) => !names.includes(forced)) : []) {
+    problems.push(problem('force_provision', `force_provision names no task "${name}". ${nearest(name, names)}`));
+  }
+  return problems;
+}
+
+function problem(key: string, message: string): Problem {
+  return { path: [key], message };
+}

@@ -1,0 +1,133 @@
+import type { FromSchema } from 'json-schema-to-ts';
+import { anyMap, duration, environment, flag, object, scalar, text, texts } from './schema-parts.ts';
+import { provisioning, ssh } from './schema-provisioning.ts';
+
+const backend = {
+  backend_type: text(
+    "Any backend but `remote` and `cloud`. It replaces the configuration's own. The default, `local`, is for trials and is refused inside Concourse.",
+  ),
+  backend_config: anyMap("The backend's settings. `local` needs an absolute `path`."),
+} as const;
+
+const oldStorage = object(
+  "The older resource's S3 storage. A state found there is moved into the backend by the first put.",
+  {
+    bucket: text('The bucket.'),
+    bucket_path: text('The folder that holds `<env>.tfstate`.'),
+    access_key_id: text('Access key. Without one, the default AWS credentials are used.'),
+    secret_access_key: text('Secret key.'),
+    region_name: text('Region. Default `us-east-1`.'),
+    region: text('Another spelling of `region_name`.'),
+    endpoint: text('Address of an S3-compatible server.'),
+    driver: { enum: ['s3'], description: 'The only driver.' },
+    server_side_encryption: text('Encryption of the renamed state: `AES256` or `aws:kms`.'),
+    sse_kms_key_id: text('KMS key for the renamed state.'),
+    use_signing_v2: flag('Accepted with a warning: requests are signed with version 4.'),
+    use_signing_v4: flag('Accepted: requests are always signed with version 4.'),
+  },
+  ['bucket', 'bucket_path'],
+);
+
+export const sourceOnly = {
+  ...backend,
+  plan_store: object(
+    'Keeps plans and history in another backend. Needed with `http`, which has no workspaces.',
+    backend,
+    ['backend_type'],
+  ),
+  engine: { enum: ['terraform', 'opentofu'], description: 'Default `terraform`. Either must be 1.7 or later.' },
+  encryption_key: {
+    type: ['string', 'array'],
+    minLength: 1,
+    minItems: 1,
+    items: { type: 'string', minLength: 1 },
+    description: 'The first key encrypts all that is stored except the journal. Any of them decrypts.',
+  },
+  track: {
+    enum: ['all', 'plans', 'states'],
+    description: 'What `check` reports. Default `all`. `states` leaves out destroys.',
+  },
+  env_pattern: text('A glob: `check` follows every environment that matches. Excludes `env_name`.'),
+  keep: {
+    type: 'integer',
+    minimum: 1,
+    description:
+      'Runs kept per environment, counted apart for plans, states and the rest. Default 20. A pending plan that falls out has expired.',
+  },
+  migrated_from_storage: oldStorage,
+} as const;
+
+export const sourceOrPut = {
+  env_name: scalar("The environment, which is the engine's workspace. Trimmed, and spaces become hyphens."),
+  terraform_source: text('Directory of the root module.'),
+  vars: anyMap('Input variables. Rising precedence: source `vars`, put `vars`, then `var_files` in order.'),
+  var_files: texts('Files of variables: `.tfvars` is HCL, anything else is YAML 1.1 or JSON.'),
+  env: environment('Environment variables for the engine, its providers and the backend. Never stored.'),
+  import_files: texts('YAML or JSON files that map addresses to ids. Those not yet in the state are imported.'),
+  override_files: texts('Files to copy into the root module.'),
+  module_override_files: {
+    type: 'array',
+    items: object('A file and where it goes.', { src: text('The file.'), dst: text('The directory.') }, ['src', 'dst']),
+    description: 'Files to copy into other modules.',
+  },
+  plugin_dir: text('Directory of providers, relative to `terraform_source`. Nothing is then downloaded.'),
+  parallelism: { type: 'integer', minimum: 0, description: "The engine's `-parallelism`. 0 leaves its default." },
+  lock_timeout: duration('How long to wait for another put, and for the state lock. Default `5m`.'),
+  private_key: text('SSH key for git modules and provisioners, served by an agent.'),
+  known_hosts: text('Host keys for git. Without them, a new host is accepted and a changed one is refused.'),
+  delete_on_failure: flag('Destroys the environment after a failed apply, if it held no resources before.'),
+  engine_path: text('An engine executable among the inputs or in the image, in place of the bundled one.'),
+  guard: object("Rules that a plan must pass. A put's rule replaces the source's rule of the same name.", {
+    protect: texts('Address patterns that must not be deleted or replaced.'),
+    max_destroy: { type: 'integer', minimum: 0, description: 'The most deletions and replacements, together.' },
+    min_plan_age: duration('A stored plan must be at least this old.'),
+    max_plan_age: duration('A stored plan must be at most this old.'),
+  }),
+  ssh,
+} as const;
+
+export const putOnly = {
+  action: {
+    enum: ['apply', 'destroy', 'preview', 'provision', 'discard', 'unlock', 'retire'],
+    description: 'What the put does. Default `apply`.',
+  },
+  plan_only: flag('Stores the apply, destroy or provision for review, and changes nothing.'),
+  plan: text('Directory written by a get of a plan. Exactly that plan is applied, or discarded.'),
+  plan_run: flag(
+    'Older spelling of `plan`: the fetched plan among the inputs, else the newest pending plan made from the files now mounted.',
+  ),
+  env_name_file: text("A file that holds the environment's name. Wins over the other ways to name it."),
+  generate_random_name: flag('Names a new environment with two random words. Wins over `env_name`.'),
+  targets: texts("The engine's `-target`."),
+  replace: texts("The engine's `-replace`."),
+  refresh_only: flag("The engine's `-refresh-only`."),
+  include: texts('More files or directories among the inputs to store with the plan.'),
+  fail_on: { enum: ['changes', 'drift'], description: 'With `preview`: fails the put after printing the report.' },
+  ...provisioning,
+  lock_id: {
+    type: ['string', 'number'],
+    pattern: '^[^-\\s]',
+    description: 'With `unlock`: the id that the lock error showed.',
+  },
+  match: text('With `retire`: a glob of the environments to destroy.'),
+  idle_for: duration('With `retire`: only environments with no apply attempted for this long.'),
+  group_by: text('With `retire`: a regular expression. Names with the same match are retired together or not at all.'),
+  dry_run: flag('With `retire`: only prints the table.'),
+} as const;
+
+export const sourceSchema = object("A resource's `source`.", { ...sourceOnly, ...sourceOrPut });
+export const putSchema = object("A put's `params`.", { ...sourceOrPut, ...putOnly });
+export const getSchema = object("A get's `params`, or a put's `get_params`.", {
+  output_planfile: flag('Writes `plan.json` for a plan or a preview. It holds secrets.'),
+  output_statefile: flag("Writes today's state to `terraform.tfstate`. It holds secrets."),
+  env: environment("Environment variables for the backend, over the source's."),
+  action: { enum: ['destroy'], description: 'Accepted for older pipelines, and no longer needed.' },
+});
+
+export const schemas = { source: sourceSchema, put: putSchema, get: getSchema };
+
+export type SourceOptions = FromSchema<typeof sourceSchema>;
+export type PutOptions = FromSchema<typeof putSchema>;
+export type GetOptions = FromSchema<typeof getSchema>;
+export type OldStorage = FromSchema<typeof oldStorage>;
+export type Guard = NonNullable<PutOptions['guard']>;

@@ -1,0 +1,119 @@
+import type { ErrorObject, ValidateFunction } from 'ajv';
+import { closest } from 'fastest-levenshtein';
+import { isLosslessNumber } from 'lossless-json';
+import { Failure } from '../runtime/failure.ts';
+import { dig, isMap, mapValues } from '../runtime/json.ts';
+import { type GetOptions, type PutOptions, type SourceOptions, schemas } from './schema.ts';
+import { DURATION } from './schema-parts.ts';
+import { get, put, source } from './validators.ts';
+
+export interface Options {
+  source: SourceOptions;
+  put: PutOptions;
+  get: GetOptions;
+}
+export type Place = keyof Options;
+
+export interface Problem {
+  /** Keys and indexes from the top of the options to the fault. */
+  readonly path: readonly string[];
+  readonly message: string;
+}
+
+const validators: Record<Place, ValidateFunction> = { source, put, get };
+const PLACES: Record<Place, string> = { source: 'source', put: "a put's params", get: "a get's params" };
+const TYPES: Record<string, string> = {
+  array: 'a list',
+  object: 'a map',
+  string: 'a string',
+  number: 'a number',
+  integer: 'a whole number',
+  boolean: 'true or false',
+};
+const RETIRED: Record<string, string> = {
+  storage:
+    'is retired. Rename it to "migrated_from_storage" and add "backend_type" and "backend_config": the next put then moves the state into that backend.',
+  output_module: 'has not worked since Terraform 0.12. Declare the outputs in the root module instead.',
+};
+
+/** Checks options against the schema. Messages name keys and choices, and never a value that could be a secret. */
+export function validate<P extends Place>(place: P, given: unknown): Options[P] {
+  const options = normalise(given ?? {});
+  const problems = schemaProblems(place, options);
+  if (problems.length > 0) throw new Failure(problems.map(({ message }) => message).join('\n'));
+  return options as Options[P];
+}
+
+export function schemaProblems(place: Place, options: unknown): Problem[] {
+  const validator = validators[place];
+  if (validator(options)) return [];
+  const errors = (validator.errors ?? []).filter(({ keyword }) => keyword !== 'propertyNames');
+  return errors.map((error) => explain(place, error, options));
+}
+
+/** Drops nulls, which mean "absent", and spells long numbers as text. The values of variables stay as they are. */
+export function normalise(value: unknown, key?: string): unknown {
+  if (isLosslessNumber(value)) return value.toString();
+  if (Array.isArray(value)) return value.filter((item) => item !== null).map((item) => normalise(item));
+  if (!isMap(value)) return value;
+  const present = Object.fromEntries(Object.entries(value).filter(([, item]) => item !== null));
+  return key === 'vars' ? present : mapValues(present, normalise);
+}
+
+function explain(place: Place, error: ErrorObject, options: unknown): Problem {
+  const path = pointer(error.instancePath);
+  const top = place === 'source' ? 'source' : 'params';
+  const name = top + path.map((key) => (/^\d+$/.test(key) ? `[${key}]` : `.${key}`)).join('');
+  const { params } = error;
+  switch (error.keyword) {
+    case 'additionalProperties': {
+      const key: string = params.additionalProperty;
+      const known = dig(schemas[place], [...pointer(error.schemaPath).slice(0, -1), 'properties']) as object;
+      const advice = (path.length === 0 && misplaced(key)) || `is unknown. ${nearest(key, Object.keys(known))}`;
+      return { path: [...path, key], message: `The option "${key}" in ${name} ${advice}` };
+    }
+    case 'enum': {
+      const word = dig(options, path);
+      const choices: string[] = params.allowedValues;
+      const fault = typeof word === 'string' ? `cannot be "${word}". ${nearest(word, choices)}` : 'must be a word.';
+      return { path, message: `${name} ${fault} The choices are ${choices.join(', ')}.` };
+    }
+    case 'type': {
+      const types = [params.type].flat().map((type: string) => TYPES[type]);
+      return { path, message: `${name} must be ${types.join(' or ')}.` };
+    }
+    case 'required':
+      return { path, message: `${name} needs "${params.missingProperty}".` };
+    case 'minLength':
+    case 'minItems':
+      return { path, message: `${name} must not be empty.` };
+    case 'minProperties':
+    case 'maxProperties':
+      return { path, message: `${name} must have exactly one of upload, run, script and local.` };
+    default:
+      if (error.propertyName !== undefined) {
+        return { path, message: `"${error.propertyName}" in ${name} is not a valid name for a variable.` };
+      }
+      if (params.pattern === DURATION) {
+        return { path, message: `${name} must be a duration, such as 90s, 5m, 1h30m or 7d.` };
+      }
+      return { path, message: `${name} ${error.message}.` };
+  }
+}
+
+function misplaced(key: string): string | undefined {
+  if (Object.hasOwn(RETIRED, key)) return RETIRED[key];
+  const homes = (Object.keys(schemas) as Place[]).filter((place) => Object.hasOwn(schemas[place].properties, key));
+  return homes.length > 0 ? `belongs in ${homes.map((place) => PLACES[place]).join(' or ')}.` : undefined;
+}
+
+export function nearest(word: string, choices: readonly string[]): string {
+  return choices.length > 0 ? `Did you mean "${closest(word, [...choices])}"?` : '';
+}
+
+function pointer(text: string): string[] {
+  return text
+    .split('/')
+    .slice(1)
+    .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
+}
