@@ -1,0 +1,28 @@
+import { stripVTControlCharacters } from 'node:util';
+
+/** Takes out of the engine's diagnostics what must not be logged: lines of variables files, and the state. */
+export class DiagnosticsFilter {
+  private inVariablesFile = false;
+  private inDump = false;
+  private readonly dump: string[] = [];
+
+  constructor(private readonly mayHoldState = true) {}
+
+  get dumpedState(): string | undefined {
+    return this.dump.length > 0 ? this.dump.join('\n') : undefined;
+  }
+
+  pass(line: string): string | undefined {
+    // When the engine can write neither to the backend nor to errored.tfstate, it prints the whole state.
+    if (this.mayHoldState && (this.inDump || line === '{' || /^\{"(version|serial)":/.test(line))) {
+      this.dump.push(line);
+      this.inDump = this.inDump ? line !== '}' : line === '{';
+      return undefined;
+    }
+    if (!this.inVariablesFile && !line.includes('.tfvars')) return line;
+    const plain = stripVTControlCharacters(line);
+    if (this.inVariablesFile && /^│?\s*\d+:/.test(plain)) return undefined;
+    this.inVariablesFile = /\bon .*\.tfvars(\.json)? line \d+/.test(plain);
+    return line;
+  }
+}

@@ -1,0 +1,36 @@
+/** The parts that we read of `show -json`. */
+export interface PlanJson {
+  readonly terraform_version: string;
+  readonly variables?: Record<string, { readonly value?: unknown }>;
+  readonly resource_changes?: readonly ResourceChange[];
+  readonly resource_drift?: readonly ResourceChange[];
+  readonly output_changes?: Record<string, ValueChange>;
+  readonly action_invocations?: readonly unknown[];
+}
+
+export interface ValueChange {
+  readonly actions: readonly string[];
+  readonly before?: unknown;
+  readonly after?: unknown;
+  /** These three mirror the value's shape, with `true` at each part that they apply to. */
+  readonly after_unknown?: unknown;
+  readonly before_sensitive?: unknown;
+  readonly after_sensitive?: unknown;
+}
+
+export interface ResourceChange {
+  readonly address: string;
+  readonly previous_address?: string;
+  readonly mode: string;
+  readonly deposed?: string;
+  readonly action_reason?: string;
+  readonly change: ValueChange & {
+    readonly importing?: unknown;
+    readonly replace_paths?: readonly (readonly (string | number)[])[];
+  };
+}
+
+/** Whether a mirror of a value's shape marks any part of it. */
+export function marksAny(marks: unknown): boolean {
+  return marks === true || (typeof marks === 'object' && marks !== null && Object.values(marks).some(marksAny));
+}

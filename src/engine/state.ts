@@ -1,0 +1,129 @@
+import { Failure } from '../runtime/failure.ts';
+import { dig, isMap, leavesOf, mapValues, parseJson } from '../runtime/json.ts';
+import { formatKey } from './address.ts';
+
+/** Enough of a state to tell it from another. */
+export interface StateHead {
+  readonly serial: number;
+  readonly lineage: string;
+  /** No resources and no outputs, as in a workspace that a plan has just created. */
+  readonly empty: boolean;
+}
+
+export type Outputs = Record<string, { readonly value: unknown; readonly sensitive: boolean }>;
+
+export interface Instance {
+  readonly address: string;
+  readonly tainted: boolean;
+  /** Addresses without keys. */
+  readonly dependencies: readonly string[];
+}
+
+export interface State extends StateHead {
+  readonly engineVersion: string;
+  readonly outputs: Outputs;
+  /** The current objects of managed resources. */
+  readonly instances: readonly Instance[];
+  readonly holdsResources: boolean;
+  /** The text of each value that is marked as sensitive. */
+  readonly secrets: readonly string[];
+  readonly text: string;
+}
+
+export interface StateFile {
+  version?: number;
+  terraform_version?: string;
+  serial?: number;
+  lineage?: string;
+  encryption_version?: string;
+  outputs?: Record<string, { value: unknown; sensitive?: boolean }>;
+  resources?: {
+    module?: string;
+    mode: string;
+    type: string;
+    name: string;
+    instances?: StoredInstance[];
+  }[];
+}
+
+interface StoredInstance {
+  index_key?: string | number;
+  status?: string;
+  deposed?: string;
+  dependencies?: string[];
+  attributes?: unknown;
+  sensitive_attributes?: { value: string | { value: string | number } }[][];
+}
+
+/** OpenTofu encrypted the state, and only an engine that has the key can read it. */
+export class EncryptedState extends Failure {
+  constructor(envName: string) {
+    super(
+      `OpenTofu has encrypted the state of "${envName}". To read it without the configuration, ` +
+        'set "engine: opentofu" and give the encryption settings as TF_ENCRYPTION in env.',
+    );
+  }
+}
+
+/** Answers undefined for what an engine prints when a backend has no state. */
+export function parseState(text: string, envName: string): State | undefined {
+  if (text.trim() === '') return undefined;
+  let file: StateFile;
+  try {
+    file = parseJson<StateFile>(text);
+  } catch {
+    throw new Failure(`The state of "${envName}" is not valid JSON. Restore it from the backend's history.`);
+  }
+  if (file.encryption_version) throw new EncryptedState(envName);
+
+  const { serial = 0, lineage = '', outputs = {}, resources = [] } = file;
+  const older = (file.version ?? 4) < 4;
+  const empty = !older && resources.length === 0 && Object.keys(outputs).length === 0;
+  if (empty && lineage === '') return undefined;
+  const managed = resources.filter(({ mode }) => mode === 'managed');
+  const instances = managed.flatMap(({ module, type, name, instances: objects = [] }) =>
+    objects
+      .filter(({ deposed }) => !deposed)
+      .map(({ index_key, status, dependencies = [] }) => ({
+        address: `${module ? `${module}.` : ''}${type}.${name}${formatKey(index_key)}`,
+        tainted: status === 'tainted',
+        dependencies,
+      })),
+  );
+  return {
+    serial,
+    lineage,
+    empty,
+    engineVersion: file.terraform_version ?? '',
+    outputs: mapValues(outputs, ({ value, sensitive = false }) => ({ value, sensitive })),
+    instances,
+    holdsResources: older || managed.some((resource) => resource.instances?.length),
+    secrets: [
+      ...resources.flatMap((resource) => resource.instances ?? []).flatMap(secretsOf),
+      ...Object.values(outputs).flatMap(({ value, sensitive }) => (sensitive ? leavesOf(value) : [])),
+    ],
+    text,
+  };
+}
+
+function secretsOf({ attributes, sensitive_attributes: paths = [] }: StoredInstance): string[] {
+  return paths.flatMap((path) => {
+    let part = attributes;
+    for (const { value: step } of path) {
+      // An attribute of no fixed type is stored as its value and its type.
+      const inner = isMap(part) && part !== attributes && Object.keys(part).join() === 'value,type' ? part.value : part;
+      part = dig(inner, [String(typeof step === 'object' ? step.value : step)]);
+    }
+    return leavesOf(isMap(part) && Object.keys(part).join() === 'value,type' ? part.value : part);
+  });
+}
+
+export function headOf(state: StateHead | undefined): StateHead | undefined {
+  return state && { serial: state.serial, lineage: state.lineage, empty: state.empty };
+}
+
+/** A state with nothing in it counts as no state. */
+export function isSameState(a: StateHead | undefined, b: StateHead | undefined): boolean {
+  if ((a?.empty ?? true) && (b?.empty ?? true)) return true;
+  return a?.serial === b?.serial && a?.lineage === b?.lineage;
+}

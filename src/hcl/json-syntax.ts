@@ -1,0 +1,68 @@
+import { Failure } from '../runtime/failure.ts';
+import { isMap, parseJson, toJson } from '../runtime/json.ts';
+import { type Body, splitTemplate } from './scanner.ts';
+import { escapeQuoted } from './write.ts';
+
+/** JSON does not say which keys are blocks. These are the ones we read, each with its number of labels. */
+const BLOCKS: Record<string, Record<string, number>> = {
+  file: { resource: 2, variable: 1, module: 1, import: 0, terraform: 0 },
+  resource: { provisioner: 1, connection: 0 },
+  provisioner: { connection: 0 },
+  terraform: { encryption: 0 },
+  encryption: { state: 0 },
+};
+
+/** Reads a `.tf.json` file as if it had been written in the native syntax. */
+export function scanJson(text: string, file: string): Body {
+  let document: unknown;
+  try {
+    document = parseJson(text);
+  } catch {
+    throw new Failure(`${file} is not valid JSON.`);
+  }
+  return bodyOf('file', document, file);
+}
+
+function bodyOf(type: string, value: unknown, file: string): Body {
+  const body: Body = { attributes: new Map(), blocks: [] };
+  for (const [key, item] of entriesOf(value)) {
+    const labelCount = BLOCKS[type]?.[key];
+    if (typeof labelCount === 'number') {
+      for (const [labels, inner] of labelled(item, labelCount)) {
+        body.blocks.push({ type: key, labels, ...bodyOf(key, inner, file) });
+      }
+    } else if (type !== 'file') {
+      // Only some strings are templates, so one is converted only when somebody asks for it.
+      body.attributes.set(key, {
+        line: 0,
+        get text(): string {
+          return expression(item, file);
+        },
+      });
+    }
+  }
+  return body;
+}
+
+function labelled(value: unknown, count: number): [string[], unknown][] {
+  if (count === 0) return [value].flat().map((inner) => [[], inner]);
+  return entriesOf(value).flatMap(([label, item]) =>
+    labelled(item, count - 1).map(([labels, inner]): [string[], unknown] => [[label, ...labels], inner]),
+  );
+}
+
+function entriesOf(value: unknown): [string, unknown][] {
+  const maps = [value].flat().filter(isMap);
+  return maps.flatMap((map) => Object.entries(map)).filter(([key]) => key !== '//');
+}
+
+function expression(value: unknown, file: string): string {
+  if (typeof value === 'string') {
+    const parts = splitTemplate(value, file).map((part, index) => (index % 2 === 0 ? escapeQuoted(part) : part));
+    return `"${parts.join('')}"`;
+  }
+  if (Array.isArray(value)) return `[${value.map((item) => expression(item, file)).join(', ')}]`;
+  if (!isMap(value)) return toJson(value);
+  const pairs = Object.entries(value).map(([key, item]) => `${expression(key, file)} = ${expression(item, file)}`);
+  return `{${pairs.join(', ')}}`;
+}

@@ -1,0 +1,35 @@
+import type { Attribute, Block } from './scanner.ts';
+
+/** A string literal whose content stays text, whatever it holds. */
+export function hclString(text: string): string {
+  return `"${escapeQuoted(text).replace(/[$%]+(?=\{)/g, unicodeEscapes)}"`;
+}
+
+/** Escapes the literal part of a quoted template. */
+export function escapeQuoted(text: string): string {
+  return text.replace(/["\\]/g, '\\$&').replace(/\p{Cc}/gu, unicodeEscapes);
+}
+
+// Doubling the sign, as in `$${`, goes wrong when another sign stands before it.
+function unicodeEscapes(text: string): string {
+  return [...text].map((character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`).join('');
+}
+
+export function block(
+  type: string,
+  labels: readonly string[],
+  expressions: Record<string, string | undefined>,
+  blocks: Block[] = [],
+): Block {
+  const attributes = new Map<string, Attribute>();
+  for (const [name, text] of Object.entries(expressions))
+    if (text !== undefined) attributes.set(name, { text, line: 0 });
+  return { type, labels, attributes, blocks };
+}
+
+/** Nothing is indented, because that would change the content of heredocs. */
+export function writeBlock({ type, labels, attributes, blocks }: Block): string {
+  const head = [type, ...labels.map(hclString)].join(' ');
+  const lines = [...attributes].map(([name, { text }]) => `${name} = ${text}\n`);
+  return `${head} {\n${lines.join('')}${blocks.map(writeBlock).join('')}}\n`;
+}

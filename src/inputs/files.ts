@@ -1,0 +1,111 @@
+import { createHash } from 'node:crypto';
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import ignore from 'ignore';
+import { digestFile } from '../runtime/digest.ts';
+import { GENERATED } from './overlay.ts';
+import { isInside, isMounted } from './paths.ts';
+
+/** Which files belong to a plan. All paths are relative to the put's directory. */
+export interface Selection {
+  /** Taken less what is excluded or ignored. */
+  readonly roots: readonly string[];
+  /** Asked for by name, so no `.terraformignore` applies. */
+  readonly extras: readonly string[];
+  readonly excluded: readonly string[];
+  /** The text of each `.terraformignore`, by its directory. */
+  readonly ignores: Readonly<Record<string, string>>;
+}
+
+export interface Entry {
+  readonly path: string;
+  readonly size: number;
+  readonly mode: number;
+  readonly directory: boolean;
+  /** The target, if this is a symbolic link. */
+  readonly link?: string;
+}
+
+export function only(...paths: string[]): Selection {
+  return { roots: [], extras: paths, excluded: [], ignores: {} };
+}
+
+/** The input that holds a path. */
+export function inputOf(path: string): string {
+  return path.split('/')[0] ?? path;
+}
+
+export function readIgnores(dir: string, places: readonly string[]): Record<string, string> {
+  const present = places.filter((place) => existsSync(join(dir, place, '.terraformignore')));
+  const read = (place: string): string => new TextDecoder().decode(readFileSync(join(dir, place, '.terraformignore')));
+  return Object.fromEntries(present.map((place) => [place, read(place)]));
+}
+
+/**
+ * Lists a selection in a fixed order, with what its links point to among the inputs.
+ * An input that is itself a link counts as the directory behind it.
+ */
+export function listFiles(dir: string, { roots, extras, excluded, ignores }: Selection): Entry[] {
+  const rules = Object.entries(ignores).map(([base, text]) => ({
+    base,
+    rule: ignore({ ignorecase: false }).add(text),
+  }));
+  const isIgnored = (path: string, directory: boolean): boolean =>
+    rules.some(({ base, rule }) => {
+      const inner = relative(base, path);
+      return inner !== '' && isInside(base, path) && rule.ignores(directory ? `${inner}/` : inner);
+    });
+  const entries = new Map<string, Entry>();
+
+  const visit = (path: string, filtered: boolean): void => {
+    if (entries.has(path)) return;
+    const absolute = join(dir, path);
+    const followed = !path.includes('/') && existsSync(absolute);
+    const stats = followed ? statSync(absolute) : lstatSync(absolute, { throwIfNoEntry: false });
+    const directory = stats?.isDirectory() ?? false;
+    if (!stats || (filtered && isIgnored(path, directory))) return;
+    const link = stats.isSymbolicLink() ? readlinkSync(absolute) : undefined;
+    if (!directory && link === undefined && !stats.isFile()) return;
+    entries.set(path, { path, size: stats.isFile() ? stats.size : 0, mode: stats.mode & 0o777, directory, link });
+
+    const target = link === undefined ? undefined : relative(dir, resolve(dirname(absolute), link));
+    const children = directory ? readdirSync(absolute).map((name) => join(path, name)) : [];
+    for (const next of target && isInside(dir, join(dir, target)) ? [target] : children) {
+      if (!isNeverStored(basename(next)) && !excluded.includes(next)) visitWithLinks(next, filtered, next !== target);
+    }
+  };
+  /** A path that leads through a link is the link, and the place where that leads. */
+  const visitWithLinks = (path: string, filtered: boolean, direct = false): void => {
+    const parts = path.split('/');
+    for (let depth = 2; !direct && depth < parts.length; depth++) {
+      const parent = parts.slice(0, depth).join('/');
+      if (!isMounted(dir, parent)) return;
+      if (!lstatSync(join(dir, parent)).isSymbolicLink()) continue;
+      visit(parent, filtered);
+      const real = resolve(dir, dirname(parent), readlinkSync(join(dir, parent)), ...parts.slice(depth));
+      if (isInside(dir, real)) visitWithLinks(relative(dir, real), filtered);
+      return;
+    }
+    visit(path, filtered);
+  };
+
+  for (const path of extras) visitWithLinks(path, false);
+  for (const path of roots) visitWithLinks(path, true);
+  entries.delete('.');
+  return [...entries.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
+/** Of `.terraform`, only the modules are stored, and they are asked for by name. */
+function isNeverStored(name: string): boolean {
+  return name === '.git' || name === '.terraform' || name.startsWith(GENERATED);
+}
+
+/** Tells whether two checkouts hold the same. Of a mode only the executable bit counts, as in git. */
+export async function digestFiles(dir: string, entries: readonly Entry[]): Promise<string> {
+  const hash = createHash('sha256');
+  for (const { path, mode, link } of entries.filter(({ directory }) => !directory)) {
+    const content = link === undefined ? [mode & 0o100, await digestFile(join(dir, path))] : link;
+    hash.update(JSON.stringify([path, content]));
+  }
+  return hash.digest('hex');
+}

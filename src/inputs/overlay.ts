@@ -1,0 +1,90 @@
+import {
+  chmodSync,
+  cpSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import { codeOf } from '../runtime/failure.ts';
+import { atExit, scratchPath } from '../runtime/scratch.ts';
+
+/** Starts the name of every file that we generate. It sorts last, so that our overrides come after the user's. */
+export const GENERATED = '~concourse_';
+
+/** Changes to the step's inputs that are taken back when it ends. Work happens in place, so that paths mean what they say. */
+export class Overlay {
+  private readonly steps: (() => void)[] = [];
+  private readonly claimed = new Set<string>();
+
+  constructor() {
+    atExit(() => this.undo());
+  }
+
+  /** Sets aside whatever is at `path`. Whatever takes its place is removed at the end. */
+  claim(path: string): void {
+    if (this.claimed.has(path)) return;
+    this.claimed.add(path);
+    const aside = lstatSync(path, { throwIfNoEntry: false }) && scratchPath('aside');
+    if (aside) move(path, aside);
+    this.steps.push(() => {
+      rmSync(path, { recursive: true, force: true });
+      if (!aside) return;
+      mkdirSync(dirname(path), { recursive: true });
+      move(aside, path);
+    });
+  }
+
+  write(path: string, content: string | Uint8Array): void {
+    mkdirSync(dirname(path), { recursive: true });
+    this.claim(path);
+    writeFileSync(path, content, { mode: 0o600 });
+  }
+
+  /** Moves the contents of one directory into another, except onto the paths in `keep`. It follows no link. */
+  merge(from: string, to: string, keep: ReadonlySet<string>): void {
+    for (const entry of readdirSync(from, { withFileTypes: true })) {
+      const [source, target] = [join(from, entry.name), join(to, entry.name)];
+      if (keep.has(target)) continue;
+      if (entry.isDirectory()) {
+        this.makeDirectory(target, lstatSync(source).mode);
+        this.merge(source, target, keep);
+      } else {
+        this.claim(target);
+        move(source, target);
+      }
+    }
+  }
+
+  undo(): void {
+    this.claimed.clear();
+    for (const step of this.steps.splice(0).reverse()) step();
+  }
+
+  /** A new directory stays if the engine or a provisioner has put files of its own there. */
+  private makeDirectory(path: string, mode: number): void {
+    const present = lstatSync(path, { throwIfNoEntry: false });
+    if (present?.isDirectory()) return;
+    if (present) this.claim(path);
+    mkdirSync(path);
+    chmodSync(path, mode | 0o700);
+    this.steps.push(
+      () => lstatSync(path, { throwIfNoEntry: false }) && readdirSync(path).length === 0 && rmdirSync(path),
+    );
+  }
+}
+
+function move(from: string, to: string): void {
+  try {
+    renameSync(from, to);
+  } catch (error) {
+    // Concourse mounts each input as a volume of its own.
+    if (codeOf(error) !== 'EXDEV') throw error;
+    cpSync(from, to, { recursive: true, verbatimSymlinks: true, preserveTimestamps: true });
+    rmSync(from, { recursive: true });
+  }
+}
