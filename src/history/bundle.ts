@@ -1,0 +1,130 @@
+import { createWriteStream, existsSync, mkdirSync, readFileSync, realpathSync, renameSync, symlinkSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { extract, Pack } from 'tar';
+import type { Entry, Selection } from '../inputs/files.ts';
+import { isInside } from '../inputs/paths.ts';
+import type { SavedVariable } from '../inputs/saved-variables.ts';
+import type { Provisioning } from '../options/put.ts';
+import { Failure, messageOf } from '../runtime/failure.ts';
+import { scratchDirectory, scratchFile, scratchPath } from '../runtime/scratch.ts';
+import { FORMAT, needKnownFormat } from './journal.ts';
+
+const META = '.concourse-terraform';
+const LIMIT_MIB = 256;
+
+export interface Manifest {
+  /** The root module. Absent from a plan that only runs tasks. */
+  readonly root: string | undefined;
+  readonly selection: Selection;
+  readonly variables: readonly SavedVariable[];
+  readonly provisioning: Provisioning;
+  readonly plugin_dir: string | undefined;
+  /** What the plan was given and we never store, by name. */
+  readonly unstored: { readonly env: readonly string[]; readonly ephemeral: readonly string[] };
+}
+
+interface StoredManifest extends Manifest {
+  readonly format: number;
+  /** Symbolic links are made after all files, so that nothing is ever written through one. */
+  readonly links: Readonly<Record<string, string>>;
+}
+
+export interface Bundle {
+  readonly manifest: Manifest;
+  /** Holds the files at their places relative to the put's directory. */
+  readonly dir: string;
+  readonly planFile: string | undefined;
+}
+
+export function needBundleFits(entries: readonly Pick<Entry, 'path' | 'size'>[]): void {
+  const mib = (bytes: number): number => Math.ceil(bytes / 2 ** 20);
+  const total = entries.reduce((sum, { size }) => sum + size, 0);
+  if (mib(total) <= LIMIT_MIB) return;
+  const sizes = new Map<string, number>();
+  for (const { path, size } of entries) {
+    // Many small files are told by their directory.
+    const place = size > 2 ** 24 ? path : path.split('/').slice(0, 3).join('/');
+    sizes.set(place, (sizes.get(place) ?? 0) + size);
+  }
+  const largest = [...sizes].sort(([, a], [, b]) => b - a).slice(0, 5);
+  throw new Failure(
+    `The files to store come to ${mib(total)} MiB, and the limit is ${LIMIT_MIB} MiB. The largest are:\n` +
+      largest.map(([path, size]) => `  ${path} (${mib(size)} MiB)\n`).join('') +
+      'Name what the apply does not need in a .terraformignore file, in the root module or at the top of its input.',
+  );
+}
+
+/** Writes a gzipped tar. The manifest goes in last, so the files are packed while it is still being worked out. */
+export async function packBundle(
+  dir: string,
+  entries: readonly Entry[],
+  planFile: string | undefined,
+  manifest: Promise<Manifest>,
+): Promise<string> {
+  const renamed = new Map(planFile ? [[planFile, `${META}/plan`]] : []);
+  const pack = new Pack({
+    cwd: dir,
+    gzip: { level: 1 },
+    noDirRecurse: true,
+    follow: true,
+    preservePaths: true,
+    strict: true,
+    maxReadSize: 2 ** 20,
+    // Remembering no file makes each hard link an ordinary copy.
+    linkCache: Object.assign(new Map(), { get: () => undefined }),
+    onWriteEntry: (entry) => {
+      entry.path = renamed.get(entry.path) ?? entry.path;
+    },
+  });
+  const file = scratchPath('bundle.tar.gz');
+  const addAll = async (): Promise<void> => {
+    for (const { path, link } of entries) if (link === undefined) pack.add(`./${path}`);
+    if (planFile) pack.add(planFile);
+    const links = Object.fromEntries(entries.flatMap(({ path, link }) => (link === undefined ? [] : [[path, link]])));
+    const stored: StoredManifest = { format: FORMAT, ...(await manifest), links };
+    const manifestFile = scratchFile('manifest.json', JSON.stringify(stored));
+    renamed.set(manifestFile, `${META}/manifest.json`);
+    pack.add(manifestFile).end();
+  };
+  await Promise.all([pipeline(pack, createWriteStream(file, { mode: 0o600 })), addAll()]);
+  return file;
+}
+
+export async function unpackBundle(file: string, id: string): Promise<Bundle> {
+  const dir = realpathSync(scratchDirectory('bundle'));
+  const meta = scratchPath('meta');
+  try {
+    await extract({
+      file,
+      cwd: dir,
+      strict: true,
+      chmod: true,
+      processUmask: 0,
+      preserveOwner: false,
+      maxReadSize: 2 ** 20,
+      filter: (_, entry) => 'type' in entry && ['File', 'Directory'].includes(entry.type),
+    });
+    renameSync(join(dir, META), meta);
+    const manifest: StoredManifest = JSON.parse(readFileSync(join(meta, 'manifest.json'), 'utf8'));
+    needKnownFormat(manifest.format, `The bundle of ${id}`);
+    for (const path of [manifest.root ?? '.', ...manifest.selection.roots, ...manifest.selection.extras])
+      needInside(dir, resolve(dir, path));
+    for (const [path, target] of Object.entries(manifest.links)) makeLink(dir, resolve(dir, path), target);
+    return { manifest, dir, planFile: existsSync(join(meta, 'plan')) ? join(meta, 'plan') : undefined };
+  } catch (error) {
+    throw error instanceof Failure ? error : new Failure(`The bundle of ${id} is refused: ${messageOf(error)}`);
+  }
+}
+
+function makeLink(dir: string, path: string, target: string): void {
+  let existing = dirname(path);
+  while (!existsSync(existing)) existing = dirname(existing);
+  needInside(dir, realpathSync(existing));
+  mkdirSync(dirname(path), { recursive: true });
+  symlinkSync(target, path);
+}
+
+function needInside(dir: string, path: string): void {
+  if (!isInside(dir, path)) throw new Error('it holds a path that leads out of its directory.');
+}

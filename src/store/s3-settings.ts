@@ -1,0 +1,77 @@
+export interface Role {
+  readonly role_arn?: string;
+  readonly session_name?: string;
+  readonly duration?: string;
+  readonly external_id?: string;
+  readonly policy?: string;
+  readonly policy_arns?: readonly string[];
+  readonly source_identity?: string;
+  readonly tags?: Readonly<Record<string, string>>;
+  readonly transitive_tag_keys?: readonly string[];
+  readonly web_identity_token?: string;
+  readonly web_identity_token_file?: string;
+}
+
+/** The settings of the s3 backend that decide where requests go and how they are signed. */
+export interface S3Settings extends Pick<Role, 'role_arn' | 'session_name' | 'external_id'> {
+  readonly bucket: string;
+  readonly key: string;
+  readonly workspace_key_prefix?: string;
+  readonly region?: string;
+  readonly access_key?: string;
+  readonly secret_key?: string;
+  readonly token?: string;
+  readonly profile?: string;
+  readonly shared_credentials_file?: string;
+  readonly shared_credentials_files?: readonly string[];
+  readonly shared_config_files?: readonly string[];
+  readonly assume_role?: Role | readonly Role[];
+  readonly assume_role_policy?: string;
+  readonly assume_role_with_web_identity?: Role;
+  readonly ec2_metadata_service_endpoint?: string;
+  readonly endpoint?: string;
+  readonly sts_endpoint?: string;
+  readonly endpoints?: { readonly s3?: string; readonly sts?: string };
+  readonly use_path_style?: Switch;
+  readonly force_path_style?: Switch;
+  readonly use_fips_endpoint?: Switch;
+  readonly use_dualstack_endpoint?: Switch;
+  readonly http_proxy?: string;
+  readonly https_proxy?: string;
+  readonly no_proxy?: string;
+  readonly custom_ca_bundle?: string;
+  readonly insecure?: Switch;
+  readonly max_retries?: number | string;
+  readonly encrypt?: Switch;
+  readonly kms_key_id?: string;
+  readonly sse_customer_key?: string;
+  readonly acl?: string;
+}
+
+type Switch = boolean | string;
+
+/** The engine converts a string to a boolean, so `"false"` is off. */
+export function isOn(value: Switch | undefined): boolean {
+  return value === true || value === 'true' || value === '1';
+}
+
+export function endpointOf(service: 's3' | 'sts', settings: S3Settings): string | undefined {
+  const { env } = process;
+  const name = service.toUpperCase();
+  const configured = settings.endpoints?.[service] || (service === 's3' ? settings.endpoint : settings.sts_endpoint);
+  const url = configured || env[`AWS_ENDPOINT_URL_${name}`] || env[`AWS_${name}_ENDPOINT`] || env.AWS_ENDPOINT_URL;
+  return url ? url.replace(/^(?!https?:\/\/)/, 'https://') : undefined;
+}
+
+export function regionOf(settings: S3Settings): string {
+  return settings.region || process.env.AWS_REGION || process.env.AWS_DEFAULT_REGION || 'us-east-1';
+}
+
+/** The SDK's credential chain reads only our own environment, so this is the one place that writes to it. */
+export function exposeToSdk(env: Readonly<Record<string, string>>, settings: S3Settings): void {
+  for (const [name, value] of Object.entries(env)) {
+    if (/^(AWS_|(https?|no)_proxy$)/i.test(name)) process.env[name] = value;
+  }
+  const metadata = settings.ec2_metadata_service_endpoint;
+  if (metadata) process.env.AWS_EC2_METADATA_SERVICE_ENDPOINT = metadata;
+}
