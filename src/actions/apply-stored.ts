@@ -1,0 +1,108 @@
+import type { Response } from '../concourse/request.ts';
+import { backendId } from '../engine/backend-credentials.ts';
+import { ENGINE_NAMES } from '../engine/engine.ts';
+import { engineVersion } from '../engine/engine-version.ts';
+import { isSameState, type StateHead } from '../engine/state.ts';
+import { carryOut, complete } from '../flow/carry-out.ts';
+import { fetchReport } from '../flow/fetch.ts';
+import { inTurn, type Job } from '../flow/job.ts';
+import { type Opened, open } from '../flow/open.ts';
+import { checkLogin } from '../flow/provisioning.ts';
+import { announce, responseOf } from '../flow/record.ts';
+import { fetchBundle, planInputs } from '../flow/stored-inputs.ts';
+import type { Journal } from '../history/journal.ts';
+import type { Turn } from '../history/lease.ts';
+import type { Report } from '../history/report.ts';
+import { applicablePlan, findRun, pendingPlans, resumeChange } from '../history/rules.ts';
+import { newId, type Version } from '../history/version.ts';
+import type { Intent } from '../options/put.ts';
+import { enforceGuard } from '../review/guard.ts';
+import { headline } from '../review/headline.ts';
+import { Failure } from '../runtime/failure.ts';
+import { log } from '../runtime/log.ts';
+
+/** Applies exactly the plan that `version` names, with the files that it was made from, or refuses. */
+export async function applyStored(job: Job, version: Version, said: Intent | undefined): Promise<Response> {
+  const report = await fetchReport(job.env, version);
+  log.line(headline(report));
+  const { id, summary, plan } = report;
+  const intent = summary.action ?? 'apply';
+  if (said && said !== intent)
+    throw new Failure(`This put says "action: ${said}", and plan ${id} is a plan to ${intent}. Nothing was changed.`);
+  if (job.put.source.planStore && plan?.backend !== backendId(job.put.source.backend)) {
+    throw new Failure(`Plan ${id} was made for another backend than the one in this resource's source.`);
+  }
+  const facts = {
+    intent,
+    effects: summary,
+    engineVersion: plan?.engine.version ?? '',
+    plan: { id, url: report.build.url },
+  };
+
+  return inTurn(job, async (turn, journal) => {
+    const { status, result, applied_by: changeId } = findRun(journal, id) ?? {};
+    const done = await responseOf(job, journal, result);
+    if (done) return announce(`Plan ${id} has already been applied, so nothing runs.`, done);
+    if (status === 'applied' && changeId && changeId === journal.last_change) {
+      log.line(`\nPlan ${id} has been applied. What failed after that is tried again.`);
+      const { place } = await restore(job, turn, report, false);
+      await turn.update((now) => resumeChange(now, changeId));
+      return complete(place, turn, { ...facts, id: changeId });
+    }
+
+    applicablePlan(journal, id);
+    enforceGuard(job.put.guard, { effects: summary, addresses: plan?.addresses, made: report.time });
+    const { place, state, planFile } = await restore(job, turn, report, true);
+    needSameState(job, report, state);
+    warnOfNewer(journal, id);
+    return carryOut(
+      place,
+      turn,
+      { ...facts, id: newId(), inputs: { id, digest: String(plan?.bundle) } },
+      planFile,
+      state,
+    );
+  });
+}
+
+async function restore(
+  job: Job,
+  turn: Turn,
+  report: Report,
+  pending: boolean,
+): Promise<Opened & { planFile: string | undefined }> {
+  const [bundle] = await Promise.all([
+    fetchBundle(job, { id: report.id, digest: String(report.plan?.bundle) }),
+    needSameEngine(job, report),
+  ]);
+  const inputs = await planInputs(job, bundle, pending);
+  await checkLogin(job.put, inputs.provisioning);
+  return { ...(await open(job, inputs, turn)), planFile: bundle.planFile };
+}
+
+async function needSameEngine({ put, env }: Job, { id, plan }: Report): Promise<void> {
+  if (!plan?.engine.version) return;
+  const made = `${ENGINE_NAMES[plan.engine.kind]} ${plan.engine.version}`;
+  const here = `${ENGINE_NAMES[put.source.engine]} ${await engineVersion(env.site.engine(), put.source.env)}`;
+  if (made !== here)
+    throw new Failure(
+      `Plan ${id} was made by ${made}, and this put runs ${here}. Use the same engine, or run the plan job again.`,
+    );
+}
+
+function needSameState({ env }: Job, { id, state: then }: Report, now: StateHead | undefined): void {
+  if (isSameState(then, now)) return;
+  const how =
+    then && now && then.lineage === now.lineage
+      ? `moved from serial ${then.serial} to ${now.serial}`
+      : 'has another state than when it was made';
+  throw new Failure(`Plan ${id} is stale: "${env.name}" ${how}. Run the plan job again.`);
+}
+
+function warnOfNewer(journal: Journal, id: string): void {
+  const newest = pendingPlans(journal).at(-1);
+  if (newest && newest.id !== id)
+    log.warn(
+      `A newer plan exists: ${newest.id}, by ${newest.build.label}. This put applies ${id}, which makes that one stale.`,
+    );
+}

@@ -1,0 +1,73 @@
+import { mkdirSync } from 'node:fs';
+import { idOf, type Request, type Response, readVersion, stepDirectory } from '../concourse/request.ts';
+import { fetchReport, isOfState, standingOf } from '../flow/fetch.ts';
+import { reviewText, writeGetFiles, writeSecretFile } from '../flow/get-files.ts';
+import { newReport } from '../flow/report.ts';
+import { Environment, openSite } from '../flow/site.ts';
+import type { Report } from '../history/report.ts';
+import { newId, stateVersion, type Version } from '../history/version.ts';
+import { resolveSource } from '../options/source.ts';
+import { validate } from '../options/validate.ts';
+import { countsText, headline } from '../review/headline.ts';
+import { summaryOf } from '../review/summary.ts';
+import { Failure } from '../runtime/failure.ts';
+import { log, orWarn } from '../runtime/log.ts';
+
+/** Serves one version's own data. It writes nothing to the backend. */
+export async function get(request: Request, givenDir: string | undefined): Promise<Response> {
+  const params = validate('get', request.params);
+  const source = resolveSource(request.source, params);
+  const version = readVersion(request.version);
+  if (!version?.env_name && version?.action !== 'retire') throw new Failure('A get needs a version with an env_name.');
+  if (givenDir) mkdirSync(givenDir, { recursive: true });
+  const dir = stepDirectory(givenDir);
+  const id = idOf(version);
+
+  // Nothing is stored for a retire, or for a destroy by the older resource.
+  if (!version.env_name || (!id && params.action === 'destroy')) {
+    const summary = summaryOf(version.env_name ? 'destroyed' : 'retire', version.env_name ?? '');
+    writeGetFiles(dir, version, newReport(id ?? newId(), { label: '' }, { summary, state: undefined, metadata: [] }));
+    return { version, metadata: [] };
+  }
+
+  const env = new Environment(await openSite(source), version.env_name);
+  const [report, standing] = await Promise.all([
+    fetchReport(env, version),
+    version.plan_id
+      ? orWarn('Could not tell whether this plan is still current', () => standingOf(env, String(id)))
+      : undefined,
+  ]);
+  show(report, version, standing?.(report));
+  writeGetFiles(dir, version, report);
+  if (params.output_planfile) await writePlanJson(dir, env, report);
+  if (params.output_statefile) await writeState(dir, env, report);
+  return { version, metadata: report.metadata };
+}
+
+function show(report: Report, version: Version, standing: string | undefined): void {
+  const { summary } = report;
+  if (report.plan) {
+    if (standing) log.warn(standing);
+    log.line(`${headline(report)}\n\n${reviewText(report)}`);
+    return;
+  }
+  const what = summary.kind === 'state' ? `serial ${version.serial}` : summary.kind;
+  const changes = summary.action ? ` (${countsText(summary, true)})` : '';
+  log.line(`Fetched "${summary.env_name}": ${what}, from ${report.build.label}${changes}.`);
+}
+
+async function writePlanJson(dir: string, env: Environment, { id, plan }: Report): Promise<void> {
+  if (plan?.json) writeSecretFile(dir, 'plan.json', { file: await env.history.need({ id, kind: 'plan' }, plan.json) });
+  else log.line("output_planfile: this version holds no plan of the engine's, so there is no plan.json.");
+}
+
+async function writeState(dir: string, env: Environment, report: Report): Promise<void> {
+  const state = await env.state();
+  if (!state) return log.warn(`output_statefile: "${env.name}" has no state now, so there is no terraform.tfstate.`);
+  if (report.state && !isOfState(stateVersion(env.name, report.state), stateVersion(env.name, state))) {
+    log.warn(
+      `terraform.tfstate is today's state, which has moved from serial ${report.state.serial} to ${state.serial} since this version.`,
+    );
+  }
+  writeSecretFile(dir, 'terraform.tfstate', state.text);
+}

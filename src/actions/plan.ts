@@ -1,0 +1,17 @@
+import type { Response } from '../concourse/request.ts';
+import type { Job } from '../flow/job.ts';
+import { mountedInputs } from '../flow/mounted-inputs.ts';
+import { openForPlan } from '../flow/open.ts';
+import { propose } from '../flow/propose.ts';
+import { refuseTainted } from '../flow/rescue.ts';
+import { storePlan } from '../flow/store-plan.ts';
+import type { Intent } from '../options/put.ts';
+
+/** `plan_only`: stores an apply, a destroy or a provision for review. Plans do not take turns. */
+export async function plan(job: Job, intent: Intent): Promise<Response> {
+  const opened = await openForPlan(job, intent, await mountedInputs(job));
+  if (intent === 'apply') refuseTainted(opened);
+  const proposal = await propose(opened, intent, { bundle: 'inputs and plan' });
+  const { version, report } = await storePlan('plan', opened, proposal);
+  return { version, metadata: report.metadata };
+}

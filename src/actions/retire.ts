@@ -1,0 +1,111 @@
+import pMap from 'p-map';
+import type { Response } from '../concourse/request.ts';
+import { concurrencyOf, findEnvironments, ifReadable } from '../flow/environments.ts';
+import { inTurn, runJob } from '../flow/job.ts';
+import { Environment, type Site } from '../flow/site.ts';
+import type { Build, Journal } from '../history/journal.ts';
+import { liveLease } from '../history/rules.ts';
+import { newId } from '../history/version.ts';
+import type { Put, Retirement } from '../options/put.ts';
+
+import { ageOf, formatDuration } from '../runtime/duration.ts';
+import { Failure, messageOf } from '../runtime/failure.ts';
+import { interruption } from '../runtime/interrupt.ts';
+import { log, table } from '../runtime/log.ts';
+import { changeInTurn } from './change.ts';
+
+interface Verdict {
+  readonly result: 'retired' | 'would retire' | 'failed' | 'skipped' | 'remaining';
+  readonly why: string;
+  /** Whether the rest of its group must stay. */
+  readonly holds?: boolean;
+}
+
+interface Candidate {
+  readonly name: string;
+  readonly group: string;
+  readonly created: string;
+  verdict: Verdict | undefined;
+}
+
+/** Destroys the matching environments, newest first, each with its own saved inputs. */
+export async function retire(put: Put, site: Site, build: Build, rules: Retirement): Promise<Response> {
+  const names = (await findEnvironments(site, rules.match)).filter((name) => name !== 'default');
+  const found = await pMap(names, (name) => examine(new Environment(site, name), rules), {
+    concurrency: concurrencyOf(site),
+  });
+  const candidates = found.flat().sort((a, b) => b.created.localeCompare(a.created));
+
+  for (const candidate of candidates.filter(({ verdict }) => !verdict)) {
+    // Without groups nothing says which environments depend on each other, so a failure stops them all.
+    const holder = candidates.find(
+      ({ group, verdict }) =>
+        verdict?.holds && (group === candidate.group || (!rules.groupBy && verdict.result === 'failed')),
+    );
+    if (holder) candidate.verdict = { result: 'remaining', why: `held back by ${holder.name}` };
+    else if (interruption.aborted) candidate.verdict = { result: 'remaining', why: 'the step was aborted' };
+    else if (rules.dryRun) candidate.verdict = { result: 'would retire', why: '' };
+    else candidate.verdict = await destroy(put, site, build, candidate.name, rules);
+  }
+
+  const rows = candidates.map(({ name, verdict }) => [name, verdict?.result ?? '', verdict?.why ?? '']);
+  log.heading(rules.dryRun ? 'Dry run: nothing was destroyed' : 'Result');
+  log.line(
+    rows.length > 0 ? table([['ENVIRONMENT', 'RESULT', 'WHY'], ...rows]) : `No environment matches "${rules.match}".`,
+  );
+  const failed = candidates.filter(({ verdict }) => verdict?.result === 'failed').map(({ name }) => name);
+  if (failed.length > 0) throw new Failure(`Could not retire ${failed.join(', ')}.`);
+  return { version: { action: 'retire', run_id: newId() }, metadata: [] };
+}
+
+/** An environment that is already destroyed is no candidate. */
+async function examine(env: Environment, rules: Retirement): Promise<Candidate[]> {
+  const journal = await env.history.read();
+  const { name } = env;
+  const group = rules.groupBy?.exec(name)?.[0] || `\0${name}`;
+  const candidate = { name, group, created: journal.created_at ?? '' };
+  if (journal.created_at) return [{ ...candidate, verdict: inUse(journal, rules) }];
+  if (journal.last_change && !liveLease(journal) && !(await env.exists())) return [];
+  const empty = await ifReadable(env.head().then((head) => head?.empty ?? true));
+  return [
+    {
+      ...candidate,
+      verdict: {
+        result: 'skipped',
+        why: 'never applied by this resource',
+        holds: !empty || Boolean(liveLease(journal)),
+      },
+    },
+  ];
+}
+
+function inUse(journal: Journal, { idleFor }: Retirement, ownLease?: string): Verdict | undefined {
+  if (idleFor === undefined) return undefined;
+  const lease = liveLease(journal);
+  if (lease && lease.id !== ownLease)
+    return { result: 'remaining', why: `in use by ${lease.build.label}`, holds: true };
+  // An apply that was killed is still among the runs, and has not yet been counted.
+  const unfinished = journal.runs.find(({ kind, status }) => kind === 'change' && status === 'applying');
+  const idle = ageOf(unfinished?.time ?? journal.last_apply_at ?? new Date(0).toISOString());
+  return idle < idleFor
+    ? { result: 'remaining', why: `in use: last apply ${formatDuration(idle)} ago`, holds: true }
+    : undefined;
+}
+
+async function destroy(put: Put, site: Site, build: Build, name: string, rules: Retirement): Promise<Verdict> {
+  log.heading(`Retiring "${name}"`);
+  try {
+    return await runJob(put, site, name, build, (job) =>
+      inTurn(job, async (turn, journal): Promise<Verdict> => {
+        const busy = inUse(journal, rules, turn.id);
+        if (busy) return busy;
+        const { version } = await changeInTurn(job, turn, 'destroy');
+        if (!version.destroyed) throw new Failure('Resources remain after the destroy.');
+        return { result: 'retired', why: '' };
+      }),
+    );
+  } catch (error) {
+    log.error(messageOf(error));
+    return { result: 'failed', why: messageOf(error).split('\n')[0] ?? '', holds: true };
+  }
+}

@@ -1,0 +1,24 @@
+import { userInfo } from 'node:os';
+import type { Build } from '../history/journal.ts';
+
+/** The build that this step belongs to, or outside Concourse the person who runs it. */
+export function currentBuild(): Build {
+  const { BUILD_ID: id, BUILD_NAME: name, BUILD_JOB_NAME: job, BUILD_PIPELINE_NAME: pipeline, ...env } = process.env;
+  if (!id && !name) return { label: `${userName()} outside Concourse` };
+  const server = env.ATC_EXTERNAL_URL?.replace(/\/$/, '');
+  const place = job ? `${pipeline ? `${pipeline}/` : ''}${job} #${name ?? id}` : `build ${id ?? name}`;
+  return {
+    label: env.BUILD_CREATED_BY ? `${env.BUILD_CREATED_BY} in ${place}` : place,
+    url: env.BUILD_URL || (server && id ? `${server}/builds/${id}` : undefined),
+    job: job && [env.BUILD_TEAM_NAME, pipeline, env.BUILD_PIPELINE_INSTANCE_VARS, job].filter(Boolean).join('/'),
+    name,
+  };
+}
+
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    return `user ${process.getuid?.()}`;
+  }
+}

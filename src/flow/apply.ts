@@ -1,0 +1,36 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
+import { blockingLock } from '../engine/lock.ts';
+import { EngineFailure } from '../engine/spawn.ts';
+import { Failure } from '../runtime/failure.ts';
+import { log } from '../runtime/log.ts';
+import type { Workplace } from './workplace.ts';
+
+/** How the engine's apply ended. `refused` means that it did nothing at all. */
+export type Applied =
+  | { readonly outcome: 'done' }
+  | { readonly outcome: 'refused'; readonly error: unknown }
+  | { readonly outcome: 'failed'; readonly error: unknown; readonly unsavedState: string | undefined };
+
+export async function applyPlan(place: Workplace, planFile: string): Promise<Applied> {
+  const { env, overlay } = place.job;
+  const errored = join(place.workdir.settings.dir, 'errored.tfstate');
+  overlay.claim(errored);
+  log.heading(`Applying to "${env.name}"`);
+  try {
+    await place.run(['apply', ...place.applyFlags, planFile]);
+    return { outcome: 'done' };
+  } catch (error) {
+    if (!(error instanceof EngineFailure)) return { outcome: 'refused', error };
+    const unsavedState = existsSync(errored) ? readFileSync(errored, 'utf8') : error.dumpedState;
+    const began =
+      unsavedState !== undefined || /^\S.*: [A-Z][a-z ]+\.\.\./m.test(stripVTControlCharacters(error.stdout));
+    if (!began && blockingLock(error)) return { outcome: 'refused', error };
+    if (!began && /^(│ )?Error: Saved plan (is stale|does not match)/m.test(error.stderr)) {
+      const stale = `The plan is stale: the state of "${env.name}" has moved since it was made. Nothing was changed. Plan again.`;
+      return { outcome: 'refused', error: new Failure(stale) };
+    }
+    return { outcome: 'failed', error: new Failure(error.message), unsavedState };
+  }
+}
