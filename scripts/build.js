@@ -1,53 +1,72 @@
 // Bundles the executables into dist/. Start-up time is most of what a check or a get costs, and it shapes this build.
-import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import standalone from 'ajv/dist/standalone/index.js';
 import { build } from 'esbuild';
 import { importSource, root } from './import-source.js';
+import { writeCodeCaches } from './warm-up.js';
 
-const dist = join(root, 'dist');
+const [dist, lib] = [join(root, 'dist'), join(root, 'dist/lib')];
 const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
-const ENTRIES = { check: 'check', in: 'in', out: 'out', 'concourse-terraform': 'cli' };
+const EXECUTABLES = { check: 'check', in: 'in', out: 'out', 'concourse-terraform': 'cli' };
+/** Large, seldom needed, and sharing no state with our code: each is a file of its own, read only when it is used. */
+const APART = { ssh2: 'ssh2', sshpk: 'sshpk', yaml: 'yaml', 's3-providers.ts': './src/store/s3-providers.ts' };
+
+const common = {
+  absWorkingDir: root,
+  bundle: true,
+  // A script, unlike a module, can be given cached bytecode on Node 20.
+  format: 'cjs',
+  supported: { 'dynamic-import': false },
+  platform: 'node',
+  target: 'node20.19',
+  mainFields: ['module', 'main'],
+  minify: true,
+  // For reading the stack that a bug prints.
+  sourcemap: 'external',
+  sourcesContent: false,
+  legalComments: 'external',
+  logLevel: 'warning',
+};
 
 const { ajv } = await importSource('src/options/validators.ts');
-const precompiledValidators = {
-  name: 'precompiled-validators',
+const lean = {
+  name: 'lean',
   setup(builder) {
     const contents = standalone(ajv, { source: 'source', put: 'put', get: 'get' });
     builder.onLoad({ filter: /src\/options\/validators\.ts$/ }, () => ({ contents, resolveDir: root }));
+    builder.onResolve({ filter: /^(ssh2|sshpk|yaml|\.\/s3-providers\.ts)$/ }, ({ path }) => ({
+      path: `./${basename(path)}.js`,
+      external: true,
+    }));
+    // The S3 client is always given its credentials, so it never reaches for its own copy of the default chain.
+    builder.onResolve({ filter: /^@(aws-sdk|smithy)\/credential-provider-/ }, ({ kind }) =>
+      kind === 'dynamic-import' ? { external: true } : undefined,
+    );
   },
 };
 
 rmSync(dist, { recursive: true, force: true });
-mkdirSync(dist);
-for (const [name, entry] of Object.entries(ENTRIES)) {
-  await build({
-    absWorkingDir: root,
-    entryPoints: [`src/${entry}.ts`],
-    outdir: join(dist, 'lib', entry),
-    bundle: true,
-    // What is imported on demand, such as ssh2, is then not even parsed by a step that does not need it.
-    splitting: true,
-    format: 'esm',
-    platform: 'node',
-    target: 'node20.19',
-    mainFields: ['module', 'main'],
-    minifySyntax: true,
-    minifyWhitespace: true,
-    legalComments: 'external',
-    // ssh2 works without its native add-ons.
-    external: ['cpu-features', '*.node'],
-    define: { __dirname: '"/"', PACKAGE_VERSION: JSON.stringify(version) },
-    banner: {
-      js: "import{createRequire as __require_for}from'node:module';const require=__require_for(import.meta.url);",
-    },
-    plugins: [precompiledValidators],
-    logLevel: 'warning',
-  });
-  writeFileSync(join(dist, name), `#!/usr/bin/env node\nimport './lib/${entry}/${entry}.js';\n`);
-  chmodSync(join(dist, name), 0o755);
+mkdirSync(lib, { recursive: true });
+await Promise.all([
+  build({
+    ...common,
+    entryPoints: Object.values(EXECUTABLES).map((entry) => `src/${entry}.ts`),
+    outdir: lib,
+    define: { PACKAGE_VERSION: JSON.stringify(version) },
+    plugins: [lean],
+    banner: { js: '(function (require, __dirname) {' },
+    footer: { js: '})' },
+  }),
+  // ssh2 works without its native add-ons.
+  build({ ...common, entryPoints: APART, outdir: lib, external: ['cpu-features', '*.node'] }),
+]);
+for (const [name, entry] of Object.entries(EXECUTABLES)) {
+  writeFileSync(join(dist, name), `#!/usr/bin/env node\nrequire('./lib/load.cjs')('${entry}');\n`, { mode: 0o755 });
 }
-writeFileSync(join(dist, 'package.json'), '{ "type": "module" }\n');
+writeFileSync(join(dist, 'package.json'), '{ "type": "commonjs" }\n');
+copyFileSync(join(root, 'scripts/load.cjs'), join(lib, 'load.cjs'));
+await writeCodeCaches(lib);
 
 const { schemas } = await importSource('src/options/schema.ts');
 const schema = {

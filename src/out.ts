@@ -1,4 +1,4 @@
 import { put } from './actions/put.ts';
 import { runStep } from './concourse/step.ts';
 
-await runStep((request) => put(request, process.argv[2]));
+runStep((request) => put(request, process.argv[2]));

@@ -10,6 +10,7 @@ import { type Opened, open } from '../flow/open.ts';
 import { checkLogin } from '../flow/provisioning.ts';
 import { announce, responseOf } from '../flow/record.ts';
 import { fetchBundle, planInputs } from '../flow/stored-inputs.ts';
+import type { Bundle } from '../history/bundle.ts';
 import type { Journal } from '../history/journal.ts';
 import type { Turn } from '../history/lease.ts';
 import type { Report } from '../history/report.ts';
@@ -23,12 +24,16 @@ import { log } from '../runtime/log.ts';
 
 /** Applies exactly the plan that `version` names, with the files that it was made from, or refuses. */
 export async function applyStored(job: Job, version: Version, said: Intent | undefined): Promise<Response> {
-  const report = await fetchReport(job.env, version);
+  const [report, seen] = await Promise.all([fetchReport(job.env, version), job.env.history.current()]);
   log.line(headline(report));
   const { id, summary, plan } = report;
   const intent = summary.action ?? 'apply';
   if (said && said !== intent)
     throw new Failure(`This put says "action: ${said}", and plan ${id} is a plan to ${intent}. Nothing was changed.`);
+  // The older resource destroys only beside `action: destroy`, and its pipelines count on that.
+  if (!said && intent === 'destroy' && job.put.action.kind === 'stored' && !job.put.action.from) {
+    throw new Failure(`Plan ${id} is a destroy plan, which plan_run applies only beside "action: destroy".`);
+  }
   if (job.put.source.planStore && plan?.backend !== backendId(job.put.source.backend)) {
     throw new Failure(`Plan ${id} was made for another backend than the one in this resource's source.`);
   }
@@ -39,45 +44,42 @@ export async function applyStored(job: Job, version: Version, said: Intent | und
     plan: { id, url: report.build.url },
   };
 
+  // A download changes nothing, so it need not wait for the turn. If it fails, that is told when it is needed.
+  const early = findRun(seen, id)?.status === 'pending' && !seen.lease ? download(job, report) : undefined;
+  early?.catch(() => {});
+
   return inTurn(job, async (turn, journal) => {
     const { status, result, applied_by: changeId } = findRun(journal, id) ?? {};
     const done = await responseOf(job, journal, result);
     if (done) return announce(`Plan ${id} has already been applied, so nothing runs.`, done);
     if (status === 'applied' && changeId && changeId === journal.last_change) {
       log.line(`\nPlan ${id} has been applied. What failed after that is tried again.`);
-      const { place } = await restore(job, turn, report, false);
+      const { place } = await restore(job, turn, await download(job, report), false);
       await turn.update((now) => resumeChange(now, changeId));
       return complete(place, turn, { ...facts, id: changeId });
     }
 
     applicablePlan(journal, id);
     enforceGuard(job.put.guard, { effects: summary, addresses: plan?.addresses, made: report.time });
-    const { place, state, planFile } = await restore(job, turn, report, true);
+    const bundle = await (early ?? download(job, report));
+    const { place, state } = await restore(job, turn, bundle, true);
     needSameState(job, report, state);
     warnOfNewer(journal, id);
-    return carryOut(
-      place,
-      turn,
-      { ...facts, id: newId(), inputs: { id, digest: String(plan?.bundle) } },
-      planFile,
-      state,
-    );
+    const change = { ...facts, id: newId(), inputs: { id, digest: String(plan?.bundle) } };
+    return carryOut(place, turn, change, bundle.planFile, state);
   });
 }
 
-async function restore(
-  job: Job,
-  turn: Turn,
-  report: Report,
-  pending: boolean,
-): Promise<Opened & { planFile: string | undefined }> {
-  const [bundle] = await Promise.all([
-    fetchBundle(job, { id: report.id, digest: String(report.plan?.bundle) }),
-    needSameEngine(job, report),
-  ]);
+async function download(job: Job, report: Report): Promise<Bundle> {
+  const ref = { id: report.id, digest: String(report.plan?.bundle) };
+  const [bundle] = await Promise.all([fetchBundle(job, ref), needSameEngine(job, report), job.env.exists()]);
+  return bundle;
+}
+
+async function restore(job: Job, turn: Turn, bundle: Bundle, pending: boolean): Promise<Opened> {
   const inputs = await planInputs(job, bundle, pending);
   await checkLogin(job.put, inputs.provisioning);
-  return { ...(await open(job, inputs, turn)), planFile: bundle.planFile };
+  return open(job, inputs, turn);
 }
 
 async function needSameEngine({ put, env }: Job, { id, plan }: Report): Promise<void> {

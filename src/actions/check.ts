@@ -5,6 +5,7 @@ import { Environment, openSite } from '../flow/site.ts';
 import { movedOutside } from '../history/rules.ts';
 import { classOf, isPartOf, stateVersion, type Version } from '../history/version.ts';
 import { resolveSource } from '../options/source.ts';
+import { keepHeapSmall } from '../runtime/heap.ts';
 
 interface Event {
   readonly version: Version;
@@ -22,6 +23,7 @@ export async function check(request: Request): Promise<Version[]> {
 
   const site = await openSite(source);
   const names = source.envPattern ? await findEnvironments(site, source.envPattern) : [String(single)];
+  if (names.length > 100) await keepHeapSmall();
   const read = (name: string): Promise<Event[]> => eventsOf(new Environment(site, name), source.track !== 'plans');
   const events = (await pMap(names, read, { concurrency: concurrencyOf(site) })).flat();
   events.sort((a, b) => Number(a.time > b.time) - Number(a.time < b.time));

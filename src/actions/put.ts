@@ -2,6 +2,7 @@ import { currentBuild } from '../concourse/build.ts';
 import { type Request, type Response, stepDirectory } from '../concourse/request.ts';
 import { stopGracefully } from '../concourse/step.ts';
 import { findEngine } from '../engine/engine.ts';
+import { engineVersion } from '../engine/engine-version.ts';
 import { namesInUse } from '../flow/environments.ts';
 import { fetchedPlan, planAmongInputs, planOfMountedFiles } from '../flow/find-plan.ts';
 import { configuredName, type Job, runJob } from '../flow/job.ts';
@@ -24,7 +25,10 @@ import { unlock } from './unlock.ts';
 export async function put(request: Request, givenDir: string | undefined): Promise<Response> {
   const options = resolvePut(stepDirectory(givenDir), request.source, request.params);
   const { action, source, dir, naming } = options;
-  if (action.kind !== 'discard') findEngine(source.engine, source.enginePath, source.env.PATH ?? process.env.PATH, dir);
+  const engine =
+    action.kind === 'discard' ? undefined : findEngine(source.engine, source.enginePath, source.env.PATH, dir);
+  // Asked this early, the engine answers while the store is being opened.
+  if (engine && action.kind === 'stored') engineVersion(engine, source.env).catch(() => {});
   if (['change', 'plan', 'preview'].includes(action.kind)) hasMountedSource(options);
   const build = currentBuild();
   stopGracefully();

@@ -21,7 +21,7 @@ export class DiagnosticsFilter {
     }
     if (!this.inVariablesFile && !line.includes('.tfvars')) return line;
     const plain = stripVTControlCharacters(line);
-    if (this.inVariablesFile && /^│?\s*\d+:/.test(plain)) return undefined;
+    if (this.inVariablesFile && /^\u2502?\s*\d+:/.test(plain)) return undefined;
     this.inVariablesFile = /\bon .*\.tfvars(\.json)? line \d+/.test(plain);
     return line;
   }

@@ -1,13 +1,22 @@
 import { scratchDirectory } from '../runtime/scratch.ts';
 import type { Engine } from './engine.ts';
-import { spawnEngine } from './spawn.ts';
+import { BRIEF, spawnEngine } from './spawn.ts';
 import { engineEnv } from './workdir.ts';
 
-export async function engineVersion(engine: Engine, env: Readonly<Record<string, string>>): Promise<string> {
+const asked = new Map<string, Promise<string>>();
+
+/** Each executable is asked once. */
+export function engineVersion(engine: Engine, env: Readonly<Record<string, string>>): Promise<string> {
+  const version = asked.get(engine.path) ?? ask(engine, env);
+  asked.set(engine.path, version);
+  return version;
+}
+
+async function ask(engine: Engine, env: Readonly<Record<string, string>>): Promise<string> {
   const output = await spawnEngine(engine, {
     args: ['version', '-json'],
     cwd: scratchDirectory('version'),
-    env: engineEnv(env),
+    env: { ...engineEnv(env), ...BRIEF },
   });
   return /"terraform_version":\s*"([^"]+)"/.exec(output)?.[1] ?? 'of an unknown version';
 }

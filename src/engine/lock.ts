@@ -9,10 +9,10 @@ export interface Lock {
 
 /** The lock that kept the engine from starting, if that is why it failed. */
 export function blockingLock(error: unknown): Lock | undefined {
-  if (!(error instanceof EngineFailure) || !/^(│ )?Error: Error acquiring the state lock/m.test(error.stderr))
+  if (!(error instanceof EngineFailure) || !/^(\u2502 )?Error: Error acquiring the state lock/m.test(error.stderr))
     return undefined;
   const field = (name: string): string | undefined =>
-    new RegExp(`^│?\\s*${name}: +(\\S.*)$`, 'm').exec(error.stderr)?.[1]?.trim();
+    new RegExp(`^\u2502?\\s*${name}: +(\\S.*)$`, 'm').exec(error.stderr)?.[1]?.trim();
   const created = /^(\S+) ([\d:]+)\S* ([+-]\d\d)(\d\d)/.exec(field('Created') ?? '');
   const time = created && `${created[1]}T${created[2]}${created[3]}:${created[4]}`;
   return {

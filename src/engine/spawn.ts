@@ -15,6 +15,9 @@ import type { Engine } from './engine.ts';
 /** Concourse kills a step 10 s after it asks it to stop. The second interrupt cancels what is still in flight. */
 const SECOND_INTERRUPT_MS = 7000;
 
+/** For a short command that only we need: the engine collects garbage less often, and ends sooner. */
+export const BRIEF = { GOGC: '400' };
+
 export interface Invocation {
   readonly args: readonly string[];
   readonly cwd: string;

@@ -35,7 +35,7 @@ export function writeVariables(assignments: readonly Assignment[]): VariableFile
 
   const names = new Map<string, string>();
   // An error quotes a whole line, so no two variables share one.
-  if (json.length > 0) names.set(scratchFile('vars.tfvars.json', `{\n${json.join(',\n')}\n}\n`), '(vars)');
+  if (json.length > 0) names.set(scratchFile('vars.tfvars.json', `{\n${json.join(',\n')}\n}\n`), 'vars or var_files');
   for (const [file, lines] of hcl) names.set(scratchFile('file.tfvars', `${lines.join('\n')}\n`), file);
   const fromEnv = assignments.filter(({ form }) => form === 'env');
   return {

@@ -27,7 +27,7 @@ export async function applyPlan(place: Workplace, planFile: string): Promise<App
     const began =
       unsavedState !== undefined || /^\S.*: [A-Z][a-z ]+\.\.\./m.test(stripVTControlCharacters(error.stdout));
     if (!began && blockingLock(error)) return { outcome: 'refused', error };
-    if (!began && /^(│ )?Error: Saved plan (is stale|does not match)/m.test(error.stderr)) {
+    if (!began && /^(\u2502 )?Error: Saved plan (is stale|does not match)/m.test(error.stderr)) {
       const stale = `The plan is stale: the state of "${env.name}" has moved since it was made. Nothing was changed. Plan again.`;
       return { outcome: 'refused', error: new Failure(stale) };
     }

@@ -5,6 +5,7 @@ import { withoutKeys } from '../engine/address.ts';
 import { needSupportedVersion } from '../engine/engine.ts';
 import type { PlanJson } from '../engine/plan-json.ts';
 import { declaresResource } from '../engine/resources.ts';
+import { BRIEF } from '../engine/spawn.ts';
 import type { State } from '../engine/state.ts';
 import { importBlocks, isImportedBy } from '../inputs/imports.ts';
 import { GENERATED } from '../inputs/overlay.ts';
@@ -80,7 +81,7 @@ export async function showPlan(
   file: string,
 ): Promise<Pick<Analysis, 'json' | 'jsonFile'>> {
   const jsonFile = scratchPath('plan.json');
-  await workdir.run(job.env.workspace, ['show', '-json', ...workdir.earlyFlags, file], { into: jsonFile });
+  await workdir.run(job.env.workspace, ['show', '-json', ...workdir.earlyFlags, file], { into: jsonFile, env: BRIEF });
   return { json: parseJson<PlanJson>(readFileSync(jsonFile, 'utf8')), jsonFile };
 }
 

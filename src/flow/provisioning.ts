@@ -10,7 +10,6 @@ import { standingOf } from '../provision/ledger.ts';
 import { NotYetKnown, needOutputs, plannedOutputs } from '../provision/outputs.ts';
 import { instancesToReprovision } from '../provision/provisioners.ts';
 import { runTasks, type TaskContext } from '../provision/run-tasks.ts';
-import { readySteps } from '../provision/steps.ts';
 import { needsSsh, resolveTask } from '../provision/tasks.ts';
 import { createdBy, type Effects, type ProvisioningSummary } from '../review/summary.ts';
 import { declare, reprovision } from './reprovision.ts';
@@ -87,7 +86,7 @@ export async function provision(place: Workplace, turn: Turn, runId: string, eff
   const resolved = await Promise.all(tasks.map((task) => resolveTask(put.dir, task, outputs)));
   const prepare: TaskContext['prepare'] = async (task) => ({
     ...task,
-    steps: readySteps(put.dir, task.task),
+    steps: (await import('../provision/steps.ts')).readySteps(put.dir, task.task),
     login: needsSsh(task.task) ? (await import('../provision/login.ts')).readLogin(put, outputs) : undefined,
     local: { cwd: put.dir, env: place.processEnv },
   });

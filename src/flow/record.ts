@@ -92,7 +92,7 @@ export async function recordDestroyed(
   const removed = await orWarn(`Could not delete the empty workspace "${env.workspace}"`, async () => {
     if (env.workspace === 'default' || !(await env.exists())) return false;
     await (workdir ?? (await env.site.backendDir()).workdir).deleteWorkspace(env.workspace);
-    env.site.states.forget?.(env.workspace);
+    env.site.states.forget(env.workspace);
     return true;
   });
   await turn.finish((journal) => {

@@ -27,7 +27,7 @@ export interface Site {
 /** `inputs` is a put's directory. */
 export async function openSite(source: Source, inputs?: string): Promise<Site> {
   const { backend, planStore = backend, env } = source;
-  const engine = (): Engine => findEngine(source.engine, source.enginePath, env.PATH ?? process.env.PATH, inputs);
+  const engine = (): Engine => findEngine(source.engine, source.enginePath, env.PATH, inputs);
   const dirOf = once(
     async (of): Promise<BackendDir> => (await import('../engine/backend-dir.ts')).BackendDir.open(engine(), of, env),
   );

@@ -100,7 +100,9 @@ export class Workplace {
       ? withoutCredentials(backend, put.source.env)
       : { config: { ...backend.config }, env: {}, files: {} };
     const workspace = (await env.exists()) ? env.workspace : 'default';
-    await this.workdir.init({ type: backend.type, setup, workspace, flags: this.initFlags(first), shown: first });
+    const init = { type: backend.type, setup, workspace, flags: this.initFlags(first), shown: first };
+    // While the engine starts, the probe costs no time.
+    await Promise.all([this.workdir.init(init), env.site.store.probe?.()]);
     this.connected = true;
   }
 

@@ -1,7 +1,6 @@
 import { createWriteStream, existsSync, mkdirSync, readFileSync, realpathSync, renameSync, symlinkSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { extract, Pack } from 'tar';
 import type { Entry, Selection } from '../inputs/files.ts';
 import { isInside } from '../inputs/paths.ts';
 import type { SavedVariable } from '../inputs/saved-variables.ts';
@@ -62,6 +61,7 @@ export async function packBundle(
   planFile: string | undefined,
   manifest: Promise<Manifest>,
 ): Promise<string> {
+  const { Pack } = await import('tar');
   const renamed = new Map(planFile ? [[planFile, `${META}/plan`]] : []);
   const pack = new Pack({
     cwd: dir,
@@ -92,11 +92,13 @@ export async function packBundle(
 }
 
 export async function unpackBundle(file: string, id: string): Promise<Bundle> {
+  const { extract } = await import('tar');
   const dir = realpathSync(scratchDirectory('bundle'));
   const meta = scratchPath('meta');
   try {
-    await extract({
+    extract({
       file,
+      sync: true,
       cwd: dir,
       strict: true,
       chmod: true,

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { createReadStream, createWriteStream, readFileSync, statSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
+import { setTimeout } from 'node:timers/promises';
 import {
   DeleteObjectCommand,
   GetObjectCommand,
@@ -10,7 +11,6 @@ import {
   type PutObjectCommandInput,
   S3Client,
 } from '@aws-sdk/client-s3';
-import pRetry from 'p-retry';
 import { Failure, messageOf } from '../runtime/failure.ts';
 import { scratchPath } from '../runtime/scratch.ts';
 import { connectionTo } from './s3-connection.ts';
@@ -149,16 +149,14 @@ export class Bucket {
 
   private async send<T>(doing: string, request: () => Promise<T>): Promise<T> {
     const retries = Number(this.settings.max_retries ?? 5);
-    try {
-      return await pRetry(request, {
-        retries,
-        minTimeout: 100,
-        maxTimeout: 5000,
-        randomize: true,
-        shouldRetry: isTransient,
-      });
-    } catch (error) {
-      throw explainS3(error, doing, this.settings);
+    for (let attempt = 0; ; attempt++) {
+      try {
+        return await request();
+      } catch (error) {
+        if (!(attempt < retries && isTransient(error))) throw explainS3(error, doing, this.settings);
+      }
+      // The first failure is most often a kept connection that the server has closed, so that retry does not wait.
+      if (attempt > 0) await setTimeout(Math.min(100 * 2 ** attempt, 5000) * (1 + Math.random()));
     }
   }
 }

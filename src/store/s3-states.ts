@@ -1,11 +1,14 @@
 import { EncryptedState, headOf, parseState, type State } from '../engine/state.ts';
-import type { Bucket } from './s3-bucket.ts';
+import type { Bucket, Text } from './s3-bucket.ts';
 import type { DatedHead, States } from './store.ts';
 
 const HEAD_BYTES = 1024;
 
 /** Reads states where the s3 backend keeps them, with no engine unless OpenTofu has encrypted them. */
 export class S3States implements States {
+  /** Workspaces that this step has seen. One that was missing is asked for again, as a plan may have created it. */
+  private readonly seen = new Set(['default']);
+
   constructor(
     private readonly bucket: Bucket,
     private readonly throughEngine: (workspace: string) => Promise<State | undefined>,
@@ -18,12 +21,16 @@ export class S3States implements States {
   }
 
   async exists(workspace: string): Promise<boolean> {
-    return workspace === 'default' || (await this.bucket.read(this.keyOf(workspace), 1)) !== undefined;
+    return this.seen.has(workspace) || (await this.fetch(workspace, 1)) !== undefined;
+  }
+
+  forget(workspace: string): void {
+    if (workspace !== 'default') this.seen.delete(workspace);
   }
 
   /** Engines write the serial and the lineage first, and leave them in clear when they encrypt the rest. */
   async head(workspace: string): Promise<DatedHead | undefined> {
-    const start = await this.bucket.read(this.keyOf(workspace), HEAD_BYTES);
+    const start = await this.fetch(workspace, HEAD_BYTES);
     if (!start) return undefined;
     const [, serial, lineage, empty] =
       /^\s*\{[^{]*"serial":\s*(\d+),\s*"lineage":\s*"([^"]+)"(,\s*"outputs":\s*\{\},\s*"resources":\s*\[\])?/.exec(
@@ -36,13 +43,20 @@ export class S3States implements States {
   }
 
   async read(workspace: string): Promise<State | undefined> {
-    const found = await this.bucket.read(this.keyOf(workspace));
+    const found = await this.fetch(workspace);
     try {
       return found && parseState(found.text, workspace);
     } catch (error) {
       if (error instanceof EncryptedState) return this.throughEngine(workspace);
       throw error;
     }
+  }
+
+  private async fetch(workspace: string, length?: number): Promise<Text | undefined> {
+    const found = await this.bucket.read(this.keyOf(workspace), length);
+    if (found) this.seen.add(workspace);
+    else this.forget(workspace);
+    return found;
   }
 
   private get prefix(): string {

@@ -5,7 +5,8 @@ import { type ObjectName, parseObjectName, type Store, type StoredJournal, type 
 
 /** Keeps everything under `<key>.concourse/`, outside the workspace prefix that the engine lists on every command. */
 export class S3Store implements Store {
-  private conditionalWrites: Promise<boolean> | undefined;
+  private probed: Promise<void> | undefined;
+  private conditionalWrites = true;
 
   constructor(private readonly bucket: Bucket) {}
 
@@ -15,16 +16,31 @@ export class S3Store implements Store {
   }
 
   async swapJournal(env: string, text: string, previous: StoredJournal | undefined): Promise<Swap> {
-    this.conditionalWrites ??= this.probe();
+    const key = this.keyOf(env);
     const condition = previous ? { IfMatch: previous.tag } : { IfNoneMatch: '*' };
+    // Where the server does not compare, comparing just before the write leaves the smallest gap.
+    if (!this.conditionalWrites && (await this.readJournal(env))?.tag !== previous?.tag) return { won: false };
     try {
-      const tag = await this.bucket.write(this.keyOf(env), text, (await this.conditionalWrites) ? condition : {});
-      // Without the server's comparison, a journal must at least be read afresh before each write.
-      return { won: true, tag: (await this.conditionalWrites) ? tag : undefined };
+      return { won: true, tag: await this.bucket.write(key, text, this.conditionalWrites ? condition : {}) };
     } catch (error) {
       if (failedCondition(error)) return { won: false };
-      throw error;
+      if (!this.conditionalWrites || !refusedCondition(error)) throw error;
+      this.doWithoutConditions();
+      return this.swapJournal(env, text, previous);
     }
+  }
+
+  /** Some servers refuse conditions and others ignore them. One that honours them cannot create an object twice. */
+  probe(): Promise<void> {
+    const create = (): Promise<unknown> => this.bucket.write(`${this.rootOf()}probe`, '', { IfNoneMatch: '*' });
+    this.probed ??= create()
+      .then(create)
+      .then(
+        () => this.doWithoutConditions(),
+        // Any other fault shows in the requests that matter.
+        (error) => (refusedCondition(error) ? this.doWithoutConditions() : undefined),
+      );
+    return this.probed;
   }
 
   async environments(): Promise<string[]> {
@@ -62,25 +78,20 @@ export class S3Store implements Store {
     return `${key}.concourse/${prefix === 'env:' || env === 'default' ? '' : `prefixes/${prefix || '-'}/`}`;
   }
 
-  /** Some servers refuse conditions and others ignore them. One that honours them cannot create an object twice. */
-  private async probe(): Promise<boolean> {
-    try {
-      for (const text of ['1', '2']) await this.bucket.write(`${this.rootOf()}probe`, text, { IfNoneMatch: '*' });
-    } catch (error) {
-      if (failedCondition(error)) return true;
-      if (!(error instanceof S3Failure && error.status === 501)) {
-        this.conditionalWrites = undefined;
-        throw error;
-      }
-    }
+  private doWithoutConditions(): void {
+    if (!this.conditionalWrites) return;
+    this.conditionalWrites = false;
     log.warn(
       'This S3 server has no conditional writes. Puts that run at the same moment may then lose each ' +
         "other's plans, or fail to take turns. Put their jobs in one serial group.",
     );
-    return false;
   }
 }
 
 function failedCondition(error: unknown): boolean {
   return error instanceof S3Failure && (error.status === 412 || error.status === 409 || error.answer === 'NoSuchKey');
+}
+
+function refusedCondition(error: unknown): boolean {
+  return error instanceof S3Failure && error.status === 501;
 }

@@ -24,6 +24,8 @@ export interface Store {
   readJournal(env: string): Promise<StoredJournal | undefined>;
   /** Loses if the journal is no longer `previous`, which a write whose reply was lost also brings about. */
   swapJournal(env: string, text: string, previous: StoredJournal | undefined): Promise<Swap>;
+  /** Finds out whether swaps are sound on this server, and warns if not. It never fails. */
+  probe?(): Promise<void>;
   /** The environments that have a journal. */
   environments(): Promise<string[]>;
   upload(env: string, name: ObjectName, file: string): Promise<void>;
@@ -44,7 +46,7 @@ export interface States {
   head(workspace: string): Promise<DatedHead | undefined>;
   read(workspace: string): Promise<State | undefined>;
   /** Takes note that a workspace was deleted. */
-  forget?(workspace: string): void;
+  forget(workspace: string): void;
 }
 
 /** Finds `<id><separator><kind>` at the end of a key or a workspace's name. */

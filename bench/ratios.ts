@@ -1,0 +1,98 @@
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { cleanEnv, freshDir, tool, writeFiles } from '../test/support/machine.ts';
+import { counted, median, printTable, step, timed } from './measure.ts';
+
+const TARGETS = { check: [1, 1], get: [1, 1], plan: [2.6, 1.5], apply: [2.2, 1.3] };
+const SIZES = [10, 1000];
+
+/** Every round updates every resource. */
+const configuration = (size, round) => `resource "terraform_data" "it" {
+  count = ${size}
+  input = "round ${round}"
+}
+output "first" { value = terraform_data.it[0].output }`;
+
+/** The least that the engine can do for a step: `init` and one command, in a fresh directory. */
+function floor({ source }, main, ...command) {
+  const backend = JSON.stringify({ terraform: { backend: { [source.backend_type]: source.backend_config } } });
+  const cwd = writeFiles(freshDir(), { 'backend.tf.json': backend, 'main.tf': main });
+  const run = (...args) =>
+    execa(tool('terraform'), args, { cwd, extendEnv: false, env: { ...cleanEnv(), HOME: cwd, TF_WORKSPACE: 'prod' } });
+  return timed(() => run('init').then(() => run(...command)));
+}
+
+/** Plan, get, apply and check, each through `run`. */
+async function round(source, main, run) {
+  const plan = await run(
+    'plan',
+    'out',
+    { source, params: { terraform_source: 'repo', plan_only: true } },
+    { 'repo/main.tf': main },
+  );
+  const got = await run('get', 'in', { source, version: plan.version });
+  const { version } = await run('apply', 'out', { source, params: { plan: 'infra' } }, { infra: { dir: got.dir } });
+  await run('check', 'check', { source, version });
+}
+
+async function measure(store, size, rounds) {
+  const [ours, bare] = [store(), store()];
+  const source = { ...ours.source, env_name: 'prod' };
+  const pairs = { check: [], get: [], plan: [], apply: [] };
+  // The first round creates the resources and warms the caches, and is not counted.
+  for (let index = 0; index <= rounds; index++) {
+    const [main, file] = [configuration(size, index), join(freshDir(), 'plan')];
+    const reading = ['', 'state', 'pull'];
+    const floors = { plan: [main, 'plan', `-out=${file}`], apply: [main, 'apply', file], get: reading, check: reading };
+    await round(source, main, async (name, ...request) => {
+      const first = index % 2 === 1 && (await floor(bare, ...floors[name]));
+      const { ms, result } = await step(...request);
+      const engine = first || (await floor(bare, ...floors[name]));
+      if (index > 0) pairs[name].push([ms, engine.ms]);
+      return result;
+    });
+  }
+  const counts = {};
+  await round(source, configuration(size, 'counted'), async (name, ...request) => {
+    counts[name] = await counted(...request);
+    return counts[name].result;
+  });
+  return { pairs, counts };
+}
+
+/** Resolves to the targets that were missed. */
+export async function ratios(name, store, judged) {
+  const [rows, missed] = [[], []];
+  for (const [column, size] of SIZES.entries()) {
+    const { pairs, counts } = await measure(store, size, size < 1000 ? 15 : 5);
+    for (const [action, times] of Object.entries(pairs)) {
+      const ratio = median(times.map(([ours, bare]) => ours / bare));
+      const { engines, requests, mib } = counts[action];
+      const target = TARGETS[action][column];
+      if (judged && ratio > target) missed.push(`${action} of ${size} resources: ${ratio.toFixed(2)}, above ${target}`);
+      const [ours, bare] = [0, 1].map((side) => Math.round(median(times.map((pair) => pair[side]))));
+      rows.push([
+        action,
+        size,
+        ours,
+        bare,
+        ratio.toFixed(2),
+        ...(judged ? [target.toFixed(1), requests] : []),
+        engines,
+        mib,
+      ]);
+    }
+  }
+  const head = [
+    'Step',
+    'Resources',
+    'Ours, ms',
+    'Engine, ms',
+    'Ratio',
+    ...(judged ? ['Target', 'S3 requests'] : []),
+    'Engine processes',
+    'Peak MiB',
+  ];
+  printTable(name, head, rows);
+  return missed;
+}

@@ -1,0 +1,3 @@
+import { importSource } from '../scripts/import-source.js';
+
+await importSource('bench/main.ts');

@@ -1,0 +1,71 @@
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { execa } from 'execa';
+
+const RECORDER = `
+  const [lib, name] = process.argv.splice(2);
+  process.argv[2] = process.argv[1];
+  const script = require(lib + '/load.cjs')(name);
+  process.on('exit', () => require('node:fs').writeFileSync(lib + '/' + name + '.cache', script.createCachedData()));`;
+
+const ENGINE = `#!/bin/sh
+for word; do case $word in -out=*) echo >"\${word#-out=}" ;; esac; done
+echo '{"terraform_version": "9.9.9"}'
+`;
+
+/**
+ * V8 compiles a function when it is first called. So the main job runs once, against stand-ins for S3 on loopback and
+ * for the engine, and each step's cache keeps what it compiled on the way.
+ */
+export async function writeCodeCaches(lib) {
+  const state = JSON.stringify({ version: 4, serial: 1, lineage: 'none', outputs: { none: { value: '' } } });
+  const server = await standInForS3(new Map([['/none/none', state]]));
+  const dir = join(lib, 'warm-up');
+  mkdirSync(join(dir, 'repo'), { recursive: true });
+  writeFileSync(join(dir, 'repo/main.tf'), 'variable "none" {\n  default = "none"\n}\n');
+  writeFileSync(join(dir, 'engine'), ENGINE, { mode: 0o755 });
+
+  const endpoint = `http://127.0.0.1:${server.address().port}`;
+  const backend_config = {
+    bucket: 'none',
+    key: 'none',
+    endpoint,
+    use_path_style: true,
+    access_key: 'none',
+    secret_key: 'none',
+  };
+  const source = { env_name: 'default', engine_path: join(dir, 'engine'), backend_type: 's3', backend_config };
+  const run = async (name, request, place = dir) => {
+    const options = {
+      input: JSON.stringify({ source, ...request }),
+      env: { PATH: process.env.PATH },
+      extendEnv: false,
+    };
+    return JSON.parse((await execa(process.execPath, ['-e', RECORDER, place, lib, name], options)).stdout);
+  };
+  try {
+    const { version } = await run('out', { params: { terraform_source: 'repo', vars: { none: '' }, plan_only: true } });
+    await run('in', { version }, join(dir, 'plan'));
+    await run('out', { params: { plan: 'plan' } });
+    await run('check', { version });
+  } finally {
+    server.close();
+    rmSync(dir, { recursive: true });
+  }
+}
+
+async function standInForS3(objects) {
+  const server = createServer(async (request, response) => {
+    const [key, body] = [request.url.split('?')[0], await buffer(request)];
+    const fail = (status, code) => response.writeHead(status).end(`<Error><Code>${code}</Code></Error>`);
+    if (request.headers['if-none-match'] && objects.has(key)) return fail(412, 'PreconditionFailed');
+    if (request.method === 'PUT') objects.set(key, body);
+    if (!objects.has(key)) return fail(404, 'NoSuchKey');
+    response.writeHead(200, { etag: '"none"', 'last-modified': new Date().toUTCString() });
+    response.end(request.method === 'GET' ? objects.get(key) : '');
+  });
+  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+  return server;
+}

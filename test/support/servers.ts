@@ -1,0 +1,119 @@
+import { chmodSync, chownSync, cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
+import { execa } from 'execa';
+import { cleanEnv, freePort, freshDir, isRoot, tool, tools, until } from './machine.ts';
+
+export const BUCKET = 'states';
+export const KEYS = { accessKeyId: 'backend-user', secretAccessKey: 'backend-secret-7f3a' };
+
+export function daemon(path, args, options = {}) {
+  const child = execa(path, args, {
+    extendEnv: false,
+    stdio: 'ignore',
+    reject: false,
+    ...options,
+    env: { ...cleanEnv(), ...options.env },
+  });
+  return (signal = 'SIGKILL') => {
+    child.kill(signal);
+    return child;
+  };
+}
+
+export const s3Client = (endpoint = process.env.TEST_S3, credentials = KEYS, ca = undefined) =>
+  new S3Client({
+    endpoint,
+    credentials,
+    region: 'us-east-1',
+    forcePathStyle: true,
+    requestHandler: { httpAgent: { keepAlive: false }, httpsAgent: { ca } },
+    requestChecksumCalculation: 'WHEN_REQUIRED',
+  });
+
+export async function startMinio({ dir = freshDir(), port = undefined, keys = KEYS, ca = undefined } = {}) {
+  const address = `127.0.0.1:${port ?? (await freePort())}`;
+  const env = {
+    HOME: dir,
+    MINIO_ROOT_USER: keys.accessKeyId,
+    MINIO_ROOT_PASSWORD: keys.secretAccessKey,
+    MINIO_BROWSER: 'off',
+    MINIO_KMS_SECRET_KEY: `test-key:${Buffer.alloc(32, 1).toString('base64')}`,
+  };
+  const stop = daemon(tool('minio'), ['server', join(dir, 'data'), '--address', address, '--quiet'], { env });
+  const endpoint = `${ca ? 'https' : 'http'}://${address}`;
+  const create = () => s3Client(endpoint, keys, ca).send(new CreateBucketCommand({ Bucket: BUCKET }));
+  await until(() => create().catch((error) => error.name === 'BucketAlreadyOwnedByYou'), 'MinIO');
+  return { endpoint, dir, stop };
+}
+
+async function startPostgres() {
+  const [dir, port] = [freshDir(), await freePort()];
+  const options = isRoot ? { uid: 65534, gid: 65534, cwd: dir } : { cwd: dir };
+  if (isRoot) chownSync(dir, 65534, 65534);
+  await execa(
+    tool('initdb'),
+    ['--no-sync', '--auth=trust', '--username=tf', '--no-locale', '--encoding=UTF8', dir],
+    options,
+  );
+  const settings = ['listen_addresses=127.0.0.1', 'unix_socket_directories=', 'fsync=off', `port=${port}`];
+  const stop = daemon(tool('postgres'), ['-D', dir, ...settings.flatMap((setting) => ['-c', setting])], options);
+  await until(() => execa(tool('pg_isready'), ['--host=127.0.0.1', `--port=${port}`, '--username=tf']), 'PostgreSQL');
+  return { port, stop };
+}
+
+export async function startConsul() {
+  const [http, server, serf_lan] = [await freePort(), await freePort(), await freePort()];
+  const config = { ports: { http, server, serf_lan, serf_wan: -1, dns: -1, grpc: -1 }, disable_update_check: true };
+  const file = join(freshDir(), 'consul.json');
+  writeFileSync(file, JSON.stringify(config));
+  const stop = daemon(tool('consul'), [
+    'agent',
+    '-dev',
+    '-bind=127.0.0.1',
+    '-client=127.0.0.1',
+    `-config-file=${file}`,
+  ]);
+  const address = `127.0.0.1:${http}`;
+  await until(async () => (await (await fetch(`http://${address}/v1/health/state/passing`)).json()).length, 'Consul');
+  return { address, stop };
+}
+
+/** Providers come from this mirror and nowhere else. */
+function writeMirror(root) {
+  const [installed, mirror] = [join(tools, 'env/plugins/registry.terraform.io/hashicorp'), join(root, 'mirror')];
+  for (const host of ['registry.terraform.io', 'registry.opentofu.org']) {
+    for (const name of readdirSync(installed)) {
+      mkdirSync(join(mirror, host, 'hashicorp', name), { recursive: true });
+      for (const version of readdirSync(join(installed, name))) {
+        cpSync(join(installed, name, version), join(mirror, host, 'hashicorp', name, version), {
+          recursive: true,
+          dereference: true,
+        });
+      }
+    }
+  }
+  writeFileSync(
+    join(root, 'terraformrc'),
+    `provider_installation {\n  filesystem_mirror {\n    path = "${mirror}"\n  }\n}\n`,
+  );
+}
+
+/** Starts what all tests share, and tells them where it is through the environment. */
+export async function startServers() {
+  const root = mkdtempSync(join(tmpdir(), 'ctr-test-'));
+  chmodSync(root, 0o755);
+  Object.assign(process.env, {
+    TEST_ROOT: root,
+    AWS_EC2_METADATA_DISABLED: 'true',
+    AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
+  });
+  writeMirror(root);
+  const [minio, postgres] = await Promise.all([startMinio(), startPostgres()]);
+  Object.assign(process.env, { TEST_S3: minio.endpoint, TEST_PG_PORT: postgres.port });
+  return async () => {
+    await Promise.all([minio.stop(), postgres.stop('SIGQUIT')]);
+    rmSync(root, { recursive: true, force: true });
+  };
+}
