@@ -1,5 +1,5 @@
-import { join } from 'node:path';
-import { freshDir, read, writeFiles } from '../test/support/machine.ts';
+import { freshDir, writeFiles } from '../test/support/machine.ts';
+import { measuring } from '../test/support/measuring.ts';
 import { startProxy } from '../test/support/proxy.ts';
 import { start, succeeds, watchedEngine } from '../test/support/resource.ts';
 
@@ -19,29 +19,20 @@ export function step(name, request, inputs = {}, env = {}) {
 
 /** Runs a step again with counters attached. They cost time, so this is never a timed run. */
 export async function counted(name, request, inputs) {
-  const [proxy, engine, dir] = [await startProxy(), watchedEngine(), freshDir()];
-  writeFiles(dir, {
-    'probe.cjs': `const fs = require('node:fs');
-      process.on('exit', () => fs.writeFileSync(${JSON.stringify(join(dir, 'usage'))}, JSON.stringify({
-        kib: Number(/VmHWM:\\s*(\\d+)/.exec(fs.readFileSync('/proc/self/status', 'utf8'))[1]), ...process.cpuUsage() })));`,
-  });
+  const [proxy, engine, probe] = [await startProxy(), watchedEngine(), measuring()];
   const { backend_type, backend_config } = request.source;
   const config = backend_type === 's3' ? { ...backend_config, endpoints: { s3: proxy.endpoint } } : backend_config;
   // The engine keeps the endpoint of plan time, so one proxy cannot be stopped while its plan is still to be applied.
   proxy.server.unref();
   const source = { ...request.source, backend_config: config, engine_path: engine.path };
-  const { result } = await step(name, { ...request, source }, inputs, {
-    NODE_OPTIONS: `--require=${join(dir, 'probe.cjs')}`,
-  });
-  const { kib, user, system } = JSON.parse(read(dir, 'usage'));
+  const { result } = await step(name, { ...request, source }, inputs, probe.env);
   return {
     result,
     engines: engine.calls().length,
     requests: proxy.ours().length,
     kibRead: Math.round(proxy.ours().reduce((sum, { bytes }) => sum + bytes, 0) / 1024),
     atOnce: proxy.mostInFlight,
-    mib: Math.round(kib / 1024),
-    cpu: Math.round((user + system) / 1000),
+    ...probe.usage(),
   };
 }
 

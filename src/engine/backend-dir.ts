@@ -10,6 +10,7 @@ const LOCK_TIMEOUT_MS = 60_000;
 /** A backend with no configuration: enough to list, read, write and unlock workspaces. */
 export class BackendDir {
   private known: Set<string> | undefined;
+  private listing: Promise<string[]> | undefined;
 
   private constructor(readonly workdir: Workdir) {}
 
@@ -32,10 +33,18 @@ export class BackendDir {
     return new BackendDir(workdir);
   }
 
-  async list(): Promise<string[]> {
-    const lines = (await this.workdir.capture('default', ['workspace', 'list', '-no-color'])).split('\n');
-    this.known = new Set(lines.flatMap((line) => /^[* ] (\S+)$/.exec(line)?.[1] ?? []));
-    return [...this.known];
+  /** Those who ask at the same moment share one engine process. */
+  list(): Promise<string[]> {
+    this.listing ??= this.workdir
+      .capture('default', ['workspace', 'list', '-no-color'])
+      .then((text) => {
+        this.known = new Set(text.split('\n').flatMap((line) => /^[* ] (\S+)$/.exec(line)?.[1] ?? []));
+        return [...this.known];
+      })
+      .finally(() => {
+        this.listing = undefined;
+      });
+    return this.listing;
   }
 
   /** The latest listing, if this step has made one. */

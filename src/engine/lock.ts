@@ -22,7 +22,12 @@ export function blockingLock(error: unknown): Lock | undefined {
   };
 }
 
-/** On pg, creating a workspace takes a lock that all workspaces share, and `-lock-timeout` does not wait for it. */
-export function lostCreationRace(error: unknown): boolean {
-  return error instanceof EngineFailure && /failed to lock (\w+ )?state/i.test(error.stderr);
+/**
+ * Two races that `-lock-timeout` does not cover. Creating a workspace takes a lock that it does not wait for, which on
+ * pg all workspaces share. And on s3 the engine gives up if the lock is freed before it has read who held it.
+ */
+export function lostLockRace(error: unknown): boolean {
+  if (!(error instanceof EngineFailure) || error.touchedResources) return false;
+  const lock = blockingLock(error);
+  return lock ? lock.id === undefined : /failed to lock (\w+ )?state/i.test(error.stderr);
 }

@@ -41,6 +41,11 @@ export class EngineFailure extends Failure {
   ) {
     super(message);
   }
+
+  /** Whether the engine got as far as working on a resource. */
+  get touchedResources(): boolean {
+    return /^\S.*: [A-Z][a-z ]+\.\.\./m.test(stripVTControlCharacters(this.stdout));
+  }
 }
 
 /** The one place that starts the engine. Resolves to its standard output. */

@@ -6,7 +6,7 @@ import { toJson } from '../runtime/json.ts';
 import { scratchDirectory, scratchFile, scratchPath } from '../runtime/scratch.ts';
 import type { BackendSetup } from './backend-credentials.ts';
 import type { Engine } from './engine.ts';
-import { lostCreationRace } from './lock.ts';
+import { lostLockRace } from './lock.ts';
 import { EngineFailure, type Invocation, spawnEngine } from './spawn.ts';
 import { EncryptedState, parseState, type State } from './state.ts';
 import { type VariableFiles, writeVariables } from './variables.ts';
@@ -103,11 +103,11 @@ export class Workdir {
       },
     };
     return pRetry(() => spawnEngine(engine, invocation), {
-      retries: args[0] === 'apply' ? 0 : 8,
+      retries: 8,
       minTimeout: 100,
       maxTimeout: 2000,
       randomize: true,
-      shouldRetry: lostCreationRace,
+      shouldRetry: lostLockRace,
     });
   }
 

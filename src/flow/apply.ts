@@ -1,6 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { stripVTControlCharacters } from 'node:util';
 import { blockingLock } from '../engine/lock.ts';
 import { EngineFailure } from '../engine/spawn.ts';
 import { Failure } from '../runtime/failure.ts';
@@ -24,8 +23,7 @@ export async function applyPlan(place: Workplace, planFile: string): Promise<App
   } catch (error) {
     if (!(error instanceof EngineFailure)) return { outcome: 'refused', error };
     const unsavedState = existsSync(errored) ? readFileSync(errored, 'utf8') : error.dumpedState;
-    const began =
-      unsavedState !== undefined || /^\S.*: [A-Z][a-z ]+\.\.\./m.test(stripVTControlCharacters(error.stdout));
+    const began = unsavedState !== undefined || error.touchedResources;
     if (!began && blockingLock(error)) return { outcome: 'refused', error };
     if (!began && /^(\u2502 )?Error: Saved plan (is stale|does not match)/m.test(error.stderr)) {
       const stale = `The plan is stale: the state of "${env.name}" has moved since it was made. Nothing was changed. Plan again.`;

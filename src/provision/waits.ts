@@ -41,7 +41,7 @@ export function planWaits(
   const dirs =
     patterns && chosen.some(({ dir }) => dir !== root) ? new Set(moduleCalls(root).map(({ dir }) => dir)) : [];
   for (const dir of dirs) {
-    if (dir !== root) add(dir, 'wait.tf', block('variable', [PATH_VARIABLE], { type: 'string' }));
+    if (dir !== root) add(dir, 'wait.tf', block('variable', [PATH_VARIABLE], { type: 'string', default: '""' }));
     for (const call of blocksOf(readModule(dir, engine), 'module')) {
       const path = addressExpression(`module.${call.labels[0]}`, call, dir !== root, '.');
       add(dir, 'wait_override.tf', block('module', call.labels, { [PATH_VARIABLE]: path }));

@@ -16,7 +16,7 @@ export interface ObjectName {
   readonly kind: ObjectKind;
 }
 
-/** `tag` is absent where the store cannot tell it without reading again. */
+/** `tag` is absent if the server did not tell it. */
 export type Swap = { readonly won: false } | { readonly won: true; readonly tag?: string };
 
 /** Keeps, for each environment, one journal and any number of immutable objects. Objects come and go as files. */

@@ -34,14 +34,20 @@ export class WorkspaceStore implements Store {
   async readJournal(env: string): Promise<StoredJournal | undefined> {
     const state = await this.pull(workspaceOf(env));
     const text = contentOf(state);
-    return text === undefined ? undefined : { text, tag: `${state.serial} ${state.lineage}` };
+    const { serial = 0, lineage } = state;
+    return text === undefined ? undefined : { text, tag: `${serial - (serial % 2)} ${lineage}` };
   }
 
+  /**
+   * The engine may add one to the serial that it is given. So only even serials are pushed and a tag rounds down:
+   * whoever starts from the same journal then pushes the same serial, and a writer need not pull to know its tag.
+   */
   async swapJournal(env: string, text: string, previous: StoredJournal | undefined): Promise<Swap> {
-    const [serial = 0, lineage] = previous?.tag.split(' ') ?? [];
+    const [before = 0, lineage = randomUUID()] = previous?.tag.split(' ') ?? [];
+    const serial = Number(before) + 2;
     try {
-      await this.push(workspaceOf(env), { serial: Number(serial) + 1, lineage, outputs: outputs(env, text) });
-      return { won: true };
+      await this.push(workspaceOf(env), { serial, lineage, outputs: outputs(env, text) });
+      return { won: true, tag: `${serial} ${lineage}` };
     } catch (error) {
       if ((await this.readJournal(env))?.tag === previous?.tag) throw error;
       return { won: false };

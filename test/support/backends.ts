@@ -67,7 +67,7 @@ export function pg() {
   const setContent = async (like, value) => {
     const whole = await state(like);
     whole.outputs.content.value = value;
-    await setState(like, { ...whole, serial: whole.serial + 1 });
+    await setState(like, { ...whole, serial: whole.serial + 2 });
   };
   const objectName = (name) => `concourse-tf-%-${name.replace('/', '-')}`;
   return {

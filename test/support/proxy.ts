@@ -1,10 +1,11 @@
 import { createServer, request } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
+import { buffer } from 'node:stream/consumers';
 import { listen } from './machine.ts';
 
 /**
  * Stands between the resource and MinIO on loopback, and notes each request. `proxy.rule` may answer with a fault:
- * an HTTP status, `cut`, `lost` (done, but the reply never comes), or `{status, body}`. It may also change headers.
+ * an HTTP status, `cut`, `lost` (done, but the reply never comes), or `{status, body}`.
  */
 export async function startProxy(tls = undefined) {
   const upstream = new URL(process.env.TEST_S3);
@@ -25,6 +26,7 @@ export async function startProxy(tls = undefined) {
       ours: /aws-sdk-js/.test(headers['user-agent']),
       bytes: 0,
     };
+    Object.defineProperty(seen, 'body', { value: () => buffer(incoming) });
     proxy.requests.push(seen);
     proxy.mostInFlight = Math.max(proxy.mostInFlight, ++proxy.inFlight);
     outgoing.on('close', () => proxy.inFlight--);
@@ -37,7 +39,8 @@ export async function startProxy(tls = undefined) {
         body = `<Error><Code>${code}</Code><Message>Injected</Message></Error>`,
         headers: extra,
       } = fault;
-      return incoming.resume().on('end', () => outgoing.writeHead(status, extra).end(body));
+      await buffer(incoming).catch(() => {});
+      return outgoing.writeHead(status, extra).end(body);
     }
     const onward = request({ host: upstream.hostname, port: upstream.port, method, path: url, headers }, (reply) => {
       if (fault === 'lost') return reply.resume().on('end', () => incoming.socket.destroy());

@@ -25,6 +25,7 @@ export function start(step, request, { inputs = {}, env = {}, concourse = true, 
     env: { ...cleanEnv(), ...(step === 'check' ? {} : build), ...env },
     extendEnv: false,
     detached: true,
+    forceKillAfterDelay: false,
     reject: false,
   });
   let soFar = '';

@@ -1,0 +1,55 @@
+import { describe, expect, test } from '@jest/globals';
+import { STORES, s3 } from './support/backends.ts';
+import { behindProxy, gated } from './support/disturbances.ts';
+import { until } from './support/machine.ts';
+import { holding, repo, resource, running, succeeds, trace } from './support/resource.ts';
+
+describe('races', () => {
+  test.each([['s3 without state locking', () => s3({ use_lockfile: false })], STORES[1]])(
+    'eight applies of one plan on %s run it once',
+    async (_, store) => {
+      const [infra, seen] = [resource(store()), trace()];
+      const plan = await infra.plan(repo(running('it', seen.echo('ran'))));
+      const puts = await Promise.all(Array.from({ length: 8 }, () => infra.applyPlan(plan)));
+      expect([seen.lines(), new Set(puts.map(({ version }) => version.run_id)).size]).toEqual([['ran'], 1]);
+    },
+  );
+
+  test.each(STORES)('simultaneous plans of a new environment on %s all survive', async (_, store) => {
+    const infra = resource(store());
+    const puts = await Promise.all(
+      ['a', 'b', 'c', 'd'].map((value) => infra.apply(holding(value), { plan_only: true })),
+    );
+    expect(await infra.check()).toEqual(expect.arrayContaining(puts.map(({ version }) => version)));
+    const got = await infra.get(puts[1].version);
+    expect((await infra.applyPlan({ inputs: { infra: { dir: got.dir } } })).metadata.value).toBe('b');
+  });
+
+  test('a second put waits its turn, up to lock_timeout', async () => {
+    const [infra, slow] = [resource(s3({ use_lockfile: false })), gated()];
+    const first = infra.startPut({ terraform_source: 'repo' }, slow.inputs);
+    await slow.reached();
+    expect((await infra.failedApply(slow.inputs, { lock_timeout: '1s' })).error).toContain(
+      `web/deploy #${first.build} (https://ci.example.com/builds/${first.build}) after 1s`,
+    );
+    const second = infra.startPut({ terraform_source: 'repo' }, slow.inputs);
+    await until(() => second.log().includes(`Waiting up to 5m for web/deploy #${first.build}`));
+    slow.open();
+    expect([(await succeeds(second)).version, slow.runs()]).toEqual([(await succeeds(first)).version, 1]);
+  });
+
+  test.each(['ignores', 'refuses'])('a server that %s conditional writes gets one warning', async (kind) => {
+    const [infra, proxy] = await behindProxy({ use_lockfile: false });
+    // The conditions are signed, so a server that ignores them is played by signing again without them.
+    proxy.rule = async (request) => {
+      const { method, headers, path, body } = request;
+      if (method !== 'PUT' || !(headers['if-match'] || headers['if-none-match'])) return undefined;
+      if (kind === 'refuses') return 501;
+      const { ETag } = await infra.backend.objects.put(/^\/states\/([^?]*)/.exec(path)[1], await body());
+      return { status: 200, body: '', headers: { etag: ETag } };
+    };
+    const applied = await infra.applyPlan(await infra.plan(holding('a')));
+    expect(applied.log.match(/has no conditional writes/g)).toHaveLength(1);
+    expect(await infra.check()).toHaveLength(2);
+  });
+});

@@ -1,0 +1,70 @@
+// Fails each of our requests to the store in turn. `npm run sweep` tries every case, and ci/test a seeded sample.
+import { expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { addressesIn, ageLease, s3 } from './support/backends.ts';
+import { startProxy } from './support/proxy.ts';
+import { repo, resource, running, trace } from './support/resource.ts';
+
+/** The requests of an undisturbed put on an environment that exists. The first test keeps these numbers true. */
+const REQUESTS = { plan: 8, apply: 13 };
+const FAULTS = [503, 'cut', 'lost'];
+const cases = Object.entries(REQUESTS).flatMap(([step, count]) =>
+  Array.from({ length: count }, (_, index) => [
+    ...FAULTS.flatMap((fault) => ['once', 'from then on'].map((lasting) => [step, index + 1, `${fault} ${lasting}`])),
+    [step, index + 1, 'kill before'],
+    [step, index + 1, 'kill after'],
+  ]).flat(),
+);
+const [sample] = fc.sample(fc.shuffledSubarray(cases, { minLength: 6, maxLength: 6 }), { seed: 7, numRuns: 1 });
+
+/** Runs a plan or an apply on a live environment, with `fault` at our request number `at`. */
+async function disturb(step, at, fault) {
+  const [proxy, created] = [await startProxy(), trace()];
+  const infra = resource(s3({ endpoints: { s3: proxy.endpoint }, max_retries: 2 }), { lock_timeout: '0' });
+  const inputs = repo(`resource "terraform_data" "old" {}\n${running('new', created.echo('created'))}`);
+  await infra.apply(repo('resource "terraform_data" "old" {}'));
+  const plan = step === 'apply' && (await infra.plan(inputs));
+
+  const [kind, when] = fault.split(' ');
+  let count = 0;
+  const put = plan
+    ? infra.startPut({ plan: 'infra' }, plan.inputs)
+    : infra.startPut({ terraform_source: 'repo', plan_only: true }, inputs);
+  proxy.rule = ({ ours }) => {
+    if (!ours || ++count < at || (count > at && when === 'once')) return undefined;
+    if (kind !== 'kill') return Number(kind) || kind;
+    put.child.kill('SIGKILL');
+    return when === 'before' ? 'cut' : 'lost';
+  };
+  const result = await put.done;
+  proxy.rule = undefined;
+  return { proxy, infra, inputs, plan, created, result, count };
+}
+
+test.each(Object.keys(REQUESTS))('the sweep covers every request of a %s', async (step) => {
+  const { proxy, result, count } = await disturb(step, Number.POSITIVE_INFINITY, 'none');
+  proxy.stop();
+  expect([result.code, count]).toEqual([0, REQUESTS[step]]);
+});
+
+test.each(process.env.SWEEP === 'all' ? cases : sample)('%s, request %i: %s', async (step, at, fault) => {
+  const { proxy, infra, inputs, plan, created, result, count } = await disturb(step, at, fault);
+  try {
+    expect(count).toBeGreaterThanOrEqual(at);
+    expect(result.log).not.toContain('This is a bug');
+    if (fault.endsWith('once')) expect(result.code).toBe(0);
+    const inState = async () => addressesIn(await infra.backend.state('prod')).sort();
+    expect(await inState()).toEqual([...created.lines().map(() => 'terraform_data.new'), 'terraform_data.old']);
+    const versions = await infra.check();
+    if (result.version) expect(versions.at(-1)).toEqual(result.version);
+    for (const version of versions) await infra.get(version);
+
+    await ageLease(infra.backend, 'prod');
+    const repeat = plan && (await infra.startPut({ plan: 'infra' }, plan.inputs).done);
+    if (repeat.code) expect(repeat.log).toMatch(/was interrupted.*Run the plan job again\.$/s);
+    if (repeat.code !== 0) await infra.applyPlan(await infra.plan(inputs));
+    expect([created.lines(), await inState()]).toEqual([['created'], ['terraform_data.new', 'terraform_data.old']]);
+  } finally {
+    proxy.stop();
+  }
+});
