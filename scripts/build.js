@@ -4,6 +4,7 @@ import { basename, join } from 'node:path';
 import standalone from 'ajv/dist/standalone/index.js';
 import { build } from 'esbuild';
 import { importSource, root } from './import-source.js';
+import { thirdPartyLicences } from './licences.js';
 import { writeCodeCaches } from './warm-up.js';
 
 const [dist, lib] = [join(root, 'dist'), join(root, 'dist/lib')];
@@ -25,7 +26,8 @@ const common = {
   // For reading the stack that a bug prints.
   sourcemap: 'external',
   sourcesContent: false,
-  legalComments: 'external',
+  legalComments: 'none',
+  metafile: true,
   logLevel: 'warning',
 };
 
@@ -48,7 +50,7 @@ const lean = {
 
 rmSync(dist, { recursive: true, force: true });
 mkdirSync(lib, { recursive: true });
-await Promise.all([
+const results = await Promise.all([
   build({
     ...common,
     entryPoints: Object.values(EXECUTABLES).map((entry) => `src/${entry}.ts`),
@@ -65,6 +67,7 @@ for (const [name, entry] of Object.entries(EXECUTABLES)) {
   writeFileSync(join(dist, name), `#!/usr/bin/env node\nrequire('./lib/load.cjs')('${entry}');\n`, { mode: 0o755 });
 }
 writeFileSync(join(dist, 'package.json'), '{ "type": "commonjs" }\n');
+writeFileSync(join(dist, 'THIRD-PARTY.txt'), thirdPartyLicences(results));
 copyFileSync(join(root, 'scripts/load.cjs'), join(lib, 'load.cjs'));
 await writeCodeCaches(lib);
 

@@ -1,1 +1,69 @@
-export {};
+import { Command } from 'commander';
+import { check } from './actions/check.ts';
+import { get } from './actions/get.ts';
+import { put } from './actions/put.ts';
+import { apply } from './cli/apply.ts';
+import { history, show } from './cli/browse.ts';
+import { lint } from './cli/lint.ts';
+import { runProgram, runStep } from './concourse/step.ts';
+
+/** Set by the build. */
+declare const PACKAGE_VERSION: string;
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+const program = new Command('concourse-terraform')
+  .description('Works with the plans and history of concourse-terraform-resource, with or without Concourse.')
+  .version(PACKAGE_VERSION)
+  .showHelpAfterError('Add --help for the usage.');
+
+function onResource(name: string, description: string): Command {
+  return program
+    .command(name)
+    .description(description)
+    .argument('<pipeline>', "the pipeline's file")
+    .argument('<resource>', 'the name of the resource in it')
+    .option('-e, --env <name>', "the environment, if not the source's env_name")
+    .option('-l, --load-vars-from <file>', 'a YAML file of ((variables)); can be repeated', collect)
+    .option('-v, --var <name=text>', 'a ((variable)), over those from files; can be repeated', collect)
+    .option('-y, --yaml-var <name=yaml>', 'like --var, for a value in YAML', collect);
+}
+
+onResource('history', "list an environment's runs")
+  .option('--json', 'print JSON')
+  .action((pipeline, resource, flags) => runProgram(() => history(pipeline, resource, flags)));
+
+onResource('show', 'print a stored plan')
+  .argument('[id]', 'a plan or a preview; by default the newest plan')
+  .option('--json', 'print its summary as JSON')
+  .action((pipeline, resource, id, flags) => runProgram(() => show(pipeline, resource, id, flags)));
+
+onResource('apply', 'show a stored plan, ask, and apply it')
+  .argument('<id>', "the plan's id")
+  .option('-j, --job <name>', 'the job whose put params to use, where several jobs apply plans')
+  .option('--engine-path <path>', "the engine to run, in place of the pipeline's engine_path")
+  .option('--yes', 'do not ask')
+  .action((pipeline, resource, id, flags) => runProgram(() => apply(pipeline, resource, id, flags)));
+
+program
+  .command('lint')
+  .description("check a pipeline's use of this resource type")
+  .argument('<pipeline>', "the pipeline's file")
+  .option('-t, --type <name>', 'the name of the resource type, if it is not recognised')
+  .option('--strict', 'fail on warnings too')
+  .action((pipeline, flags) => runProgram(() => lint(pipeline, flags)));
+
+program
+  .command('check')
+  .description('the resource protocol: list versions, for a request on standard input')
+  .action(() => runStep(check));
+program
+  .command('in <dir>')
+  .description('the resource protocol: a get')
+  .action((dir) => runStep((request) => get(request, dir)));
+program
+  .command('out <dir>')
+  .description('the resource protocol: a put')
+  .action((dir) => runStep((request) => put(request, dir)));
+
+program.parse();

@@ -24,12 +24,12 @@ export async function runProgram(main: () => Promise<string | undefined>): Promi
   // The AWS SDK announces that it will drop Node 20, which is nothing that a pipeline's user can act on.
   process.removeAllListeners('warning');
   // A log that nobody reads any more must not stop an apply.
-  process.stderr.on('error', () => {});
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
   for (const signal of SIGNALS) process.on(signal, onSignal);
   try {
     const answer = await main();
     interruption.throwIfAborted();
-    if (answer !== undefined) await new Promise((resolve) => process.stdout.write(`${answer}\n`, resolve));
+    if (answer !== undefined) process.stdout.write(`${answer}\n`);
   } catch (error) {
     log.error(describe(error));
     return exit(1);
@@ -55,6 +55,6 @@ function onSignal(): void {
 }
 
 async function exit(code: number): Promise<never> {
-  await new Promise((resolve) => process.stderr.write('', resolve));
+  for (const stream of [process.stdout, process.stderr]) await new Promise((resolve) => stream.write('', resolve));
   process.exit(code);
 }

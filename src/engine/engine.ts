@@ -11,7 +11,7 @@ export interface Engine {
 }
 
 export const ENGINE_NAMES: Record<EngineKind, string> = { terraform: 'Terraform', opentofu: 'OpenTofu' };
-const COMMANDS: Record<EngineKind, string> = { terraform: 'terraform', opentofu: 'tofu' };
+export const COMMANDS: Record<EngineKind, string> = { terraform: 'terraform', opentofu: 'tofu' };
 
 /** `inputs` is a put's directory. Other steps have no inputs, so they use the bundled engine in place of one there. */
 export function findEngine(kind: EngineKind, given: string | undefined, searchPath?: string, inputs?: string): Engine {

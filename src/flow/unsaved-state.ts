@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pRetry from 'p-retry';
+import { COMMANDS } from '../engine/engine.ts';
 import { EncryptedState, headOf, isSameState, parseState, type State } from '../engine/state.ts';
 import type { Turn } from '../history/lease.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
@@ -10,6 +11,8 @@ import { atExit, scratchFile } from '../runtime/scratch.ts';
 import { inTurn } from './job.ts';
 import type { Workplace } from './workplace.ts';
 
+/** Starts the name of the directory in which a state is left when nothing else will take it. */
+export const UNSAVED = 'unsaved-state-';
 /** The lock may be one that the failed engine could not release, so waiting long for it is no use. */
 const BRIEFLY = '-lock-timeout=2s';
 
@@ -96,13 +99,15 @@ async function plainFile(place: Workplace, text: string): Promise<string> {
 }
 
 function leaveInContainer({ job: { put, env } }: Workplace, id: string, text: string): void {
-  const file = join(put.dir, `unsaved-state-${id}`, 'errored.tfstate');
+  const file = join(put.dir, UNSAVED + id, 'errored.tfstate');
   mkdirSync(join(file, '..'), { recursive: true });
   writeFileSync(file, text, { mode: 0o600 });
+  const build = process.env.BUILD_ID;
+  const remotely = build ? `fly -t <target> intercept --build ${build} --step-type put -- ` : '';
   log.error(
-    `The only copy of the state of "${env.name}" is in this container. Before any other put runs, fetch it, and ` +
-      'push it from a checkout that is initialised on the same backend:\n' +
-      `  fly -t <target> intercept --build ${process.env.BUILD_ID ?? '<id>'} --step-type put -- cat ${file} > errored.tfstate\n` +
-      `  TF_WORKSPACE='${env.workspace}' ${put.source.engine === 'opentofu' ? 'tofu' : 'terraform'} state push errored.tfstate`,
+    `The only copy of the state of "${env.name}" is ${file}. Before any other put runs, fetch it, and push it from a ` +
+      'checkout that is initialised on the same backend:\n' +
+      `  ${remotely}cat ${file} > errored.tfstate\n` +
+      `  TF_WORKSPACE='${env.workspace}' ${COMMANDS[put.source.engine]} state push errored.tfstate`,
   );
 }

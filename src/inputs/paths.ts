@@ -15,6 +15,8 @@ export function needPath(dir: string, path: string, option: string, kind?: 'file
   const found = kindOf(resolve(dir, path));
   if (found && found === (kind ?? found)) return resolve(dir, path);
   if (found) throw new Failure(`${option}: "${path}" is a ${found}, and must be a ${kind}.`);
+  // On the command line, the directory is wherever the user happens to be.
+  if (dir === process.cwd()) throw new Failure(`${option}: "${path}" does not exist.`);
   const inputs = readdirSync(dir).filter((name) => !name.startsWith('.'));
   throw new Failure(`${option}: "${path}" does not exist. This step's inputs are: ${inputs.join(', ') || 'none'}.`);
 }

@@ -42,7 +42,10 @@ export function readYaml(
 }
 
 export function parseYaml(text: string, file: string, asWritten = false): unknown {
-  const { document } = readYaml(text, file, asWritten);
+  return contentOf(readYaml(text, file, asWritten).document, file);
+}
+
+export function contentOf(document: Document, file: string): unknown {
   try {
     return document.toJS({ maxAliasCount: 10_000 });
   } catch {

@@ -18,6 +18,8 @@ export interface Problem {
   /** Keys and indexes from the top of the options to the fault. */
   readonly path: readonly string[];
   readonly message: string;
+  /** Set where the fault is in a key, and not in a value. */
+  readonly aboutKey?: string;
 }
 
 const validators: Record<Place, ValidateFunction> = { source, put, get };
@@ -70,7 +72,7 @@ function explain(place: Place, error: ErrorObject, options: unknown): Problem {
       const key: string = params.additionalProperty;
       const known = dig(schemas[place], [...pointer(error.schemaPath).slice(0, -1), 'properties']) as object;
       const advice = (path.length === 0 && misplaced(key)) || `is unknown. ${nearest(key, Object.keys(known))}`;
-      return { path: [...path, key], message: `The option "${key}" in ${name} ${advice}` };
+      return { path: [...path, key], aboutKey: key, message: `The option "${key}" in ${name} ${advice}` };
     }
     case 'enum': {
       const word = dig(options, path);
@@ -92,7 +94,11 @@ function explain(place: Place, error: ErrorObject, options: unknown): Problem {
       return { path, message: `${name} must have exactly one of upload, run, script and local.` };
     default:
       if (error.propertyName !== undefined) {
-        return { path, message: `"${error.propertyName}" in ${name} is not a valid name for a variable.` };
+        return {
+          path,
+          aboutKey: error.propertyName,
+          message: `"${error.propertyName}" in ${name} is not a valid name for a variable.`,
+        };
       }
       if (params.pattern === DURATION) {
         return { path, message: `${name} must be a duration, such as 90s, 5m, 1h30m or 7d.` };

@@ -5,6 +5,11 @@ export const MASK = '<sensitive>';
 export const SHORTEST_SECRET = 6;
 
 let secrets: string[] = [];
+let write = (text: string): unknown => process.stderr.write(text);
+
+export function logTo(writer: (text: string) => unknown): void {
+  write = writer;
+}
 
 /** Keeps these values out of the log from now on: line by line, and also as the engine would quote them. */
 export function conceal(values: readonly string[]): void {
@@ -26,7 +31,7 @@ export const colour = { bold: paint('1'), red: paint('1;31'), green: paint('32')
 
 /** Only whole lines are written, because Concourse redacts credentials within a line. */
 function line(text: string): void {
-  process.stderr.write(`${redact(text)}\n`);
+  write(`${redact(text)}\n`);
 }
 
 export const log = {

@@ -1,0 +1,78 @@
+import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { get } from '../actions/get.ts';
+import { put } from '../actions/put.ts';
+import { UNSAVED } from '../flow/unsaved-state.ts';
+import type { Run } from '../history/journal.ts';
+import { Failure } from '../runtime/failure.ts';
+import { canonicalJson } from '../runtime/json.ts';
+import { log } from '../runtime/log.ts';
+import { atExit } from '../runtime/scratch.ts';
+import { findPlan, openTarget, type Target, type TargetFlags } from './target.ts';
+import { logFor } from './terminal.ts';
+import { hasVariable } from './variables.ts';
+
+interface Flags extends TargetFlags {
+  readonly job?: string;
+  readonly yes?: boolean;
+}
+
+/** These params say which plan to apply, and the command line has said that already. */
+const CHOOSING = ['plan', 'plan_run', 'env_name', 'env_name_file', 'terraform_source'];
+
+/** A get and then a put, as the pipeline's apply job would run them. */
+export async function apply(file: string, resource: string, id: string, flags: Flags): Promise<undefined> {
+  logFor(process.stderr);
+  const target = await openTarget(file, resource, flags);
+  const { source, envName } = target;
+  const plan = findPlan(target, id);
+  if (plan.kind === 'preview') throw new Failure(`${id} is a preview, which can never be applied.`);
+  const params = { ...paramsOfJob(target, resource, plan, flags), plan: 'plan' };
+
+  const dir = mkdtempSync(join(tmpdir(), 'concourse-terraform-'));
+  atExit(() => readdirSync(dir).some((name) => name.startsWith(UNSAVED)) || rmSync(dir, { recursive: true }));
+  await get({ source, version: plan.version }, join(dir, 'plan'));
+  if (!flags.yes && (await ask(`\nApply this plan to "${envName}"? Only "yes" will: `)) !== 'yes') {
+    throw new Failure('Nothing was applied.');
+  }
+  await put({ source, params }, dir);
+}
+
+/** The job's own params count on a laptop too: its guard above all, and its `env`, `ssh` and ephemeral variables. */
+function paramsOfJob(
+  { pipeline, envName, fill }: Target,
+  resource: string,
+  plan: Run,
+  { job, enginePath }: Flags,
+): object {
+  const puts = pipeline.steps.filter(
+    ({ kind, resource: used, params, job: own }) =>
+      kind === 'put' &&
+      used === resource &&
+      Boolean(params.plan ?? params.plan_run) &&
+      (params.action ?? plan.intent) === plan.intent &&
+      (hasVariable(params.env_name) || String(params.env_name ?? envName) === envName) &&
+      (job ?? own) === own,
+  );
+  const dropped = enginePath ? [...CHOOSING, 'engine_path'] : CHOOSING;
+  const choices = puts.map(({ params }) =>
+    Object.fromEntries(Object.entries(params).filter(([key]) => !dropped.includes(key))),
+  );
+  if (job && puts.length === 0)
+    throw new Failure(`No job "${job}" applies such a plan of "${resource}" to "${envName}".`);
+  if (new Set(choices.map(canonicalJson)).size > 1) {
+    throw new Failure(
+      `The jobs ${puts.map((step) => step.job).join(' and ')} apply plans with different params. Choose one with --job.`,
+    );
+  }
+  if (puts[0]) log.line(`Using the params of the job "${puts[0].job}".\n`);
+  return fill(choices[0] ?? {}) as object;
+}
+
+async function ask(question: string): Promise<string | undefined> {
+  process.stderr.write(question);
+  for await (const line of createInterface({ input: process.stdin })) return line.trim();
+  return undefined;
+}

@@ -1,0 +1,55 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { get } from '../actions/get.ts';
+import type { Run } from '../history/journal.ts';
+import { timeText } from '../review/headline.ts';
+import { logTo, table } from '../runtime/log.ts';
+import { scratchDirectory } from '../runtime/scratch.ts';
+import { findPlan, openTarget, type TargetFlags } from './target.ts';
+import { logFor } from './terminal.ts';
+
+interface Flags extends TargetFlags {
+  readonly json?: boolean;
+}
+
+/** Oldest first. */
+export async function history(file: string, resource: string, flags: Flags): Promise<string> {
+  logFor(process.stderr);
+  const { runs, envName } = await openTarget(file, resource, flags);
+  if (flags.json) return JSON.stringify(runs.map(publicPart), null, 2);
+  if (runs.length === 0) return `"${envName}" has no runs.`;
+  const rows = runs.map((run) => [run.id, timeText(run.time), whatOf(run), run.status, run.build.label]);
+  return table([['ID', 'TIME', 'WHAT', 'STATUS', 'BY'], ...rows]);
+}
+
+/** A get, whose log is the answer. */
+export async function show(
+  file: string,
+  resource: string,
+  id: string | undefined,
+  flags: Flags,
+): Promise<string | undefined> {
+  logFor(process.stderr);
+  const target = await openTarget(file, resource, flags);
+  const plan = findPlan(target, id);
+  const dir = scratchDirectory('plan');
+  if (flags.json) logTo(() => {});
+  else logFor(process.stdout);
+  await get({ source: target.source, version: plan.version }, dir).finally(() => logFor(process.stderr));
+  if (!flags.json) return undefined;
+  return JSON.stringify(
+    { ...publicPart(plan), summary: JSON.parse(readFileSync(join(dir, 'summary.json'), 'utf8')) },
+    null,
+    2,
+  );
+}
+
+function publicPart({ id, time, kind, intent, status, build, version }: Run): object {
+  return { id, time, kind, action: intent, status, by: build.label, url: build.url, version };
+}
+
+function whatOf({ kind, intent }: Run): string {
+  if (kind === 'change') return String(intent);
+  if (kind === 'outside') return 'outside change';
+  return kind === 'plan' && intent !== 'apply' ? `plan to ${intent}` : kind;
+}

@@ -1,0 +1,67 @@
+import { canonicalJson, dig } from '../runtime/json.ts';
+import type { Path, Resource, Step } from './pipeline.ts';
+
+export interface Finding {
+  readonly path: Path;
+  readonly message: string;
+}
+
+/** Steps that are each valid, and together do what nobody wants. */
+export function wiringWarnings(resources: readonly Resource[], steps: readonly Step[]): Finding[] {
+  const puts = steps.filter(({ kind }) => kind === 'put');
+  const triggers = steps.filter(({ kind, fields }) => kind === 'get' && fields.trigger === true && !hasPassed(fields));
+  return [
+    ...puts.flatMap((put) => [...olderSpelling(put), ...unreviewed(put, steps)]),
+    ...triggers.flatMap((get) => unwantedTriggers(get, puts, resources)),
+  ];
+}
+
+function olderSpelling({ params, path }: Step): Finding[] {
+  if (!params.plan_run) return [];
+  const message =
+    'plan_run may have to choose a plan by the mounted files. It is safer to get the plan with "passed" and name that get in "plan".';
+  return [{ path: [...path, 'params', 'plan_run'], message }];
+}
+
+function unreviewed(put: Step, steps: readonly Step[]): Finding[] {
+  const { plan, plan_run, action } = put.params;
+  if (!(plan || plan_run) || action === 'discard') return [];
+  const earlier = steps.slice(0, steps.indexOf(put)).filter(({ job }) => job === put.job);
+  const from = earlier.findLast(({ name, resource }) => (plan ? name === plan : resource === put.resource));
+  if (from?.kind !== 'get' || hasPassed(from.fields)) return [];
+  const message = `The job "${put.job}" applies the latest version of "${from.name}", whatever that is. Add "passed" with the job that plans.`;
+  return [{ path: from.path, message }];
+}
+
+/** A put's version becomes the latest of its own resource whatever `track` says. Others on that backend see it by `check`. */
+function unwantedTriggers(get: Step, puts: readonly Step[], resources: readonly Resource[]): Finding[] {
+  const setting = ({ resource }: Step, key: string): unknown =>
+    dig(resources.find(({ name }) => name === resource)?.source, [key]);
+  const place = (step: Step): string => canonicalJson([setting(step, 'backend_type'), setting(step, 'backend_config')]);
+  const track = setting(get, 'track') ?? 'all';
+  const reaching = puts.filter((put) => {
+    if (put.resource === get.resource) return true;
+    const [made, followed] = [put.params.env_name ?? setting(put, 'env_name'), setting(get, 'env_name')];
+    const tracked =
+      put.params.action !== 'preview' && ['all', put.params.plan_only ? 'plans' : 'states'].includes(String(track));
+    return tracked && place(put) === place(get) && (!made || !followed || made === followed);
+  });
+
+  const warn = (message: string): Finding[] => [{ path: [...get.path, 'trigger'], message }];
+  if (reaching.some(({ job }) => job === get.job)) {
+    return warn(
+      `The job "${get.job}" is triggered by "${get.resource}" and also makes its versions, so it can loop for ever. Add "passed", or remove the trigger.`,
+    );
+  }
+  const applies = puts.some(({ job, params }) => job === get.job && params.plan === get.name);
+  const noisy = reaching.find(({ params }) => (params.plan_only && track !== 'plans') || params.action === 'preview');
+  if (applies || !noisy) return [];
+  return warn(
+    `The job "${get.job}" would be triggered by the ${noisy.params.plan_only ? 'plans' : 'previews'} of the job "${noisy.job}". ` +
+      'Add "passed", or get a second resource that has "track: states" and is never put.',
+  );
+}
+
+function hasPassed({ passed }: Step['fields']): boolean {
+  return Array.isArray(passed) ? passed.length > 0 : Boolean(passed);
+}

@@ -1,0 +1,70 @@
+import { putProblems, sourceProblems } from '../options/combinations.ts';
+import type { PutOptions, SourceOptions } from '../options/schema.ts';
+import { normalise, type Place, type Problem, schemaProblems } from '../options/validate.ts';
+import { Failure } from '../runtime/failure.ts';
+import { dig } from '../runtime/json.ts';
+import { type Finding, wiringWarnings } from './lint-wiring.ts';
+import { type Path, type Pipeline, type Resource, readPipeline } from './pipeline.ts';
+import { logFor } from './terminal.ts';
+import { hasVariable } from './variables.ts';
+
+export async function lint(
+  file: string,
+  flags: { readonly type?: string; readonly strict?: boolean },
+): Promise<string> {
+  logFor(process.stderr);
+  const pipeline = readPipeline(file);
+  const resources = ownResources(pipeline, flags.type);
+  const steps = pipeline.steps.filter((step) => resources.some(({ name }) => name === step.resource));
+  const errors = [
+    ...resources.flatMap(({ source, path }) => problemsIn('source', source, [...path, 'source'])),
+    ...steps.flatMap(({ kind, fields, path }) => [
+      ...problemsIn(kind, fields.params, [...path, 'params']),
+      ...(kind === 'put' ? problemsIn('get', fields.get_params, [...path, 'get_params']) : []),
+    ]),
+  ];
+  const warnings = wiringWarnings(resources, steps);
+
+  const located = (level: string) => (finding: Finding) => ({
+    line: pipeline.lineAt(finding.path),
+    text: `${level}: ${finding.message}`,
+  });
+  const findings = [...errors.map(located('error')), ...warnings.map(located('warning'))].sort(
+    (a, b) => a.line - b.line,
+  );
+  // A fault in an anchor is found once for each alias of it.
+  for (const text of new Set(findings.map(({ line, text }) => `${file}:${line}: ${text}\n`)))
+    process.stdout.write(text);
+  const count = (list: readonly unknown[], noun: string): string =>
+    `${list.length} ${noun}${list.length === 1 ? '' : 's'}`;
+  const verdict = `${file}: ${count(errors, 'error')} and ${count(warnings, 'warning')} in ${count(resources, 'resource')} and ${count(steps, 'step')}.`;
+  if (errors.length > 0 || (flags.strict && warnings.length > 0)) throw new Failure(verdict);
+  return verdict;
+}
+
+/** A type counts as ours by the name of its image, which also finds the older resource's, or by being called `terraform`. */
+function ownResources({ file, types, resources }: Pipeline, named: string | undefined): Resource[] {
+  const recognised = types.filter(({ source }) => /terraform-resource/.test(String(dig(source, ['repository']))));
+  const names = named ? [named] : ['terraform', ...recognised.map(({ name }) => name)];
+  const own = resources.filter(({ type }) => names.includes(type));
+  if (own.length === 0)
+    throw new Failure(`${file} has no resource of the type ${names.join(' or ')}. Name the type with --type.`);
+  return own;
+}
+
+/** Whatever depends on the value of a `((variable))` is left alone. */
+function problemsIn(place: Place, given: unknown, base: Path): Finding[] {
+  const options = normalise(given ?? {});
+  const found = schemaProblems(place, options);
+  const judgeable = found.length === 0 && place !== 'get';
+  const combined = !judgeable
+    ? []
+    : place === 'put'
+      ? putProblems(options as PutOptions)
+      : sourceProblems(options as SourceOptions);
+  const isOpen = ({ path, aboutKey }: Problem): boolean => hasVariable(aboutKey ?? dig(options, path));
+  return [...found.filter((problem) => !isOpen(problem)), ...combined].map(({ path, message }) => ({
+    path: [...base, ...path],
+    message,
+  }));
+}

@@ -1,0 +1,51 @@
+import { resolve } from 'node:path';
+import { Environment, openSite } from '../flow/site.ts';
+import type { Run } from '../history/journal.ts';
+import type { Version } from '../history/version.ts';
+import { resolveSource } from '../options/source.ts';
+import { Failure } from '../runtime/failure.ts';
+import { isMap } from '../runtime/json.ts';
+import { findResource, type Pipeline, readPipeline } from './pipeline.ts';
+import { readVariableFlags, type VariableFlags } from './variables.ts';
+
+export interface TargetFlags extends VariableFlags {
+  readonly env?: string;
+  readonly enginePath?: string;
+}
+
+/** One environment of one resource in a pipeline. */
+export interface Target {
+  readonly pipeline: Pipeline;
+  /** As it goes into a request. */
+  readonly source: Record<string, unknown>;
+  readonly envName: string;
+  readonly runs: readonly Run[];
+  readonly fill: (value: unknown) => unknown;
+}
+
+export async function openTarget(file: string, resource: string, flags: TargetFlags): Promise<Target> {
+  const pipeline = readPipeline(file);
+  const fill = await readVariableFlags(flags);
+  const given = fill(findResource(pipeline, resource).source);
+  const source = {
+    ...(isMap(given) ? given : {}),
+    ...(flags.env && { env_name: flags.env, env_pattern: null }),
+    ...(flags.enginePath && { engine_path: resolve(flags.enginePath) }),
+  };
+  const settings = resolveSource(source);
+  if (!settings.envName)
+    throw new Failure(`The source of "${resource}" has no env_name. Name the environment with --env.`);
+  const { runs } = await new Environment(await openSite(settings), settings.envName).history.read();
+  return { pipeline, source, envName: settings.envName, runs, fill };
+}
+
+/** Without `id`, the newest plan. */
+export function findPlan({ runs, envName }: Target, id: string | undefined): Run & { version: Version } {
+  const run = runs.findLast((each) =>
+    id ? each.id === id && ['plan', 'preview'].includes(each.kind) : each.kind === 'plan',
+  );
+  if (run?.version) return { ...run, version: run.version };
+  throw new Failure(
+    `"${envName}" has no stored plan${id ? ` ${id}` : ''}. "concourse-terraform history" lists its runs.`,
+  );
+}

@@ -1,0 +1,8 @@
+import { stripVTControlCharacters } from 'node:util';
+import { logTo } from '../runtime/log.ts';
+
+/** Sends the log to a stream, in colour only where a person watches it. */
+export function logFor(stream: NodeJS.WriteStream): void {
+  const coloured = stream.isTTY && stream.hasColors();
+  logTo((text) => stream.write(coloured ? text : stripVTControlCharacters(text)));
+}

@@ -1,0 +1,67 @@
+import { readMap } from '../inputs/documents.ts';
+import { parseYaml } from '../inputs/yaml.ts';
+import { Failure } from '../runtime/failure.ts';
+import { dig, isMap } from '../runtime/json.ts';
+
+const VARIABLE = /\(\(([^()]+)\)\)/g;
+
+/** As `fly set-pipeline` takes them. */
+export interface VariableFlags {
+  readonly loadVarsFrom?: readonly string[];
+  readonly var?: readonly string[];
+  readonly yamlVar?: readonly string[];
+}
+
+export function hasVariable(text: unknown): boolean {
+  return typeof text === 'string' && text.search(VARIABLE) >= 0;
+}
+
+/** Resolves to a function that fills in `((variables))`, and names all those that have no value. */
+export async function readVariableFlags(flags: VariableFlags): Promise<(value: unknown) => unknown> {
+  const values: Record<string, unknown> = {};
+  for (const file of flags.loadVarsFrom ?? [])
+    Object.assign(values, await readMap(process.cwd(), file, '--load-vars-from'));
+  for (const pair of flags.var ?? []) assign(values, pair, String);
+  for (const pair of flags.yamlVar ?? []) assign(values, pair, (text) => parseYaml(text, '--yaml-var'));
+
+  return (whole) => {
+    const missing = new Set<string>();
+    const lookUp = (name: string): unknown => dig(values, fieldsOf(name)) ?? void missing.add(name);
+    const inText = (text: string): string =>
+      text.replace(VARIABLE, (_, name: string) => {
+        const value = lookUp(name);
+        if (isMap(value) || Array.isArray(value))
+          throw new Failure(`((${name})) stands within text, so it cannot be a map or a list.`);
+        return String(value);
+      });
+    const fill = (value: unknown): unknown => {
+      if (Array.isArray(value)) return value.map(fill);
+      if (isMap(value))
+        return Object.fromEntries(Object.entries(value).map(([key, item]) => [inText(key), fill(item)]));
+      if (typeof value !== 'string') return value;
+      const [first] = value.matchAll(VARIABLE);
+      return first?.[0] === value ? lookUp(first[1] ?? '') : inText(value);
+    };
+    const filled = fill(whole);
+    if (missing.size === 0) return filled;
+    throw new Failure(`These variables have no value: ${[...missing].join(', ')}. Give them with -l or -v.`);
+  };
+}
+
+function assign(values: Record<string, unknown>, pair: string, read: (text: string) => unknown): void {
+  const [, name, text = ''] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
+  if (!name) throw new Failure('A variable is given as name=value.');
+  const fields = fieldsOf(name);
+  let map = values;
+  for (const field of fields.slice(0, -1)) {
+    const inner = isMap(map[field]) ? { ...map[field] } : {};
+    map[field] = inner;
+    map = inner;
+  }
+  map[fields.at(-1) ?? name] = read(text);
+}
+
+/** In `vault:aws."key.id"`, the credential source stays part of the first name. */
+function fieldsOf(name: string): string[] {
+  return (name.trim().match(/"[^"]*"|(?:^\.:)?[^."]+/g) ?? []).map((field) => field.replaceAll('"', ''));
+}
