@@ -8,4 +8,5 @@ export default {
   testTimeout: 180_000,
   // The tests wait for other processes, so Jest's default of one worker fewer than there are cores leaves some idle.
   maxWorkers: '150%',
+  workerGracefulExitTimeout: 10_000,
 };

@@ -21,11 +21,14 @@ export async function check(request: Request): Promise<Version[]> {
   const single = source.envName ?? given?.env_name;
   if (!source.envPattern && !single) return [];
 
+  const began = new Date().toISOString();
   const site = await openSite(source);
   const names = source.envPattern ? await findEnvironments(site, source.envPattern) : [String(single)];
   if (names.length > 100) await keepHeapSmall();
   const read = (name: string): Promise<Event[]> => eventsOf(new Environment(site, name), source.track !== 'plans');
-  const events = (await pMap(names, read, { concurrency: concurrencyOf(site) })).flat();
+  const found = (await pMap(names, read, { concurrency: concurrencyOf(site) })).flat();
+  // Journals are read one after another. A run from meanwhile waits for the next check, lest that start past an unseen one.
+  const events = found.filter(({ time, unrecorded }) => names.length === 1 || unrecorded || time <= began);
   events.sort((a, b) => Number(a.time > b.time) - Number(a.time < b.time));
 
   const start = given ? events.findIndex(({ version }) => isPartOf(given, version)) : 0;

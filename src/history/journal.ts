@@ -24,6 +24,7 @@ export interface Run {
   /** A `change` is an attempt to apply, destroy or provision. An `outside` run records what others did to the state. */
   readonly kind: 'plan' | 'change' | 'outside' | 'preview' | 'discard' | 'unlock';
   readonly intent?: Intent;
+  /** When it got its version. For a run that has none, when it began. */
   readonly time: string;
   readonly build: Build;
   status: Status;

@@ -36,7 +36,7 @@ export function movedOutside(journal: Journal, head: StateHead | undefined, ownL
 /** Adds a run that is already over, or a plan. */
 export function addRun(journal: Journal, run: Run): void {
   const outrun = run.kind === 'plan' && run.after !== latestChange(journal);
-  journal.runs.push({ ...run, status: outrun ? 'stale' : run.status });
+  journal.runs.push({ ...run, time: new Date().toISOString(), status: outrun ? 'stale' : run.status });
   journal.latest = run.version;
 }
 
@@ -79,9 +79,7 @@ export function beginChange(journal: Journal, change: Run, planId?: string): voi
 
 /** Takes up a change again whose engine had finished, and whose provisioning had not. */
 export function resumeChange(journal: Journal, id: string): void {
-  const change = changeOf(journal, id);
-  // Versions are replayed in the order of the runs.
-  journal.runs = [...journal.runs.filter((run) => run !== change), { ...change, status: 'applying' }];
+  changeOf(journal, id).status = 'applying';
 }
 
 /** The engine refused before it did anything, so the change never happened. */
@@ -105,8 +103,9 @@ export function finishChange(journal: Journal, id: string, state: StateHead | un
   const plan = planOf(journal, id);
   if (plan) plan.result = version ?? journal.latest;
   if (!version) return;
-  Object.assign(change, { version, objects: ['report'] });
-  journal.latest = version;
+  // Versions are replayed in the order of the runs, and plans may have been stored while this one ran.
+  journal.runs = journal.runs.filter((run) => run !== change);
+  addRun(journal, { ...change, version, objects: ['report'] });
 }
 
 export function failChange(journal: Journal, id: string, state: StateHead | undefined | 'unknown'): void {

@@ -44,7 +44,7 @@ export function s3(config = {}, client = s3Client()) {
     state: async (env) => JSON.parse(await objects.get(stateKey(env))),
     setState: (env, state) => objects.put(stateKey(env), JSON.stringify(state, null, 2)),
     workspaces: async () =>
-      (await objects.list(`${prefix}/`)).filter((name) => name.endsWith(key)).map((name) => name.split('/').at(-3)),
+      (await objects.list(`${prefix}/`)).filter((name) => name.endsWith(key)).map((name) => name.split('/')[1]),
     journal: async (env) => JSON.parse(await objects.get(`${root}journals/${env}.json`)),
     setJournal: (env, text) => objects.put(`${root}journals/${env}.json`, text),
     object: (env, name) => objects.get(`${root}runs/${env}/${name}`),

@@ -1,0 +1,78 @@
+# This project's own pipeline: tests and builds every commit, and publishes the image for each tag like v1.2.3.
+# Variables: repo_uri, image_repository, registry_username, registry_password.
+resources:
+  - name: main
+    type: git
+    source: { uri: ((repo_uri)), branch: main }
+
+  - name: tag
+    type: git
+    source: { uri: ((repo_uri)), branch: main, tag_regex: '^v[0-9]+\.[0-9]+\.[0-9]+$' }
+
+  - name: published
+    type: registry-image
+    source:
+      repository: ((image_repository))
+      username: ((registry_username))
+      password: ((registry_password))
+
+jobs:
+  - name: test
+    plan:
+      - { get: repo, resource: main, trigger: true }
+      - &test
+        task: test
+        # One test mounts a noexec file system.
+        privileged: true
+        config:
+          platform: linux
+          image_resource: { type: registry-image, source: { repository: condaforge/miniforge3 } }
+          inputs: [{ name: repo }]
+          run:
+            dir: repo
+            path: bash
+            args: [-ec, "mamba install --yes --quiet nodejs=20 && ci/test"]
+
+  - name: build
+    plan:
+      - { get: repo, resource: main, trigger: true, passed: [test] }
+      - &describe
+        task: describe
+        config:
+          platform: linux
+          image_resource: { type: registry-image, source: { repository: busybox } }
+          inputs: [{ name: repo }]
+          outputs: [{ name: release }]
+          run:
+            path: sh
+            args:
+              - -ec
+              - |
+                sed 's/^v//' repo/.git/ref > release/version
+                printf 'VERSION=%s\nREVISION=%s\n' "$(cat release/version)" "$(cat repo/.git/short_ref)" > release/arguments
+      - &build
+        task: build
+        privileged: true
+        config:
+          platform: linux
+          image_resource: { type: registry-image, source: { repository: concourse/oci-build-task } }
+          inputs: [{ name: repo }, { name: release }]
+          outputs: [{ name: image }]
+          params:
+            CONTEXT: repo
+            BUILD_ARGS_FILE: release/arguments
+            IMAGE_PLATFORM: linux/amd64,linux/arm64
+            OUTPUT_OCI: "true"
+          run: { path: build }
+
+  - name: publish
+    plan:
+      - { get: repo, resource: tag, trigger: true }
+      - *test
+      - *describe
+      - *build
+      - { load_var: version, file: release/version, reveal: true }
+      - put: published
+        inputs: [image]
+        no_get: true
+        params: { image: image/image, version: ((.:version)), bump_aliases: true }

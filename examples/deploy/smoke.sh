@@ -1,0 +1,3 @@
+#!/bin/sh
+set -eu
+echo "Release $RELEASE is on $(uname -n)."

@@ -1,0 +1,82 @@
+// Writes docs/options.md from the schema. With --check it only says whether that page is up to date.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { importSource, root } from './import-source.js';
+
+const { sourceOnly, sourceOrPut, putOnly, getSchema } = await importSource('src/options/schema.ts');
+const TYPES = {
+  string: 'text',
+  integer: 'number',
+  number: 'number',
+  boolean: 'true or false',
+  array: 'list',
+  object: 'map',
+};
+
+function typeOf(schema) {
+  if (schema.enum) return schema.enum.map((word) => `\`${word}\``).join(', ');
+  if (schema.pattern?.includes('ms|')) return 'duration';
+  const types = [schema.type].flat();
+  return types
+    .filter((type) => type !== 'number' || types.length === 1)
+    .map((type) => TYPES[type])
+    .join(' or ');
+}
+
+function rows({ properties = {}, required = [] }, prefix = '') {
+  return Object.entries(properties).flatMap(([key, schema]) => [
+    `| \`${prefix}${key}\` | ${typeOf(schema)} | ${required.includes(key) ? 'Required. ' : ''}${schema.description} |`,
+    ...rows(schema, `${prefix}${key}.`),
+    ...rows(schema.items ?? {}, `${prefix}${key}[].`),
+  ]);
+}
+
+const section = (title, intro, properties) =>
+  [
+    `## ${title}`,
+    '',
+    ...(intro ? [intro, ''] : []),
+    '| Option | Type | Meaning |',
+    '|---|---|---|',
+    ...rows({ properties }),
+  ].join('\n');
+
+const page = `# Options
+
+<!-- Generated from src/options/schema.ts by "npm run reference". -->
+
+- \`null\` means absent. An unknown key or value is an error, before anything runs.
+- Paths are relative to the put's directory, so they start with an input's name.
+- Durations read like \`90s\`, \`5m\`, \`1h30m\` or \`7d\`.
+- A put param that the chosen action would ignore is an error. The exceptions are those that older pipelines pass to
+  every put: \`terraform_source\`, \`vars\`, \`var_files\`, \`env\`, \`import_files\`, the override lists, \`plugin_dir\`,
+  \`parallelism\` and \`delete_on_failure\`. [Plans and versions](plans.md) says what counts beside a stored plan.
+
+${section('Only in `source`', '', sourceOnly)}
+
+${section("In `source` or a put's `params`", 'Params win. `vars`, `env`, `guard` and `ssh` merge by key.', sourceOrPut)}
+
+${section("Only in a put's `params`", '', putOnly)}
+
+${section("In a get's `params`", '', getSchema.properties)}
+
+## Address patterns
+
+\`guard.protect\`, \`reprovision\` and \`wait_for_cloud_init\` share one matcher. In \`protect\`, a pattern that names no module
+matches at any depth.
+
+| Pattern | Matches |
+|---|---|
+| \`aws_instance.web\`, \`aws_instance.web.*\`, \`aws_instance.web[*]\` | Every instance of the resource |
+| \`aws_instance.web[1]\`, \`aws_instance.web["a"]\` | One instance |
+| \`aws_db_instance.*\` | Every resource of the type |
+| \`module.app\` | Everything in the module and below it |
+| \`module.app["x"].aws_instance.web[0]\` | One instance in one instance of a module |
+`;
+
+const file = join(root, 'docs/options.md');
+if (!process.argv.includes('--check')) writeFileSync(file, page);
+else if (readFileSync(file, 'utf8') !== page) {
+  console.error('docs/options.md is out of date. Run "npm run reference".');
+  process.exit(1);
+}
