@@ -1,3 +1,5 @@
+import { availableParallelism } from 'node:os';
+
 export default {
   roots: ['test'],
   testMatch: ['**/*.test.ts'],
@@ -7,6 +9,7 @@ export default {
   globalTeardown: './test/support/global-teardown.js',
   testTimeout: 180_000,
   // The tests wait for other processes, so Jest's default of one worker fewer than there are cores leaves some idle.
-  maxWorkers: '150%',
+  maxWorkers: availableParallelism() + 1,
+  maxConcurrency: availableParallelism() + 1,
   workerGracefulExitTimeout: 10_000,
 };

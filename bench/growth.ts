@@ -113,8 +113,9 @@ export async function putGrowth() {
       const steps = [plan, get, apply];
       rows.push([name, ...steps.map(({ cpu }) => cpu), ...steps.map(({ mib }) => mib)]);
       if (steps.some(({ mib }) => mib >= 250)) missed.push(`${name}: 250 MiB or more`);
-      if (steps.some(({ cpu }, index) => smaller && cpu > 10 * smaller[index]))
+      if (steps.some(({ cpu }, index) => smaller && cpu > 10 * smaller[index])) {
         missed.push(`${name}: time grew faster than the input`);
+      }
       smaller = steps.map(({ cpu }) => cpu);
     }
   }

@@ -62,6 +62,12 @@ test.each(['check', 'in', 'out'])(
   },
 );
 
+test('a put in a directory that does not exist is refused', async () => {
+  const { source } = resource(s3());
+  const { log } = await fails(start('out', { source }, { dir: join(freshDir(), 'gone') }));
+  expect(log.trim()).toMatch(/^Error: The directory ".*gone" does not exist\.$/);
+});
+
 test('a directory with no configuration is refused, because its plan would delete everything', async () => {
   expect((await resource(s3()).failedApply({ 'repo/README.md': '' })).error).toContain('holds no configuration files');
 });

@@ -68,8 +68,9 @@ test('env_pattern reads every page of a listing, several environments at a time'
     ...Array.from({ length: 1000 }, (_, index) => `aa-${index}`),
     ...Array.from({ length: 20 }, (_, index) => `zz-${index}`),
   ];
-  for (let index = 0; index < names.length; index += 20)
+  for (let index = 0; index < names.length; index += 20) {
     await Promise.all(names.slice(index, index + 20).map((name) => backend.setState(name, state)));
+  }
   expect(await check()).toHaveLength(20);
   expect(proxy.mostInFlight).toBeGreaterThan(2);
   proxy.stop();

@@ -120,8 +120,9 @@ test('the http backend works with a plan_store, and its password can rotate', as
   const backend = { state: undefined, password: 'first-password' };
   const server = createServer(async (request, response) => {
     const body = await text(request);
-    if (request.headers.authorization !== `Basic ${btoa(`ci:${backend.password}`)}`)
+    if (request.headers.authorization !== `Basic ${btoa(`ci:${backend.password}`)}`) {
       return response.writeHead(401).end();
+    }
     if (request.method === 'POST') backend.state = body;
     response.writeHead(backend.state ? 200 : 404).end(request.method === 'GET' ? backend.state : '');
   });

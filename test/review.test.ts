@@ -72,8 +72,9 @@ describe.each(ENGINES)('on %s', (engine) => {
       repo(Array.from({ length: 30 }, (_, index) => data(`n${index}`, 'count = 50')).join('')),
     );
     const markdown = plan.file('plan.md');
-    for (const text of [plan.log, markdown])
+    for (const text of [plan.log, markdown]) {
       expect(text.split('\n').slice(0, 10).join('\n')).toMatch(/delete\W+terraform_data.zz_database/);
+    }
     expect(markdown.length).toBeLessThanOrEqual(65_536);
     expect(markdown).toMatch(/```\n\n<\/details>\n\n\*Cut here to fit a comment: \d+ more lines/);
   });

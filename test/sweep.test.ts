@@ -47,7 +47,7 @@ test.each(Object.keys(REQUESTS))('the sweep covers every request of a %s', async
   expect([result.code, count]).toEqual([0, REQUESTS[step]]);
 });
 
-test.each(process.env.SWEEP === 'all' ? cases : sample)('%s, request %i: %s', async (step, at, fault) => {
+test.concurrent.each(process.env.SWEEP === 'all' ? cases : sample)('%s, request %i: %s', async (step, at, fault) => {
   const { proxy, infra, inputs, plan, created, result, count } = await disturb(step, at, fault);
   try {
     expect(count).toBeGreaterThanOrEqual(at);

@@ -315,8 +315,9 @@ test('100 hosts, 20 at a time, fit in 200 MiB', async () => {
   const hosts = Array.from({ length: 100 }, (_, index) => `127.0.1.${index + 1}`);
   // One sshd listens on at most 16 addresses.
   const port = await freePort();
-  for (let index = 0; index < hosts.length; index += 15)
+  for (let index = 0; index < hosts.length; index += 15) {
     await started({ key: sshd.key, port, addresses: hosts.slice(index, index + 15) });
+  }
   const [seen, probe] = [trace(), measuring()];
   const steps = [{ run: [`echo "+${HERE}" >> ${seen.path}`, 'sleep 0.5', seen.echo('-')] }];
   const put = await resource(s3()).put(

@@ -28,8 +28,9 @@ export async function applyStored(job: Job, version: Version, said: Intent | und
   log.line(headline(report));
   const { id, summary, plan } = report;
   const intent = summary.action ?? 'apply';
-  if (said && said !== intent)
+  if (said && said !== intent) {
     throw new Failure(`This put says "action: ${said}", and plan ${id} is a plan to ${intent}. Nothing was changed.`);
+  }
   // The older resource destroys only beside `action: destroy`, and its pipelines count on that.
   if (!said && intent === 'destroy' && job.put.action.kind === 'stored' && !job.put.action.from) {
     throw new Failure(`Plan ${id} is a destroy plan, which plan_run applies only beside "action: destroy".`);
@@ -86,10 +87,11 @@ async function needSameEngine({ put, env }: Job, { id, plan }: Report): Promise<
   if (!plan?.engine.version) return;
   const made = `${ENGINE_NAMES[plan.engine.kind]} ${plan.engine.version}`;
   const here = `${ENGINE_NAMES[put.source.engine]} ${await engineVersion(env.site.engine(), put.source.env)}`;
-  if (made !== here)
+  if (made !== here) {
     throw new Failure(
       `Plan ${id} was made by ${made}, and this put runs ${here}. Use the same engine, or run the plan job again.`,
     );
+  }
 }
 
 function needSameState({ env }: Job, { id, state: then }: Report, now: StateHead | undefined): void {
@@ -103,8 +105,9 @@ function needSameState({ env }: Job, { id, state: then }: Report, now: StateHead
 
 function warnOfNewer(journal: Journal, id: string): void {
   const newest = pendingPlans(journal).at(-1);
-  if (newest && newest.id !== id)
+  if (newest && newest.id !== id) {
     log.warn(
       `A newer plan exists: ${newest.id}, by ${newest.build.label}. This put applies ${id}, which makes that one stale.`,
     );
+  }
 }

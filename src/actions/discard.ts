@@ -13,8 +13,9 @@ export async function discard(job: Job, version: Version): Promise<Response> {
   const withdraw = (journal: Journal): Run => {
     const plan = findRun(journal, id);
     if (!plan) throw new Failure(`Plan ${id} has expired, so there is nothing to discard.`);
-    if (plan.applied_by)
+    if (plan.applied_by) {
       throw new Failure(`Plan ${id} cannot be discarded: its apply has started, and its status is "${plan.status}".`);
+    }
     return Object.assign(plan, { status: 'discarded' });
   };
   // Tried on a copy first, so that a refusal stores nothing.

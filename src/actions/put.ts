@@ -27,8 +27,6 @@ export async function put(request: Request, givenDir: string | undefined): Promi
   const { action, source, dir, naming } = options;
   const engine =
     action.kind === 'discard' ? undefined : findEngine(source.engine, source.enginePath, source.env.PATH, dir);
-  // Asked this early, the engine answers while the store is being opened.
-  if (engine && action.kind === 'stored') engineVersion(engine, source.env).catch(() => {});
   if (['change', 'plan', 'preview'].includes(action.kind)) hasMountedSource(options);
   const build = currentBuild();
   stopGracefully();
@@ -41,6 +39,8 @@ export async function put(request: Request, givenDir: string | undefined): Promi
       'No environment is named. Set env_name in source or params, or env_name_file or generate_random_name in params.',
     );
   }
+  // Asked this early, the engine answers while the store is being opened.
+  if (engine && action.kind === 'stored') engineVersion(engine, source.env).catch(() => {});
   const site = await openSite(source, dir);
   return runJob(options, site, given ?? (await newName(site)), build, (job) => perform(job, action, fetched));
 }

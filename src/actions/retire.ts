@@ -7,7 +7,6 @@ import type { Build, Journal } from '../history/journal.ts';
 import { liveLease } from '../history/rules.ts';
 import { newId } from '../history/version.ts';
 import type { Put, Retirement } from '../options/put.ts';
-
 import { ageOf, formatDuration } from '../runtime/duration.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
 import { interruption } from '../runtime/interrupt.ts';
@@ -82,8 +81,9 @@ async function examine(env: Environment, rules: Retirement): Promise<Candidate[]
 function inUse(journal: Journal, { idleFor }: Retirement, ownLease?: string): Verdict | undefined {
   if (idleFor === undefined) return undefined;
   const lease = liveLease(journal);
-  if (lease && lease.id !== ownLease)
+  if (lease && lease.id !== ownLease) {
     return { result: 'remaining', why: `in use by ${lease.build.label}`, holds: true };
+  }
   // An apply that was killed is still among the runs, and has not yet been counted.
   const unfinished = journal.runs.find(({ kind, status }) => kind === 'change' && status === 'applying');
   const idle = ageOf(unfinished?.time ?? journal.last_apply_at ?? new Date(0).toISOString());

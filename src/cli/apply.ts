@@ -60,8 +60,9 @@ function paramsOfJob(
   const choices = puts.map(({ params }) =>
     Object.fromEntries(Object.entries(params).filter(([key]) => !dropped.includes(key))),
   );
-  if (job && puts.length === 0)
+  if (job && puts.length === 0) {
     throw new Failure(`No job "${job}" applies such a plan of "${resource}" to "${envName}".`);
+  }
   if (new Set(choices.map(canonicalJson)).size > 1) {
     throw new Failure(
       `The jobs ${puts.map((step) => step.job).join(' and ')} apply plans with different params. Choose one with --job.`,

@@ -33,8 +33,9 @@ export async function lint(
     (a, b) => a.line - b.line,
   );
   // A fault in an anchor is found once for each alias of it.
-  for (const text of new Set(findings.map(({ line, text }) => `${file}:${line}: ${text}\n`)))
+  for (const text of new Set(findings.map(({ line, text }) => `${file}:${line}: ${text}\n`))) {
     process.stdout.write(text);
+  }
   const count = (list: readonly unknown[], noun: string): string =>
     `${list.length} ${noun}${list.length === 1 ? '' : 's'}`;
   const verdict = `${file}: ${count(errors, 'error')} and ${count(warnings, 'warning')} in ${count(resources, 'resource')} and ${count(steps, 'step')}.`;
@@ -47,8 +48,9 @@ function ownResources({ file, types, resources }: Pipeline, named: string | unde
   const recognised = types.filter(({ source }) => /terraform-resource/.test(String(dig(source, ['repository']))));
   const names = named ? [named] : ['terraform', ...recognised.map(({ name }) => name)];
   const own = resources.filter(({ type }) => names.includes(type));
-  if (own.length === 0)
+  if (own.length === 0) {
     throw new Failure(`${file} has no resource of the type ${names.join(' or ')}. Name the type with --type.`);
+  }
   return own;
 }
 

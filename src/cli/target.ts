@@ -33,8 +33,9 @@ export async function openTarget(file: string, resource: string, flags: TargetFl
     ...(flags.enginePath && { engine_path: resolve(flags.enginePath) }),
   };
   const settings = resolveSource(source);
-  if (!settings.envName)
+  if (!settings.envName) {
     throw new Failure(`The source of "${resource}" has no env_name. Name the environment with --env.`);
+  }
   const { runs } = await new Environment(await openSite(settings), settings.envName).history.read();
   return { pipeline, source, envName: settings.envName, runs, fill };
 }

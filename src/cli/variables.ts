@@ -19,8 +19,9 @@ export function hasVariable(text: unknown): boolean {
 /** Resolves to a function that fills in `((variables))`, and names all those that have no value. */
 export async function readVariableFlags(flags: VariableFlags): Promise<(value: unknown) => unknown> {
   const values: Record<string, unknown> = {};
-  for (const file of flags.loadVarsFrom ?? [])
+  for (const file of flags.loadVarsFrom ?? []) {
     Object.assign(values, await readMap(process.cwd(), file, '--load-vars-from'));
+  }
   for (const pair of flags.var ?? []) assign(values, pair, String);
   for (const pair of flags.yamlVar ?? []) assign(values, pair, (text) => parseYaml(text, '--yaml-var'));
 
@@ -30,14 +31,16 @@ export async function readVariableFlags(flags: VariableFlags): Promise<(value: u
     const inText = (text: string): string =>
       text.replace(VARIABLE, (_, name: string) => {
         const value = lookUp(name);
-        if (isMap(value) || Array.isArray(value))
+        if (isMap(value) || Array.isArray(value)) {
           throw new Failure(`((${name})) stands within text, so it cannot be a map or a list.`);
+        }
         return String(value);
       });
     const fill = (value: unknown): unknown => {
       if (Array.isArray(value)) return value.map(fill);
-      if (isMap(value))
+      if (isMap(value)) {
         return Object.fromEntries(Object.entries(value).map(([key, item]) => [inText(key), fill(item)]));
+      }
       if (typeof value !== 'string') return value;
       const [first] = value.matchAll(VARIABLE);
       return first?.[0] === value ? lookUp(first[1] ?? '') : inText(value);

@@ -23,8 +23,9 @@ export async function readRequest(): Promise<Request> {
   let size = 0;
   for await (const chunk of process.stdin) {
     size += chunk.length;
-    if (size > LIMIT_MIB * 2 ** 20)
+    if (size > LIMIT_MIB * 2 ** 20) {
       throw new Failure(`The request is larger than the limit of ${LIMIT_MIB} MiB. Move large values to var_files.`);
+    }
     chunks.push(chunk);
   }
   let request: unknown;

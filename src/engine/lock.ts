@@ -9,8 +9,9 @@ export interface Lock {
 
 /** The lock that kept the engine from starting, if that is why it failed. */
 export function blockingLock(error: unknown): Lock | undefined {
-  if (!(error instanceof EngineFailure) || !/^(\u2502 )?Error: Error acquiring the state lock/m.test(error.stderr))
+  if (!(error instanceof EngineFailure) || !/^(\u2502 )?Error: Error acquiring the state lock/m.test(error.stderr)) {
     return undefined;
+  }
   const field = (name: string): string | undefined =>
     new RegExp(`^\u2502?\\s*${name}: +(\\S.*)$`, 'm').exec(error.stderr)?.[1]?.trim();
   const created = /^(\S+) ([\d:]+)\S* ([+-]\d\d)(\d\d)/.exec(field('Created') ?? '');

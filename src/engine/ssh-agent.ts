@@ -40,8 +40,9 @@ async function startAgent(privateKey: string): Promise<string> {
     reject: false,
     detached: true,
   });
-  if (added.failed)
+  if (added.failed) {
     throw new Failure(`private_key is not a private key without a passphrase. ${added.stderr ?? ''}`.trim());
+  }
   return socket;
 }
 

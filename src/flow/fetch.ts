@@ -18,23 +18,26 @@ export async function fetchReport(env: Environment, version: Version): Promise<R
     );
   }
   if (!id) return fetchState(env, version);
-  if (version.plan_id && !version.plan_checksum)
+  if (version.plan_id && !version.plan_checksum) {
     throw new Failure(`The version of plan ${id} has no plan_checksum to verify it by.`);
+  }
   const report = await loadReport(env.history, id, version.plan_checksum);
   const own = version.plan_id
     ? report.summary.kind === 'plan'
     : version.serial === undefined || isOfState(version, stateVersion(env.name, report.state));
-  if (!own)
+  if (!own) {
     throw new Failure(
       `The report of ${id} is not that of this version: it is of a ${report.summary.kind} with other details.`,
     );
+  }
   return report;
 }
 
 /** A state that was changed elsewhere is served from its report, if a put has made one, or else while it is current. */
 async function fetchState(env: Environment, version: Version): Promise<Report> {
-  if (!version.serial)
+  if (!version.serial) {
     throw new Failure(`The version names neither a run nor a serial of "${env.name}", so there is nothing to fetch.`);
+  }
   const recorded = (await env.history.read()).runs.find((run) => run.version && isOfState(version, run.version));
   if (recorded) return loadReport(env.history, recorded.id);
   const state = await env.state();

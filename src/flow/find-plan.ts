@@ -54,10 +54,11 @@ export async function planAmongInputs(put: Put): Promise<Version | undefined> {
     .map(readVersion)
     .filter((version) => version?.plan_id && version.env_name === (name ?? version.env_name));
   const ids = [...new Set(plans.map((version) => version?.plan_id))];
-  if (ids.length > 1)
+  if (ids.length > 1) {
     throw new Failure(
       `plan_run: the inputs hold the plans ${ids.join(' and ')}. Add "plan: <input>" in its place to choose.`,
     );
+  }
   return plans[0];
 }
 

@@ -19,8 +19,9 @@ export function writeGetFiles(dir: string, version: Version, report: Report): vo
   write('summary.json', `${JSON.stringify(summary, null, 2)}\n`);
   mkdirSync(join(dir, 'outputs'), { recursive: true });
   // An output's name is an identifier, unless somebody has written the state by hand.
-  for (const [name, { value }] of Object.entries(outputs))
+  for (const [name, { value }] of Object.entries(outputs)) {
     write(`outputs/${name.replace(/^\.|\//g, '_')}`, asText(value));
+  }
   if (!plan) return;
   write('plan.txt', `${stripVTControlCharacters(reviewText(report))}\n`);
   write('plan.md', planMarkdown(report));

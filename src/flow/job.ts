@@ -52,10 +52,11 @@ export function configuredName({ dir, naming }: Put): string | undefined {
 function withLockAdvice(error: unknown, name: string): unknown {
   const lock = blockingLock(error);
   if (!lock) return error;
-  if (!lock.id)
+  if (!lock.id) {
     return new Failure(
       `The state of "${name}" could not be locked, and the backend names no holder. Nothing was changed. Try again.`,
     );
+  }
   return new Failure(
     `The state of "${name}" is locked by ${lock.holder}, since ${lock.age} ago. The lock's id is ${lock.id}.\n` +
       'Nothing was changed. If you are sure that the holder has stopped, free the lock with this step:\n' +

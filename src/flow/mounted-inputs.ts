@@ -1,5 +1,5 @@
 import { cpSync, readFileSync, realpathSync } from 'node:fs';
-import { basename, isAbsolute, join, relative } from 'node:path';
+import { basename, isAbsolute, join, relative, resolve } from 'node:path';
 import { configurationFiles } from '../engine/modules.ts';
 import { type RootModule, readRootModule } from '../engine/root-module.ts';
 import { type Manifest, needBundleFits } from '../history/bundle.ts';
@@ -44,10 +44,11 @@ export interface Inputs {
 /** Whether the put has a configuration of its own. One that only `source` names may not be mounted in every job. */
 export function hasMountedSource({ dir, root, action }: Put): boolean {
   const needed = 'intent' in action && action.intent === 'apply';
-  if (!root && needed)
+  if (!root && needed) {
     throw new Failure(
       'params.terraform_source is missing: name the directory of the root module, or apply a stored plan with "plan".',
     );
+  }
   if (!root || (root.level === 'source' && !needed && !isMounted(dir, inputOf(root.path)))) return false;
   needPath(dir, root.path, 'terraform_source', 'directory');
   return true;
@@ -100,9 +101,13 @@ export function extraFiles({ dir, include, provisioning }: Put): string[] {
 }
 
 /** Variables files hold secrets, and the plan has their values. An engine is too large, and is named again at the apply. */
-export function neverStored({ dir, variables, source }: Put): string[] {
-  const paths = [...variables.flatMap(({ files }) => files), ...(source.enginePath ? [source.enginePath] : [])];
-  return paths.map((path) => relative(dir, isAbsolute(path) ? path : join(dir, path)));
+export function neverStored(put: Put): string[] {
+  const files = put.variables.flatMap((layer) => layer.files);
+  return [...files.map((path) => relative(put.dir, resolve(put.dir, path))), ...enginePaths(put)];
+}
+
+export function enginePaths({ dir, source: { enginePath } }: Put): string[] {
+  return enginePath ? [relative(dir, resolve(dir, enginePath))] : [];
 }
 
 /** Tells whether a path among the inputs holds the very files that it held in another build. */

@@ -60,8 +60,9 @@ async function needOwnState({ site, name }: Environment, state: State | undefine
   }
   if (!state || state.empty || hasWorkspaces(site.source.backend)) return;
   for (const other of await site.store.environments()) {
-    if (other === name || (await new Environment(site, other).history.read()).state?.lineage !== state.lineage)
+    if (other === name || (await new Environment(site, other).history.read()).state?.lineage !== state.lineage) {
       continue;
+    }
     throw new Failure(
       `The ${site.source.backend.type} backend holds one state, and this one belongs to "${other}". ` +
         `Give "${name}" an address of its own in backend_config.`,

@@ -93,8 +93,9 @@ function writeImports({ configuration: { imports, module }, workdir, job }: Work
   const declares = declaresResource(dir, engine.kind);
   const due = [...imports].filter(([address]) => {
     if (present.has(address) || module.imports.some((to) => isImportedBy(to, address))) return false;
-    if (!declares(withoutKeys(address)))
+    if (!declares(withoutKeys(address))) {
       log.warn(`import_files: ${address} is not in the configuration, so it is not imported.`);
+    }
     return declares(withoutKeys(address));
   });
   if (due.length > 0) job.overlay.write(join(dir, `${GENERATED}imports.tf`), importBlocks(due));

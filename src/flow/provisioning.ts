@@ -33,8 +33,9 @@ export async function prepareProvisioning(place: Workplace): Promise<void> {
   const { put } = place.job;
   const { provisioning, configuration } = place.inputs;
   if (put.action.kind === 'change') await checkLogin(put, provisioning);
-  for (const { script } of provisioning.tasks.flatMap(({ steps }) => steps))
+  for (const { script } of provisioning.tasks.flatMap(({ steps }) => steps)) {
     if (script) readText(put.dir, script, 'script');
+  }
   if (configuration && provisioning.cloudInit) declare(place);
 }
 

@@ -55,12 +55,13 @@ export async function reprovision(
   await place.useCopyOf(withoutTaints(state.text));
   try {
     for (const [path, content] of twins.files()) generated.write(path, content);
-    for (const wave of wavesOf(instances))
+    for (const wave of wavesOf(instances)) {
       await createTwins(
         place,
         twins,
         wave.map(({ address }) => twins.addressFor(address)),
       );
+    }
   } catch (error) {
     failure = error;
   }
@@ -102,8 +103,9 @@ async function createTwins(place: Workplace, twins: Twins, targets: readonly str
     const translated = twins.translate(line);
     if (stream === 'stderr') return translated;
     // The rest of the output is about the twins and the copy of the state, which are none of the user's concern.
-    if (translated === line || /: (Creating|Still creating)\.\.\./.test(stripVTControlCharacters(line)))
+    if (translated === line || /: (Creating|Still creating)\.\.\./.test(stripVTControlCharacters(line))) {
       return undefined;
+    }
     return translated.replace(/: Creation complete (after \w+).*?(?=\p{Cc}|$)/u, ': Provisioned $1');
   });
 }

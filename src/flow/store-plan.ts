@@ -78,7 +78,8 @@ export async function storePlan(
 
   for (const part of [proposal.provisioningText, headline(report)]) if (part) log.line(`\n${part}`);
   foretellGuard(put.guard, { effects, addresses });
-  if (outrun)
+  if (outrun) {
     log.warn(`This plan is already stale: another put began to change "${env.name}" while it was being made.`);
+  }
   return { version, report };
 }

@@ -14,7 +14,7 @@ import { Failure } from '../runtime/failure.ts';
 import { log, orWarn } from '../runtime/log.ts';
 import { ifReadable } from './environments.ts';
 import type { Job } from './job.ts';
-import { type Configuration, extraFiles, type Inputs, neverStored, taskInputs } from './mounted-inputs.ts';
+import { type Configuration, enginePaths, extraFiles, type Inputs, neverStored, taskInputs } from './mounted-inputs.ts';
 
 export async function fetchBundle({ env }: Job, { id, digest }: BundleRef): Promise<Bundle> {
   return unpackBundle(await env.history.need({ id, kind: 'bundle' }, digest), id);
@@ -94,12 +94,13 @@ async function withSavedVariables(job: Job, mounted: Inputs): Promise<Inputs> {
   if (!bundle || !configuration) return mounted;
   const missing = missingFrom(configuration.variables, bundle.manifest.variables, configuration.module);
   const names = [...new Set(missing.map(({ name }) => name))];
-  if (names.length > 0)
+  if (names.length > 0) {
     log.line(`Not given, and taken from the inputs saved by run ${inputs.id}: ${names.join(', ')}.`);
+  }
   return { ...mounted, configuration: { ...configuration, variables: [...missing, ...configuration.variables] } };
 }
 
-/** Puts a bundle's files where they were. What is mounted there is set aside, files of a newer commit included, except for `keep`. */
+/** Puts a bundle's files where they were. What is mounted there, a newer commit included, is set aside except for `keep`. */
 function restore(
   { put, overlay }: Job,
   { dir: unpacked, manifest }: Bundle,
@@ -109,16 +110,16 @@ function restore(
   const { dir } = put;
   const { selection, root } = manifest;
   const plugins = root !== undefined && put.pluginDir ? [join(root, put.pluginDir)] : [];
-  const engine = put.source.enginePath ? neverStored(put).slice(-1) : [];
-  const kept = [...keep, ...engine, ...plugins.filter((path) => isMounted(dir, path))];
+  const kept = [...keep, ...enginePaths(put), ...plugins.filter((path) => isMounted(dir, path))];
   for (const { path, directory } of listFiles(dir, selection)) {
     if (!directory && !kept.some((place) => isInside(place, path))) overlay.claim(join(dir, path));
   }
   overlay.merge(unpacked, dir, new Set(kept.map((path) => join(dir, path))));
 
   const absent = manifest.unstored.env.filter((name) => put.source.env[name] === undefined);
-  if (absent.length > 0)
+  if (absent.length > 0) {
     log.warn(`These were set in env when the inputs were stored, and are not set now: ${absent.join(', ')}.`);
+  }
   if (root === undefined) return undefined;
   const module = readRootModule(join(dir, root), put.source.engine);
   return {

@@ -146,9 +146,8 @@ function checkSecrets(job: Job, configuration: Configuration | undefined): void 
   conceal(givenSecrets(variables, module));
   const secrets = backendSecrets(source.backend, source.env).filter(({ length }) => length >= SHORTEST_SECRET);
   const stored = variables.filter(({ name }) => module.variables.get(name)?.ephemeral === false);
-  for (const name of new Set(
-    stored.filter(({ text }) => secrets.some((secret) => text.includes(secret))).map(({ name }) => name),
-  )) {
+  const leaking = stored.filter(({ text }) => secrets.some((secret) => text.includes(secret)));
+  for (const name of new Set(leaking.map((variable) => variable.name))) {
     log.warn(
       `The variable "${name}" holds a secret of the backend, which is therefore stored with the plan. Pass it in env, or declare the variable ephemeral.`,
     );

@@ -55,8 +55,9 @@ class Scanner {
     for (;;) {
       do this.skipBlank();
       while (this.skip('\n'));
-      if (this.at >= this.text.length)
+      if (this.at >= this.text.length) {
         return openedAt === undefined ? body : this.fail('a block is not closed', openedAt);
+      }
       if (openedAt !== undefined && this.skip('}')) return body;
 
       const start = this.at;

@@ -22,8 +22,9 @@ export function block(
   blocks: Block[] = [],
 ): Block {
   const attributes = new Map<string, Attribute>();
-  for (const [name, text] of Object.entries(expressions))
+  for (const [name, text] of Object.entries(expressions)) {
     if (text !== undefined) attributes.set(name, { text, line: 0 });
+  }
   return { type, labels, attributes, blocks };
 }
 

@@ -110,8 +110,9 @@ export async function unpackBundle(file: string, id: string): Promise<Bundle> {
     renameSync(join(dir, META), meta);
     const manifest: StoredManifest = JSON.parse(readFileSync(join(meta, 'manifest.json'), 'utf8'));
     needKnownFormat(manifest.format, `The bundle of ${id}`);
-    for (const path of [manifest.root ?? '.', ...manifest.selection.roots, ...manifest.selection.extras])
+    for (const path of [manifest.root ?? '.', ...manifest.selection.roots, ...manifest.selection.extras]) {
       needInside(dir, resolve(dir, path));
+    }
     for (const [path, target] of Object.entries(manifest.links)) makeLink(dir, resolve(dir, path), target);
     return { manifest, dir, planFile: existsSync(join(meta, 'plan')) ? join(meta, 'plan') : undefined };
   } catch (error) {

@@ -80,8 +80,9 @@ export class Turn {
             `Nothing was changed. Try again when it ends. If it was killed, its hold runs out at ${holder?.expires}.`,
         );
       }
-      if (announced !== other)
+      if (announced !== other) {
         log.line(`Waiting up to ${formatDuration(timeout)} for ${other}, which is changing "${history.envName}".`);
+      }
       announced = other;
       await pause(Math.min(delay, deadline - Date.now()));
       await history.read();

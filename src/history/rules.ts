@@ -64,8 +64,9 @@ export function applicablePlan(journal: Journal, id: string): Run {
   const started = plan.applied_by !== undefined;
   const other = findRun(journal, started ? plan.applied_by : latestChange(journal));
   const by = other ? ` (${other.build.label}, ${other.time})` : '';
-  if (!started)
+  if (!started) {
     throw new Failure(`Plan ${id} is stale: ${env} has been changed by another run${by} since it was made. ${AGAIN}`);
+  }
   if (plan.status === 'applied') throw new Failure(`Plan ${id} has already been applied${by}.`);
   throw new Failure(
     `Plan ${id} was started before${by} and did not finish. A half-applied plan never runs again. ${AGAIN}`,

@@ -8,8 +8,9 @@ const LIMIT_MIB = 16;
 /** The text of a file that an option names, without a BOM and with Unix line ends. */
 export function readText(dir: string, path: string, option: string): string {
   const file = needPath(dir, path, option, 'file');
-  if (statSync(file).size > LIMIT_MIB * 2 ** 20)
+  if (statSync(file).size > LIMIT_MIB * 2 ** 20) {
     throw new Failure(`${option}: "${path}" is larger than the limit of ${LIMIT_MIB} MiB.`);
+  }
   const bytes = readFileSync(file);
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(bytes).replaceAll('\r\n', '\n');

@@ -57,7 +57,8 @@ function fromValues(values: Readonly<Record<string, unknown>>, origin: Origin): 
 
 function fromHcl(dir: string, file: string, origin: Origin): Variable[] {
   const { attributes, blocks } = scanHcl(readText(dir, file, 'var_files'), file);
-  if (blocks.length > 0)
+  if (blocks.length > 0) {
     throw new Failure(`${file} holds a block. A variables file holds only lines like name = value.`);
+  }
   return [...attributes].map(([name, { text, line }]) => ({ name, text, form: 'hcl', file, line, origin }));
 }

@@ -29,8 +29,9 @@ export interface Pin {
 }
 
 export function parsePins(given: unknown): Pin[] {
-  if (isMap(given))
+  if (isMap(given)) {
     return Object.entries(given).flatMap(([names, keys]) => parsePins(keys).map(({ key }) => ({ names, key })));
+  }
   if (Array.isArray(given)) return given.flatMap(parsePins);
   const lines = leavesOf(given).flatMap((text) => text.split('\n').map((line) => line.trim()));
   return lines
@@ -38,8 +39,9 @@ export function parsePins(given: unknown): Pin[] {
     .map((line) => {
       const [, names, base64] =
         /^(?:([^\s@]\S*)\s+)??(?:ssh-|ecdsa-)\S+\s+(AAAA[A-Za-z0-9+/=]{16,})(?:\s|$)/.exec(line) ?? [];
-      if (!base64)
+      if (!base64) {
         throw new Failure('ssh.host_keys holds a line that is neither a public key nor a plain known_hosts line.');
+      }
       return { names, key: describeKey(Buffer.from(base64, 'base64')) };
     });
 }
@@ -98,10 +100,11 @@ export class HostKeyCheck {
 function isNamed({ id, host, port }: Peer, names: string): boolean {
   const spellings = [host, `[${host}]:${port}`];
   const [, salt, hash] = /^\|1\|([^|]+)\|(.+)$/.exec(names) ?? [];
-  if (salt)
+  if (salt) {
     return spellings.some(
       (name) => createHmac('sha1', Buffer.from(salt, 'base64')).update(name).digest('base64') === hash,
     );
+  }
   const patterns = names.split(',');
   const matches = (pattern: string): boolean =>
     spellings.includes(pattern) || (/[*?]/.test(pattern) && picomatch.isMatch(host, pattern));

@@ -42,8 +42,9 @@ export function readLogin({ ssh, privateKey }: Put, outputs: Outputs): Login {
     value === undefined ? undefined : substituteText(String(value), outputs);
   const account = (given: Given, place: string, inherited?: Account): Account => {
     const [key, port] = [text(given.private_key), Number(text(given.port) ?? 22)];
-    if (!Number.isInteger(port) || port < 1 || port > 65_535)
+    if (!Number.isInteger(port) || port < 1 || port > 65_535) {
       throw new Failure(`${place}.port must be a number from 1 to 65535.`);
+    }
     const pins = given.host_keys === undefined ? undefined : parsePins(substitute(given.host_keys, outputs));
     return {
       user: text(given.user) ?? inherited?.user ?? '',

@@ -45,7 +45,7 @@ export class HostRun {
     const timer = limit > 0 ? setTimeout(expire, Math.min(limit, 2 ** 31 - 1)) : undefined;
     interruption.addEventListener('abort', stop);
     try {
-      if (task.wait_for_cloud_init) await this.waitForCloudInit(limit);
+      if (task.wait_for_cloud_init) await this.waitForCloudInit();
       for (const step of steps) {
         this.doing = step.title;
         this.say(step.title);
@@ -88,14 +88,11 @@ export class HostRun {
   }
 
   /** cloud-init may reboot the host midway, or just after it says that it is done. */
-  private async waitForCloudInit(limit: number): Promise<void> {
+  private async waitForCloudInit(): Promise<void> {
     this.doing = 'The wait for cloud-init';
     for (;;) {
       const connection = await this.connect();
-      let code = await connection.exec(
-        'sh -s',
-        supervised(cloudInitScript(Math.ceil(limit / 1000) && Math.ceil(limit / 1000) + 1), {}),
-      );
+      let code = await connection.exec('sh -s', supervised(cloudInitScript(), {}));
       if (code === 0) code = await connection.exec('sleep 1', '');
       if (this.stopper.signal.aborted || (code !== undefined && code <= 128)) return this.needSuccess(code);
       this.say('The host went away, as it does in a reboot. Connecting again.');
@@ -120,8 +117,9 @@ export class HostRun {
 
   private needSuccess(code: number | undefined): void {
     this.stopper.signal.throwIfAborted();
-    if (code === undefined)
+    if (code === undefined) {
       throw new Failure(`${this.doing} was cut off: the connection dropped, or the command was killed.`);
+    }
     if (code !== 0) throw new Failure(`${this.doing} failed with exit code ${code}.`);
   }
 }

@@ -44,8 +44,9 @@ export async function runTasks(tasks: readonly ResolvedTask[], context: TaskCont
     log.line(rows.length > 0 ? table([['TASK', 'HOST', 'RESULT'], ...rows]) : 'The tasks have no hosts.');
   }
   interruption.throwIfAborted();
-  if (has('failed'))
+  if (has('failed')) {
     throw new Failure('Provisioning failed. The next put tries again on the hosts that failed or were not started.');
+  }
   return has('ran');
 }
 

@@ -41,10 +41,12 @@ export class Connection {
         connection.close();
         signal.throwIfAborted();
         if (error instanceof Failure) throw error;
-        if (Date.now() >= deadline)
+        if (Date.now() >= deadline) {
           throw new Failure(`No login within ${formatDuration(login.timeout)} (ssh.timeout): ${messageOf(error)}`);
-        if (told !== messageOf(error))
+        }
+        if (told !== messageOf(error)) {
           say(`${messageOf(error)}. Trying again for up to ${formatDuration(deadline - Date.now())}.`);
+        }
         told = messageOf(error);
       }
       await setTimeout(Math.min(delay, deadline - Date.now()), undefined, { signal }).catch(() => {});

@@ -17,8 +17,9 @@ export function readySteps(dir: string, { steps }: Task): ReadyStep[] {
   return steps.map(({ upload, script, run, local }, index): ReadyStep => {
     const title = (what: string): string => `Step ${index + 1} (${what})`;
     if (upload) return { kind: 'upload', title: title(`upload ${upload.from}`), ...readyUpload(dir, upload) };
-    if (script)
+    if (script) {
       return { kind: 'remote', title: title(`script ${script}`), body: scriptBody(readText(dir, script, 'script')) };
+    }
     return {
       kind: run ? 'remote' : 'local',
       title: title(run ? 'run' : 'local'),

@@ -34,8 +34,9 @@ export class Twins {
     const files = new Map<string, string>();
     const add = (path: string, content: Block): unknown =>
       files.set(path, (files.get(path) ?? '') + writeBlock(content));
-    for (const [index, resource] of this.originals.entries())
+    for (const [index, resource] of this.originals.entries()) {
       add(`${resource.dir}/${GENERATED}twins.tf`, twinOf(resource, index));
+    }
     for (const {
       dir,
       block: { labels },

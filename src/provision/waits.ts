@@ -35,8 +35,9 @@ export function planWaits(
     files.set(path, (files.get(path) ?? '') + writeBlock(content));
   };
 
-  for (const resource of onePerBlock(chosen))
+  for (const resource of onePerBlock(chosen)) {
     add(resource.dir, 'wait_override.tf', withWait(resource, patterns, resource.dir !== root));
+  }
   // Calls of one module share its files, so each is told its own address, by which the wait knows whether it is meant.
   const dirs =
     patterns && chosen.some(({ dir }) => dir !== root) ? new Set(moduleCalls(root).map(({ dir }) => dir)) : [];

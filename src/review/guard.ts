@@ -35,11 +35,13 @@ function brokenRules(
   const losses = lossesOf(effects);
   const lines: string[] = [];
   for (const { text, instances } of protect.map((pattern) => parsePattern(pattern, true))) {
-    if (addresses && !addresses.some((address) => instances.test(address)))
+    if (addresses && !addresses.some((address) => instances.test(address))) {
       log.warn(`guard.protect: "${text}" matches nothing in this plan.`);
+    }
     for (const { address, action, previous_address = address } of losses) {
-      if (instances.test(address) || instances.test(previous_address))
+      if (instances.test(address) || instances.test(previous_address)) {
         lines.push(`protect "${text}": the plan would ${action} ${address}`);
+      }
     }
   }
   if (max_destroy !== undefined && losses.length > max_destroy) {

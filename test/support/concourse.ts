@@ -9,8 +9,9 @@ const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
 function fill(value, variables) {
   if (Array.isArray(value)) return value.map((item) => fill(item, variables));
-  if (value && typeof value === 'object')
+  if (value && typeof value === 'object') {
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, fill(item, variables)]));
+  }
   if (typeof value !== 'string') return value;
   const whole = /^\(\(([^()]+)\)\)$/.exec(value)?.[1];
   return variables[whole] ?? value.replace(/\(\(([^()]+)\)\)/g, (text, name) => variables[name] ?? text);
@@ -88,8 +89,9 @@ export class Concourse {
     if (!answer) throw new Error(log);
     // Only a new version reorders anything, and then all that were returned move to the top.
     const isAmong = (list) => (version) => list.some((other) => same(other, version));
-    if (!answer.every(isAmong(resource.versions)))
+    if (!answer.every(isAmong(resource.versions))) {
       resource.versions = [...resource.versions.filter((version) => !isAmong(answer)(version)), ...answer];
+    }
   }
 
   private inputsOf({ plan }) {
@@ -116,8 +118,9 @@ export class Concourse {
     const mounted = (names) => Object.fromEntries(names.map((name) => [name, { dir: build.artifacts[name] }]));
     const everything = () => writeFiles(freshDir(), mounted(Object.keys(build.artifacts)));
     if (step.get) return this.fetch(build, step.get, build.inputs[step.get], step.params);
-    if (step.load_var)
+    if (step.load_var) {
       return Object.assign(build.variables, { [`.:${step.load_var}`]: read(everything(), step.file).trim() });
+    }
     if (step.task) {
       const { inputs, run } = step.config;
       const cwd = writeFiles(freshDir(), mounted(inputs.map(({ name }) => name)));
@@ -146,13 +149,14 @@ export class Concourse {
 
   private async fetch(build, name, version, params) {
     const { backend, source, files } = this.resources.get(name);
-    if (!backend)
+    if (!backend) {
       return Object.assign(build.artifacts, {
         [name]: join(
           writeFiles(freshDir(), { content: { dir: 'examples' }, ...prefixed(files.get(version.ref)) }),
           'content',
         ),
       });
+    }
     const { code, dir, log } = await start('in', { source, version, params }).done;
     build.log += log;
     build.artifacts[name] = dir;

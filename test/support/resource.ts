@@ -61,8 +61,9 @@ export async function succeeds({ done }) {
 export async function fails({ done }) {
   const result = await done;
   if (result.code === 0) throw new Error(`The step succeeded:\n${result.log}`);
-  if (result.stdout !== '' || /This is a bug|\n +at .*\.js:/.test(result.log))
+  if (result.stdout !== '' || /This is a bug|\n +at .*\.js:/.test(result.log)) {
     throw new Error(`The step failed badly:\n${result.stdout}${result.log}`);
+  }
   return { ...result, error: result.log.slice(result.log.lastIndexOf('\nError: ') + 1) };
 }
 

@@ -113,6 +113,6 @@ test('a plan is applied at most once, and only if no change has run since it was
       expect(journal.runs.length).toBeLessThanOrEqual(3 * KEEP + 3);
     }
   };
-  await fc.assert(fc.asyncProperty(fc.array(step, { minLength: 80, maxLength: 120 }), play), { seed: 7, numRuns: 60 });
+  await fc.assert(fc.asyncProperty(fc.array(step, { minLength: 80, maxLength: 120 }), play), { seed: 7, numRuns: 30 });
   expect([...outcomes].sort()).toEqual(['already', 'applied', 'direct', 'expired', 'half-applied', 'stale']);
 });

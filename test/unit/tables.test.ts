@@ -142,12 +142,13 @@ test.each([
   ['not installed', undefined, 0, 'Note: cloud-init is not installed'],
   ['failed', 'echo "status: error"; [ "$2" = --long ] && echo "detail: no disk"; exit 1', 1, 'detail: no disk'],
   ['wrongly called', 'echo "usage: cloud-init"; exit 2', 1, 'usage: cloud-init'],
-  ['endless', 'exec sleep 60', 1, 'did not finish within 1 seconds'],
+  ['endless', 'exec sleep 60', 1, 'did not finish in time'],
 ])('the wait for a cloud-init that is %s', (_, standIn, exitCode, note) => {
   // Only these programs are on PATH, so the real cloud-init cannot be found.
   const bin = writeFiles(freshDir(), standIn ? { 'cloud-init': script(standIn) } : {});
-  for (const name of ['id', 'timeout', 'sleep'])
+  for (const name of ['id', 'timeout', 'sleep']) {
     symlinkSync(execaSync('sh', ['-c', `command -v ${name}`]).stdout, join(bin, name));
+  }
   const result = execaSync('/bin/sh', ['-c', cloudInitScript(exitCode === 1 && note.includes('finish') ? 1 : 60)], {
     env: { PATH: bin },
     reject: false,
