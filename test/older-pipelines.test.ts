@@ -29,12 +29,12 @@ describe('variables', () => {
     ];
     const inputs = {
       ...echoing('a', 'b', 'c', 'd', 'e', ...build),
-      'v/1.tfvars': 'c = "first"\nd = "first"',
+      'v/1.TFVARS': 'd = "first"\rc = "first"',
       'v/2.yml': 'd: second',
     };
     const put = await infra.apply(inputs, {
       vars: { a: null, b: 'params', c: 'params' },
-      var_files: ['v/1.tfvars', 'v/2.yml'],
+      var_files: ['v/1.TFVARS', 'v/2.yml'],
       parallelism: 1,
     });
     expect(await infra.outputs(put)).toEqual({

@@ -13,7 +13,7 @@ export function readText(dir: string, path: string, option: string): string {
   }
   const bytes = readFileSync(file);
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes).replaceAll('\r\n', '\n');
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
   } catch {
     throw new Failure(`${option}: "${path}" is not UTF-8 text. Save it as UTF-8.`);
   }

@@ -39,7 +39,7 @@ export async function readVariables(
   for (const { files, level } of layers) {
     for (const file of files.filter((path) => !optional.includes(level) || isMounted(dir, path))) {
       variables.push(
-        file.endsWith('.tfvars') ? fromHcl(dir, file, level) : fromValues(await readMap(dir, file, 'var_files'), level),
+        /\.tfvars$/i.test(file) ? fromHcl(dir, file, level) : fromValues(await readMap(dir, file, 'var_files'), level),
       );
     }
   }
