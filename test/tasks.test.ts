@@ -143,6 +143,7 @@ test('a wrong login or output is refused before anything is applied, and the pla
     true,
     false,
   ]);
+  expect(plan.file('plan.md')).toContain('```text\nProvisioning that will follow:\n  Task "deploy":');
   expect((await infra.refusePlan(plan)).error).toContain('need ssh.user');
   expect((await infra.refusePlan(plan, { ssh: { ...ssh, private_key: 'not a key' } })).error).toContain(
     'ssh.private_key cannot be read',

@@ -46,5 +46,5 @@ export function ifReadable<T>(reading: Promise<T>): Promise<T | undefined> {
 
 /** How many environments to read at a time. Outside S3 each read is an engine process. */
 export function concurrencyOf({ source }: Site): number {
-  return [source.backend, source.planStore ?? source.backend].every(({ type }) => type === 's3') ? 16 : 4;
+  return [source.backend, source.planStore ?? source.backend].every(({ type }) => type === 's3') ? 8 : 4;
 }

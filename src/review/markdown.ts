@@ -27,7 +27,7 @@ export function planMarkdown(report: Report): string {
     list('Changed outside of the engine', drift, 8000),
   ].join('');
   const bottom = [
-    folded('Provisioning', 'text', plan?.provisioning.split('\n') ?? [], 12_000),
+    folded('Provisioning', 'text', stripVTControlCharacters(plan?.provisioning ?? '').split('\n'), 12_000),
     `\n${code(report.id)}, made ${timeText(report.time)} by ${author}\n`,
   ].join('');
   const room = LIMIT - Buffer.byteLength(top + bottom);
