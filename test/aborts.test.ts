@@ -69,6 +69,19 @@ test('after a kill, the lease runs out, the lock is explained, and unlock frees 
   await infra.apply(slow.inputs);
 });
 
+test('a put that was killed before it changed anything is mentioned by the next', async () => {
+  const infra = resource(s3());
+  const killed = infra.startPut(
+    { terraform_source: 'repo', engine_path: watchedEngine('kill -9 $PPID; exit').path },
+    holding('a'),
+  );
+  await killed.done;
+  await ageLease(infra.backend, 'prod');
+  expect((await infra.apply(holding('a'))).log).toContain(
+    `web/deploy #${killed.build} was interrupted while it held "prod"`,
+  );
+});
+
 test('a lock error leaves a plan pending, and does not set off delete_on_failure', async () => {
   const infra = resource(s3(), { delete_on_failure: true });
   const plan = await infra.plan(holding('a'));

@@ -24,11 +24,13 @@ export function blockingLock(error: unknown): Lock | undefined {
 }
 
 /**
- * Two races that `-lock-timeout` does not cover. Creating a workspace takes a lock that it does not wait for, which on
- * pg all workspaces share. And on s3 the engine gives up if the lock is freed before it has read who held it.
+ * Races that `-lock-timeout` does not cover, after which the command can simply run again. Creating a workspace takes
+ * a lock that the engine does not wait for, which on pg all workspaces share. The first users of a pg database all
+ * try to create its table. And on s3 the engine gives up if a lock is freed before it has read who held it.
  */
-export function lostLockRace(error: unknown): boolean {
+export function lostRace(error: unknown): boolean {
   if (!(error instanceof EngineFailure) || error.touchedResources) return false;
   const lock = blockingLock(error);
-  return lock ? lock.id === undefined : /failed to lock (\w+ )?state/i.test(error.stderr);
+  if (lock) return lock.id === undefined;
+  return /failed to lock (\w+ )?state|pq: (duplicate key value|\w+ "\S+" already exists)/i.test(error.stderr);
 }

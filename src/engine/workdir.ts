@@ -6,7 +6,7 @@ import { toJson } from '../runtime/json.ts';
 import { scratchDirectory, scratchFile, scratchPath } from '../runtime/scratch.ts';
 import type { BackendSetup } from './backend-credentials.ts';
 import type { Engine } from './engine.ts';
-import { lostLockRace } from './lock.ts';
+import { lostRace } from './lock.ts';
 import { EngineFailure, type Invocation, spawnEngine } from './spawn.ts';
 import { EncryptedState, parseState, type State } from './state.ts';
 import { type VariableFiles, writeVariables } from './variables.ts';
@@ -107,7 +107,7 @@ export class Workdir {
       minTimeout: 100,
       maxTimeout: 2000,
       randomize: true,
-      shouldRetry: lostLockRace,
+      shouldRetry: lostRace,
     });
   }
 

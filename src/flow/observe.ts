@@ -1,7 +1,7 @@
 import { hasWorkspaces } from '../engine/backend.ts';
 import { headOf, type State } from '../engine/state.ts';
 import type { Journal } from '../history/journal.ts';
-import { reportUnfinished, type Turn } from '../history/lease.ts';
+import { reportAbandoned, type Turn } from '../history/lease.ts';
 import { saveReport } from '../history/report.ts';
 import { addRun, expireLease, latestChange, liveLease, movedOutside, pendingPlans } from '../history/rules.ts';
 import { newId, stateVersion } from '../history/version.ts';
@@ -20,7 +20,7 @@ export interface Observed {
 /** Reads the state, and first records what others did to it, so that a state comes before the plan made from it. */
 export async function observe(job: Job, read: () => Promise<State | undefined>, turn?: Turn): Promise<Observed> {
   const { history, name } = job.env;
-  if (!turn && (await history.current()).lease) reportUnfinished(await history.update(expireLease), name);
+  if (!turn && (await history.current()).lease) reportAbandoned(await history.update(expireLease), name);
   const journal = await history.current();
   const state = await read();
   if (journal.runs.length === 0) await needOwnState(job.env, state);

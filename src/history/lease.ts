@@ -3,8 +3,8 @@ import { Failure } from '../runtime/failure.ts';
 import { interrupt, pause } from '../runtime/interrupt.ts';
 import { log, orWarn } from '../runtime/log.ts';
 import type { History } from './history.ts';
-import type { Build, Journal, Run } from './journal.ts';
-import { expireLease, releaseLease } from './rules.ts';
+import type { Build, Journal } from './journal.ts';
+import { type Abandoned, expireLease, releaseLease } from './rules.ts';
 import { newId } from './version.ts';
 
 const LEASE_MS = 90_000;
@@ -64,12 +64,12 @@ export class Turn {
     const deadline = Date.now() + timeout;
     let announced: string | undefined;
     for (let delay = 200; ; delay = Math.min(delay * 1.5, 5000)) {
-      const { journal, unfinished } = await history.update((journal) => {
-        const unfinished = expireLease(journal);
+      const { journal, abandoned } = await history.update((journal) => {
+        const abandoned = expireLease(journal);
         journal.lease ??= { id: this.id, build, expires: expiry() };
-        return { journal, unfinished };
+        return { journal, abandoned };
       });
-      reportUnfinished(unfinished, history.envName);
+      reportAbandoned(abandoned, history.envName);
       const holder = journal.lease;
       if (holder?.id === this.id) return this.hold(journal);
 
@@ -97,11 +97,14 @@ export class Turn {
   }
 }
 
-export function reportUnfinished(run: Run | undefined, envName: string): void {
-  if (!run) return;
+export function reportAbandoned(abandoned: Abandoned | undefined, envName: string): void {
+  if (!abandoned) return;
+  const { build, change } = abandoned;
   log.warn(
-    `The ${run.intent} of "${envName}" that ${run.build.label} began at ${run.time} was interrupted, and is now ` +
-      'recorded as failed. Whatever it was creating at that moment may exist without being in the state.',
+    change
+      ? `The ${change.intent} of "${envName}" that ${build.label} began at ${change.time} was interrupted, and is now ` +
+          'recorded as failed. Whatever it was creating at that moment may exist without being in the state.'
+      : `${build.label} was interrupted while it held "${envName}". It was changing nothing at that moment.`,
   );
 }
 

@@ -1,7 +1,7 @@
 // How runs change a journal. Nothing here reads or writes anything else.
 import { headOf, isSameState, type StateHead } from '../engine/state.ts';
 import { Failure } from '../runtime/failure.ts';
-import type { Journal, Lease, Run } from './journal.ts';
+import type { Build, Journal, Lease, Run } from './journal.ts';
 import type { Version } from './version.ts';
 
 const AGAIN = 'Run the plan job again.';
@@ -40,17 +40,25 @@ export function addRun(journal: Journal, run: Run): void {
   journal.latest = run.version;
 }
 
-/** Drops a lease that has run out. Answers the change that its holder left unfinished, now marked as failed. */
-export function expireLease(journal: Journal): Run | undefined {
-  if (liveLease(journal)) return undefined;
-  return releaseLease(journal);
+/** A put that stopped without letting go, and the change that it had begun, if any. */
+export interface Abandoned {
+  readonly build: Build;
+  readonly change: Run | undefined;
 }
 
-export function releaseLease(journal: Journal): Run | undefined {
+/** Drops a lease that has run out. */
+export function expireLease(journal: Journal): Abandoned | undefined {
+  if (liveLease(journal)) return undefined;
+  const [lease, change] = [journal.lease, runningChange(journal)];
+  releaseLease(journal);
+  return lease && { build: lease.build, change };
+}
+
+/** A change that is still running by then has failed. */
+export function releaseLease(journal: Journal): void {
   const unfinished = runningChange(journal);
   if (unfinished) failChange(journal, unfinished.id, 'unknown');
   journal.lease = undefined;
-  return unfinished;
 }
 
 /** The plan, if the journal lets it be applied now. */
