@@ -15,7 +15,7 @@ describe('an abort', () => {
       const plan = await infra.plan(slow.inputs);
       const put = infra.startPut({ plan: 'infra' }, plan.inputs);
       const [shell] = await slow.reached();
-      const signals = setInterval(() => put.child.exitCode ?? process.kill(-put.child.pid, 'SIGTERM'), 100);
+      const signals = setInterval(() => put.child.exitCode ?? process.kill(-put.child.pid, 'SIGTERM'), 5);
       const { log } = await fails(put).finally(() => clearInterval(signals));
       expect(log).toMatch(/Interrupt received.*The step was aborted/s);
       expect(log).not.toMatch(/Two interrupts|ran out of time/);

@@ -93,6 +93,8 @@ export async function spawnEngine(engine: Engine, invocation: Invocation): Promi
   clearTimeout(timer);
   if (timer) killGroup(child.pid);
   if (!result.failed) return stdout.join('\n');
+  // An abort's signal can hit an engine that is just starting, before it has left our process group or set a handler.
+  if (!shown && interruption.aborted && result.signal === 'SIGTERM') return spawnEngine(engine, invocation);
 
   const errors = stripVTControlCharacters(stderr.join('\n')).trim();
   const command = [basename(engine.path), ...args.slice(0, 2).filter((word) => /^[a-z][a-z-]*$/.test(word))].join(' ');
