@@ -121,7 +121,8 @@ describe.each(STORES)('the main job on %s', (_, store) => {
     const params = { terraform_source: 'repo/env', include: ['notes'], engine_path: 'tools/engine' };
     const plan = await infra.plan({ ...commit('old'), 'tools/engine': writing }, params);
     const newer = { ...commit('new'), 'repo/env/added.tf': 'not even { valid', 'repo/added.txt': '' };
-    const { dir, file } = await infra.applyPlan(plan, {}, newer);
+    // Concourse mounts inputs as volumes, so files cannot simply be renamed between them and the temporary directory.
+    const { dir, file } = await infra.applyPlan(plan, {}, newer, { env: { TMPDIR: '/dev/shm' } });
     expect(seen.lines()).toEqual(
       expect.arrayContaining(['script old', 'link old', 'note old', 'far old', 'made during the plan']),
     );
@@ -220,6 +221,12 @@ describe('on any store', () => {
     expect(await infra.check()).toEqual([]);
     writeFileSync(gate, '');
     await succeeds(put);
+  });
+
+  test('a file that compresses extremely well is stored and applied', async () => {
+    const infra = resource(store());
+    const plan = await infra.plan({ ...holding('a'), 'repo/zeros': Buffer.alloc(50 * 2 ** 20) });
+    expect((await infra.applyPlan(plan)).metadata.value).toBe('a');
   });
 
   test('check follows track, partial versions, and the given environment when none is configured', async () => {

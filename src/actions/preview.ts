@@ -7,7 +7,7 @@ import { storePlan } from '../flow/store-plan.ts';
 import { countsText } from '../review/headline.ts';
 import { Failure } from '../runtime/failure.ts';
 
-/** A plan that can never be applied: neither it nor its inputs are stored, only its report. */
+/** A plan that can never be applied: its report and JSON are stored, and neither the plan file nor the inputs. */
 export async function preview(job: Job, failOn: 'changes' | 'drift' | undefined): Promise<Response> {
   const opened = await openForPlan(job, 'apply', await mountedInputs(job));
   const { version, report } = await storePlan('preview', opened, await propose(opened, 'apply', { bundle: 'none' }));

@@ -58,12 +58,12 @@ function ownResources({ file, types, resources }: Pipeline, named: string | unde
 function problemsIn(place: Place, given: unknown, base: Path): Finding[] {
   const options = normalise(given ?? {});
   const found = schemaProblems(place, options);
-  const judgeable = found.length === 0 && place !== 'get';
-  const combined = !judgeable
-    ? []
-    : place === 'put'
-      ? putProblems(options as PutOptions)
-      : sourceProblems(options as SourceOptions);
+  const together = {
+    source: () => sourceProblems(options as SourceOptions),
+    put: () => putProblems(options as PutOptions),
+    get: () => [],
+  };
+  const combined = found.length === 0 ? together[place]() : [];
   const isOpen = ({ path, aboutKey }: Problem): boolean => hasVariable(aboutKey ?? dig(options, path));
   return [...found.filter((problem) => !isOpen(problem)), ...combined].map(({ path, message }) => ({
     path: [...base, ...path],

@@ -88,12 +88,8 @@ export function readPipeline(file: string): Pipeline {
 export function findResource({ file, resources }: Pipeline, name: string): Resource {
   const found = resources.find((resource) => resource.name === name);
   if (found) return found;
-  throw new Failure(
-    `${file} has no resource "${name}". ${nearest(
-      name,
-      resources.map((each) => each.name),
-    )}`.trim(),
-  );
+  const names = resources.map((each) => each.name);
+  throw new Failure(`${file} has no resource "${name}". ${nearest(name, names)}`.trim());
 }
 
 function stepsIn(value: unknown, path: Path, job: string): Step[] {

@@ -55,9 +55,8 @@ function named(resources: readonly Resource[], patterns: readonly Pattern[]): Re
   const candidates = resources.filter(
     ({ block }) => firstOverSsh(block) || isSsh(blocksOf(block.blocks, 'connection')),
   );
-  for (const { text } of patterns.filter(
-    (pattern) => !candidates.some(({ address }) => pattern.resources.test(address)),
-  )) {
+  for (const { text, resources: pattern } of patterns) {
+    if (candidates.some(({ address }) => pattern.test(address))) continue;
     const addresses = candidates.map(({ address }) => address);
     throw new Failure(
       `wait_for_cloud_init: "${text}" matches no resource that has an SSH connection. ${listCandidates(addresses)}`,
