@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
 import { addressesIn, ageLease, STORES, s3 } from './support/backends.ts';
 import { gated } from './support/disturbances.ts';
-import { filesUnder, freshDir, isRunning, until } from './support/machine.ts';
+import { filesUnder, freshDir, isRunning, read, until } from './support/machine.ts';
 import { fails, holding, repo, resource, running, trace, watchedEngine } from './support/resource.ts';
 import { KEYS } from './support/servers.ts';
 import { newKey } from './support/sshd.ts';
@@ -133,8 +133,18 @@ test('no credential stays in the container or is in argv, however a step ends', 
   steps.push(await infra.failedApply(using(running('bad', 'exit 1')), {}, options));
   const aborted = infra.startPut({ terraform_source: 'repo' }, using(slow.inputs['repo/main.tf']), options);
   await slow.reached();
+  const isAgent = (pid) => {
+    try {
+      return read('/proc', pid, 'cmdline').startsWith(`ssh-agent\0-a\0${tmp}/`);
+    } catch {
+      return false;
+    }
+  };
+  const agents = readdirSync('/proc').filter(isAgent);
+  expect(agents).not.toEqual([]);
   aborted.child.kill('SIGTERM');
   steps.push(await fails(aborted));
+  await until(() => !agents.some(isRunning));
 
   const left = steps.flatMap(({ dir }) => filesUnder(dir)).map((file) => readFileSync(file, 'latin1'));
   for (const secret of secrets) expect([...left, ...engine.calls()].join()).not.toContain(secret);
