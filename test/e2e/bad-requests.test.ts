@@ -1,9 +1,9 @@
 import { truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { local, pg, s3 } from './support/backends.ts';
-import { freePort, freshDir, writeFiles } from './support/machine.ts';
-import { fails, holding, repo, resource, start, watchedEngine } from './support/resource.ts';
+import { local, pg, s3 } from '../support/backends.ts';
+import { freePort, freshDir, writeFiles } from '../support/machine.ts';
+import { fails, holding, repo, resource, start, watchedEngine } from '../support/resource.ts';
 
 test.each([
   [{ plan_onyl: true }, '"plan_onyl" in params is unknown. Did you mean "plan_only"?'],

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
-import { pg, s3 } from './support/backends.ts';
-import { startProxy } from './support/proxy.ts';
-import { holding, resource, watchedEngine } from './support/resource.ts';
+import { pg, s3 } from '../support/backends.ts';
+import { startProxy } from '../support/proxy.ts';
+import { holding, resource, watchedEngine } from '../support/resource.ts';
 
 /** Runs each step of the main job on an environment that exists, and tells what `observe` saw of it. */
 async function eachStep(infra, observe) {

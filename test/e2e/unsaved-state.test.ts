@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
-import { addressesIn, ageLease, byHand } from './support/backends.ts';
-import { behindProxy } from './support/disturbances.ts';
-import { repo } from './support/resource.ts';
+import { addressesIn, ageLease, byHand } from '../support/backends.ts';
+import { behindProxy } from '../support/disturbances.ts';
+import { repo } from '../support/resource.ts';
 
 describe('a state that the engine cannot write', () => {
   const isStateWrite = ({ method, path }) => method === 'PUT' && /tfstate(\?|$)/.test(path);

@@ -1,9 +1,9 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { afterAll, describe, expect, test } from '@jest/globals';
-import { s3 } from './support/backends.ts';
-import { script } from './support/machine.ts';
-import { ENGINES, repo, resource, running, trace } from './support/resource.ts';
-import { startSshd, user } from './support/sshd.ts';
+import { s3 } from '../support/backends.ts';
+import { script } from '../support/machine.ts';
+import { ENGINES, repo, resource, running, trace } from '../support/resource.ts';
+import { startSshd, user } from '../support/sshd.ts';
 
 const exec = (command, more = '') => `provisioner "local-exec" {\n${more}\ncommand = ${command}\n}\n`;
 const sshd = await startSshd();

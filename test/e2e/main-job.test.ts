@@ -2,9 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
-import { addressesIn, byHand, STORES } from './support/backends.ts';
-import { freshDir, script, until } from './support/machine.ts';
-import { holding, repo, resource, running, succeeds, trace } from './support/resource.ts';
+import { addressesIn, byHand, STORES } from '../support/backends.ts';
+import { freshDir, script, until } from '../support/machine.ts';
+import { holding, repo, resource, running, succeeds, trace } from '../support/resource.ts';
 
 describe.each(STORES)('the main job on %s', (_, store) => {
   test('one job plans, and another applies that plan with no sources or variables', async () => {

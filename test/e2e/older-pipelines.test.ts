@@ -2,11 +2,11 @@ import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { execa } from 'execa';
-import { addressesIn, byHand, STORES, s3 } from './support/backends.ts';
-import { filesUnder, freshDir, isRunning, tools, unique, until, writeFiles } from './support/machine.ts';
-import { holding, repo, resource, running, start, succeeds, trace } from './support/resource.ts';
-import { BUCKET, KEYS } from './support/servers.ts';
-import { newKey, startSshd, user } from './support/sshd.ts';
+import { addressesIn, byHand, STORES, s3 } from '../support/backends.ts';
+import { filesUnder, freshDir, isRunning, tools, unique, until, writeFiles } from '../support/machine.ts';
+import { holding, repo, resource, running, start, succeeds, trace } from '../support/resource.ts';
+import { BUCKET, KEYS } from '../support/servers.ts';
+import { newKey, startSshd, user } from '../support/sshd.ts';
 
 const echoing = (...names) =>
   repo(names.map((name) => `variable "${name}" {}\noutput "${name}" { value = var.${name} }\n`).join(''));

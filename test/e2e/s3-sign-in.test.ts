@@ -4,12 +4,12 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { afterEach, expect, test } from '@jest/globals';
 import { execa } from 'execa';
-import { s3 } from './support/backends.ts';
-import { freshDir, listen, read, tool, unique, writeFiles } from './support/machine.ts';
-import { startProxy } from './support/proxy.ts';
-import { holding, repo, resource, running, trace } from './support/resource.ts';
-import { KEYS, s3Client, startMinio } from './support/servers.ts';
-import { storedBytes } from './support/stored.ts';
+import { s3 } from '../support/backends.ts';
+import { freshDir, listen, read, tool, unique, writeFiles } from '../support/machine.ts';
+import { startProxy } from '../support/proxy.ts';
+import { holding, repo, resource, running, trace } from '../support/resource.ts';
+import { KEYS, s3Client, startMinio } from '../support/servers.ts';
+import { storedBytes } from '../support/stored.ts';
 
 const NO_KEYS = { access_key: null, secret_key: null };
 const cleanUps = [];

@@ -5,11 +5,11 @@ import { join } from 'node:path';
 import { afterAll, describe, expect, test } from '@jest/globals';
 import ssh2 from 'ssh2';
 import sshpk from 'sshpk';
-import { s3 } from './support/backends.ts';
-import { freePort, freshDir, isRoot, isRunning, listen, read, until, writeFiles } from './support/machine.ts';
-import { measuring } from './support/measuring.ts';
-import { ENGINES, fails, repo, resource, succeeds, trace } from './support/resource.ts';
-import { newKey, startSshd, user } from './support/sshd.ts';
+import { s3 } from '../support/backends.ts';
+import { freePort, freshDir, isRoot, isRunning, listen, read, until, writeFiles } from '../support/machine.ts';
+import { measuring } from '../support/measuring.ts';
+import { ENGINES, fails, repo, resource, succeeds, trace } from '../support/resource.ts';
+import { newKey, startSshd, user } from '../support/sshd.ts';
 
 const HOSTS = ['127.0.0.1', '127.0.0.2', '127.0.0.3'];
 /** The address that the session was reached on. */

@@ -1,11 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
-import { addressesIn, ageLease, STORES, s3 } from './support/backends.ts';
-import { gated } from './support/disturbances.ts';
-import { filesUnder, freshDir, isRunning, read, until } from './support/machine.ts';
-import { fails, holding, repo, resource, running, trace, watchedEngine } from './support/resource.ts';
-import { KEYS } from './support/servers.ts';
-import { newKey } from './support/sshd.ts';
+import { addressesIn, ageLease, STORES, s3 } from '../support/backends.ts';
+import { gated } from '../support/disturbances.ts';
+import { filesUnder, freshDir, isRunning, read, until } from '../support/machine.ts';
+import { fails, holding, repo, resource, running, trace, watchedEngine } from '../support/resource.ts';
+import { KEYS } from '../support/servers.ts';
+import { newKey } from '../support/sshd.ts';
 
 describe('an abort', () => {
   test.each(STORES)(

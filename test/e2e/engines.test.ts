@@ -4,11 +4,11 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { describe, expect, test } from '@jest/globals';
-import { addressesIn, local, pg, s3 } from './support/backends.ts';
-import { freshDir, listen, read, tool, writeFiles } from './support/machine.ts';
-import { ENGINES, holding, repo, resource, running, trace } from './support/resource.ts';
-import { startConsul } from './support/servers.ts';
-import { storedBytes } from './support/stored.ts';
+import { addressesIn, local, pg, s3 } from '../support/backends.ts';
+import { freshDir, listen, read, tool, writeFiles } from '../support/machine.ts';
+import { ENGINES, holding, repo, resource, running, trace } from '../support/resource.ts';
+import { startConsul } from '../support/servers.ts';
+import { storedBytes } from '../support/stored.ts';
 
 const BUILT = repo(
   `variable "build_id" {}\nvariable "size" { default = "default" }\nvariable "zones" { type = list(string) }\nvariable "spare" { default = { a = 1 } }

@@ -2,10 +2,10 @@ import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { execa } from 'execa';
-import { addressesIn } from './support/backends.ts';
-import { Concourse } from './support/concourse.ts';
-import { freshDir, read, unique } from './support/machine.ts';
-import { startSshd, user } from './support/sshd.ts';
+import { addressesIn } from '../support/backends.ts';
+import { Concourse } from '../support/concourse.ts';
+import { freshDir, read, unique } from '../support/machine.ts';
+import { startSshd, user } from '../support/sshd.ts';
 
 const release = (stack, version) => ({ [`terraform/${stack}/release.auto.tfvars`]: `release = "${version}"` });
 

@@ -2,9 +2,9 @@ import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { Ajv } from 'ajv';
 import { execa } from 'execa';
-import { s3 } from './support/backends.ts';
-import { cleanEnv, freshDir, project, read, writeFiles } from './support/machine.ts';
-import { holding, resource } from './support/resource.ts';
+import { s3 } from '../support/backends.ts';
+import { cleanEnv, freshDir, project, read, writeFiles } from '../support/machine.ts';
+import { holding, resource } from '../support/resource.ts';
 
 const cli = (cwd, args, input = '', path = join(project, 'dist/concourse-terraform')) =>
   execa(path, args, { cwd, input, env: cleanEnv(), extendEnv: false, reject: false });

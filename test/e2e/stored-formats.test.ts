@@ -2,9 +2,9 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { relative } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { local, s3 } from './support/backends.ts';
-import { filesUnder, read } from './support/machine.ts';
-import { resource } from './support/resource.ts';
+import { local, s3 } from '../support/backends.ts';
+import { filesUnder, read } from '../support/machine.ts';
+import { resource } from '../support/resource.ts';
 
 const FIXTURES = 'test/fixtures/format-1';
 const versions = JSON.parse(read(FIXTURES, 'versions.json'));

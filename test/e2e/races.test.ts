@@ -1,8 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
-import { STORES, s3 } from './support/backends.ts';
-import { behindProxy, gated } from './support/disturbances.ts';
-import { until } from './support/machine.ts';
-import { holding, repo, resource, running, succeeds, trace } from './support/resource.ts';
+import { STORES, s3 } from '../support/backends.ts';
+import { behindProxy, gated } from '../support/disturbances.ts';
+import { until } from '../support/machine.ts';
+import { holding, repo, resource, running, succeeds, trace } from '../support/resource.ts';
 
 describe('races', () => {
   test.each([['s3 without state locking', () => s3({ use_lockfile: false })], STORES[1]])(

@@ -2,11 +2,11 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import MarkdownIt from 'markdown-it';
-import { addressesIn, s3 } from './support/backends.ts';
-import { freshDir } from './support/machine.ts';
-import { startProxy } from './support/proxy.ts';
-import { ENGINES, holding, repo, resource } from './support/resource.ts';
-import { KEYS } from './support/servers.ts';
+import { addressesIn, s3 } from '../support/backends.ts';
+import { freshDir } from '../support/machine.ts';
+import { startProxy } from '../support/proxy.ts';
+import { ENGINES, holding, repo, resource } from '../support/resource.ts';
+import { KEYS } from '../support/servers.ts';
 
 const data = (name, body = '') => `resource "terraform_data" "${name}" {\n${body}\n}\n`;
 

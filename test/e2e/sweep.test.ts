@@ -1,9 +1,9 @@
 // Fails each of our requests to the store in turn. `npm run sweep` tries every case, and ci/test a seeded sample.
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { addressesIn, ageLease, s3 } from './support/backends.ts';
-import { startProxy } from './support/proxy.ts';
-import { repo, resource, running, trace } from './support/resource.ts';
+import { addressesIn, ageLease, s3 } from '../support/backends.ts';
+import { startProxy } from '../support/proxy.ts';
+import { repo, resource, running, trace } from '../support/resource.ts';
 
 /** The requests of an undisturbed put on an environment that exists. The first test keeps these numbers true. */
 const REQUESTS = { plan: 8, apply: 13 };

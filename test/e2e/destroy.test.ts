@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
-import { addressesIn, STORES, s3 } from './support/backends.ts';
-import { holding, repo, resource, running, trace } from './support/resource.ts';
+import { addressesIn, STORES, s3 } from '../support/backends.ts';
+import { holding, repo, resource, running, trace } from '../support/resource.ts';
 
 const onDestroy = (command, input = '"it"') => running('it', command, `input = ${input}`, 'destroy');
 const FAILING = running('bad', 'exit 7');

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, test } from '@jest/globals';
-import { STORES, s3 } from './support/backends.ts';
-import { holding, repo, resource, running, trace } from './support/resource.ts';
+import { STORES, s3 } from '../support/backends.ts';
+import { holding, repo, resource, running, trace } from '../support/resource.ts';
 
 describe.each(STORES)('stored objects on %s', (_, store) => {
   test('are refused by the step that downloads them, once they have been changed', async () => {
