@@ -1,11 +1,11 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import pMap from 'p-map';
+import { Bucket } from '../src/backends/s3/bucket.ts';
+import { S3Store } from '../src/backends/s3/store.ts';
 import { History } from '../src/history/history.ts';
-import { addRun } from '../src/history/rules.ts';
-import { newId, planVersion } from '../src/history/version.ts';
+import { addRun } from '../src/history/transitions.ts';
+import { newId, planVersion } from '../src/model/version.ts';
 import { scratchFile } from '../src/runtime/scratch.ts';
-import { Bucket } from '../src/store/s3-bucket.ts';
-import { S3Store } from '../src/store/s3-store.ts';
 import { s3 } from '../test/support/backends.ts';
 import { holding, resource } from '../test/support/resource.ts';
 import { counted, median, printTable, step } from './measure.ts';

@@ -11,7 +11,12 @@ const [dist, lib] = [join(root, 'dist'), join(root, 'dist/lib')];
 const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
 const EXECUTABLES = { check: 'check', in: 'in', out: 'out', 'concourse-terraform': 'cli' };
 /** Large, seldom needed, and sharing no state with our code: each is a file of its own, read only when it is used. */
-const APART = { ssh2: 'ssh2', sshpk: 'sshpk', yaml: 'yaml', 's3-providers.ts': './src/store/s3-providers.ts' };
+const APART = {
+  ssh2: 'ssh2',
+  sshpk: 'sshpk',
+  yaml: 'yaml',
+  'credential-providers.ts': './src/backends/s3/credential-providers.ts',
+};
 
 const common = {
   absWorkingDir: root,
@@ -37,7 +42,7 @@ const lean = {
   setup(builder) {
     const contents = standalone(ajv, { source: 'source', put: 'put', get: 'get' });
     builder.onLoad({ filter: /src\/options\/validators\.ts$/ }, () => ({ contents, resolveDir: root }));
-    builder.onResolve({ filter: /^(ssh2|sshpk|yaml|\.\/s3-providers\.ts)$/ }, ({ path }) => ({
+    builder.onResolve({ filter: /^(ssh2|sshpk|yaml|\.\/credential-providers\.ts)$/ }, ({ path }) => ({
       path: `./${basename(path)}.js`,
       external: true,
     }));

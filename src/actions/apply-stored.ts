@@ -1,26 +1,26 @@
+import { backendId } from '../backends/credentials.ts';
+import { log } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
-import { backendId } from '../engine/backend-credentials.ts';
-import { ENGINE_NAMES } from '../engine/engine.ts';
 import { engineVersion } from '../engine/engine-version.ts';
-import { isSameState, type StateHead } from '../engine/state.ts';
-import { carryOut, complete } from '../flow/carry-out.ts';
-import { fetchReport } from '../flow/fetch.ts';
+import { ENGINE_NAMES } from '../engine/find.ts';
+import { fetchReport } from '../environment/fetch.ts';
 import { inTurn, type Job } from '../flow/job.ts';
-import { type Opened, open } from '../flow/open.ts';
-import { checkLogin } from '../flow/provisioning.ts';
-import { announce, responseOf } from '../flow/record.ts';
-import { fetchBundle, planInputs } from '../flow/stored-inputs.ts';
+import { enforceGuard } from '../gates/verdict.ts';
 import type { Bundle } from '../history/bundle.ts';
 import type { Journal } from '../history/journal.ts';
 import type { Turn } from '../history/lease.ts';
 import type { Report } from '../history/report.ts';
-import { applicablePlan, findRun, pendingPlans, resumeChange } from '../history/rules.ts';
-import { newId, type Version } from '../history/version.ts';
+import { applicablePlan, findRun, pendingPlans, resumeChange } from '../history/transitions.ts';
+import { isSameState, type StateHead } from '../model/state.ts';
+import { newId, type Version } from '../model/version.ts';
 import type { Intent } from '../options/put.ts';
-import { enforceGuard } from '../review/guard.ts';
-import { headline } from '../review/headline.ts';
+import { headline } from '../render/headline.ts';
 import { Failure } from '../runtime/failure.ts';
-import { log } from '../runtime/log.ts';
+import { carryOut, complete } from '../stages/apply/apply.ts';
+import { type Opened, open } from '../stages/prepare/checkout.ts';
+import { fetchBundle, planInputs } from '../stages/prepare/stored-inputs.ts';
+import { checkLogin } from '../stages/provision.ts';
+import { announce, responseOf } from '../stages/record.ts';
 
 /** Applies exactly the plan that `version` names, with the files that it was made from, or refuses. */
 export async function applyStored(job: Job, version: Version, said: Intent | undefined): Promise<Response> {

@@ -1,9 +1,9 @@
 import pMap from 'p-map';
 import { type Request, readVersion } from '../concourse/request.ts';
-import { concurrencyOf, findEnvironments, holdsOldPlan, ifReadable } from '../flow/environments.ts';
-import { Environment, openSite } from '../flow/site.ts';
-import { movedOutside } from '../history/rules.ts';
-import { classOf, isPartOf, stateVersion, type Version } from '../history/version.ts';
+import { Environment, openSite } from '../environment/environment.ts';
+import { concurrencyOf, findEnvironments, holdsOldPlan, ifReadable } from '../environment/find.ts';
+import { movedOutside } from '../history/transitions.ts';
+import { classOf, isPartOf, stateVersion, type Version } from '../model/version.ts';
 import { resolveSource } from '../options/source.ts';
 import { keepHeapSmall } from '../runtime/heap.ts';
 

@@ -1,11 +1,11 @@
 import type { Response } from '../concourse/request.ts';
-import { fetchReport } from '../flow/fetch.ts';
+import { fetchReport } from '../environment/fetch.ts';
 import type { Job } from '../flow/job.ts';
-import { announce, recordAction } from '../flow/record.ts';
 import type { Journal, Run } from '../history/journal.ts';
-import { findRun } from '../history/rules.ts';
-import type { Version } from '../history/version.ts';
+import { findRun } from '../history/transitions.ts';
+import type { Version } from '../model/version.ts';
 import { Failure } from '../runtime/failure.ts';
+import { announce, recordAction } from '../stages/record.ts';
 
 /** Withdraws a plan, so that it can never be applied. */
 export async function discard(job: Job, version: Version): Promise<Response> {

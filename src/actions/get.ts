@@ -1,17 +1,17 @@
 import { mkdirSync } from 'node:fs';
+import { log, orWarn } from '../concourse/log.ts';
 import { idOf, type Request, type Response, readVersion, stepDirectory } from '../concourse/request.ts';
-import { fetchReport, isOfState, standingOf } from '../flow/fetch.ts';
-import { reviewText, writeGetFiles, writeSecretFile } from '../flow/get-files.ts';
-import { newReport } from '../flow/report.ts';
-import { Environment, openSite } from '../flow/site.ts';
+import { Environment, openSite } from '../environment/environment.ts';
+import { fetchReport, isOfState, standingOf } from '../environment/fetch.ts';
 import type { Report } from '../history/report.ts';
-import { newId, stateVersion, type Version } from '../history/version.ts';
+import { summaryOf } from '../model/summary.ts';
+import { newId, stateVersion, type Version } from '../model/version.ts';
 import { resolveSource } from '../options/source.ts';
 import { validate } from '../options/validate.ts';
-import { countsText, headline } from '../review/headline.ts';
-import { summaryOf } from '../review/summary.ts';
+import { reviewText, writeGetFiles, writeSecretFile } from '../render/get-files.ts';
+import { countsText, headline } from '../render/headline.ts';
+import { newReport } from '../render/report.ts';
 import { Failure } from '../runtime/failure.ts';
-import { log, orWarn } from '../runtime/log.ts';
 
 /** Serves one version's own data. It writes nothing to the backend. */
 export async function get(request: Request, givenDir: string | undefined): Promise<Response> {

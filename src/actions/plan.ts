@@ -1,11 +1,11 @@
 import type { Response } from '../concourse/request.ts';
 import type { Job } from '../flow/job.ts';
-import { mountedInputs } from '../flow/mounted-inputs.ts';
-import { openForPlan } from '../flow/open.ts';
-import { propose } from '../flow/propose.ts';
-import { refuseTainted } from '../flow/rescue.ts';
-import { storePlan } from '../flow/store-plan.ts';
 import type { Intent } from '../options/put.ts';
+import { propose } from '../stages/plan/plan.ts';
+import { openForPlan } from '../stages/prepare/checkout.ts';
+import { mountedInputs } from '../stages/prepare/mounted-inputs.ts';
+import { storePlan } from '../stages/store.ts';
+import { refuseTainted } from './reprovision-tainted.ts';
 
 /** `plan_only`: stores an apply, a destroy or a provision for review. Plans do not take turns. */
 export async function plan(job: Job, intent: Intent): Promise<Response> {

@@ -1,11 +1,11 @@
 import type { Response } from '../concourse/request.ts';
 import type { Job } from '../flow/job.ts';
-import { mountedInputs } from '../flow/mounted-inputs.ts';
-import { openForPlan } from '../flow/open.ts';
-import { propose } from '../flow/propose.ts';
-import { storePlan } from '../flow/store-plan.ts';
-import { countsText } from '../review/headline.ts';
+import { countsText } from '../render/headline.ts';
 import { Failure } from '../runtime/failure.ts';
+import { propose } from '../stages/plan/plan.ts';
+import { openForPlan } from '../stages/prepare/checkout.ts';
+import { mountedInputs } from '../stages/prepare/mounted-inputs.ts';
+import { storePlan } from '../stages/store.ts';
 
 /** A plan that can never be applied: its report and JSON are stored, and neither the plan file nor the inputs. */
 export async function preview(job: Job, failOn: 'changes' | 'drift' | undefined): Promise<Response> {

@@ -1,17 +1,17 @@
 import pMap from 'p-map';
+import { log, table } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
-import { concurrencyOf, findEnvironments, ifReadable } from '../flow/environments.ts';
+import { Environment, type Site } from '../environment/environment.ts';
+import { concurrencyOf, findEnvironments, ifReadable } from '../environment/find.ts';
 import { inTurn, runJob } from '../flow/job.ts';
-import { Environment, type Site } from '../flow/site.ts';
 import type { Build, Journal } from '../history/journal.ts';
-import { liveLease } from '../history/rules.ts';
-import { newId } from '../history/version.ts';
+import { liveLease } from '../history/transitions.ts';
+import { newId } from '../model/version.ts';
 import type { Put, Retirement } from '../options/put.ts';
 import { ageOf, formatDuration } from '../runtime/duration.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
 import { interruption } from '../runtime/interrupt.ts';
-import { log, table } from '../runtime/log.ts';
-import { changeInTurn } from './change.ts';
+import { changeInTurn } from './apply.ts';
 
 interface Verdict {
   readonly result: 'retired' | 'would retire' | 'failed' | 'skipped' | 'remaining';

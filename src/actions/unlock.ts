@@ -1,7 +1,7 @@
 import type { Response } from '../concourse/request.ts';
 import { inTurn, type Job } from '../flow/job.ts';
-import { announce, recordAction } from '../flow/record.ts';
 import { Failure } from '../runtime/failure.ts';
+import { announce, recordAction } from '../stages/record.ts';
 
 /** Frees the state lock with the given id. It waits its turn, so it never frees the lock of a put that is still running. */
 export async function unlock(job: Job, lockId: string): Promise<Response> {

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { get } from '../actions/get.ts';
+import { logTo, table } from '../concourse/log.ts';
 import type { Run } from '../history/journal.ts';
-import { timeText } from '../review/headline.ts';
-import { logTo, table } from '../runtime/log.ts';
+import { timeText } from '../render/headline.ts';
 import { scratchDirectory } from '../runtime/scratch.ts';
 import { findPlan, openTarget, type TargetFlags } from './target.ts';
 import { logFor } from './terminal.ts';

@@ -1,4 +1,4 @@
-import { putProblems, sourceProblems } from '../options/combinations.ts';
+import { putProblems, sourceProblems } from '../options/actions.ts';
 import type { PutOptions, SourceOptions } from '../options/schema.ts';
 import { normalise, type Place, type Problem, schemaProblems } from '../options/validate.ts';
 import { Failure } from '../runtime/failure.ts';

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
-import { Environment, openSite } from '../flow/site.ts';
+import { Environment, openSite } from '../environment/environment.ts';
 import type { Run } from '../history/journal.ts';
-import type { Version } from '../history/version.ts';
+import type { Version } from '../model/version.ts';
 import { resolveSource } from '../options/source.ts';
 import { Failure } from '../runtime/failure.ts';
 import { isMap } from '../runtime/json.ts';

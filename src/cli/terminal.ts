@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { logTo } from '../runtime/log.ts';
+import { logTo } from '../concourse/log.ts';
 
 /** Sends the log to a stream, in colour only where a person watches it. */
 export function logFor(stream: NodeJS.WriteStream): void {

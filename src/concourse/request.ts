@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
 import type { Metadata } from '../history/report.ts';
-import { isId, type Version } from '../history/version.ts';
-import { envName } from '../options/env-name.ts';
+import { envName } from '../model/env-name.ts';
+import { isId, type Version } from '../model/version.ts';
 import { Failure } from '../runtime/failure.ts';
 import { isMap, mapValues, parseJson } from '../runtime/json.ts';
 

@@ -1,6 +1,6 @@
 import { Failure } from '../runtime/failure.ts';
 import { interrupt, interruption } from '../runtime/interrupt.ts';
-import { log } from '../runtime/log.ts';
+import { log } from './log.ts';
 import { type Request, readRequest } from './request.ts';
 
 /** Concourse kills a step 10 s after it asks it to stop. Leaving just before that lets the clean-up run. */

@@ -1,7 +1,7 @@
 import { scratchDirectory } from '../runtime/scratch.ts';
-import type { Engine } from './engine.ts';
+import { engineEnv } from './cli.ts';
+import type { Engine } from './find.ts';
 import { BRIEF, spawnEngine } from './spawn.ts';
-import { engineEnv } from './workdir.ts';
 
 const asked = new Map<string, Promise<string>>();
 

@@ -5,12 +5,12 @@ import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
 import { execa } from 'execa';
+import { log } from '../concourse/log.ts';
 import { Failure } from '../runtime/failure.ts';
 import { interruption } from '../runtime/interrupt.ts';
-import { log } from '../runtime/log.ts';
 import { atExit } from '../runtime/scratch.ts';
-import { DiagnosticsFilter } from './diagnostics.ts';
-import type { Engine } from './engine.ts';
+import { DiagnosticsFilter } from '../secrets/diagnostics.ts';
+import type { Engine } from './find.ts';
 
 /** Concourse kills a step 10 s after it asks it to stop. The second interrupt cancels what is still in flight. */
 const SECOND_INTERRUPT_MS = 7000;

@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { blockingLock } from '../engine/lock.ts';
+import { log } from '../concourse/log.ts';
+import { blockingLock } from '../engine/outcome.ts';
 import { EngineFailure } from '../engine/spawn.ts';
+import type { Workplace } from '../environment/working-directory.ts';
 import { Failure } from '../runtime/failure.ts';
-import { log } from '../runtime/log.ts';
-import type { Workplace } from './workplace.ts';
 
 /** How the engine's apply ended. `refused` means that it did nothing at all. */
 export type Applied =

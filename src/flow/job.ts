@@ -1,14 +1,14 @@
-import { blockingLock } from '../engine/lock.ts';
+import { orWarn } from '../concourse/log.ts';
+import { blockingLock } from '../engine/outcome.ts';
+import { Environment, type Site } from '../environment/environment.ts';
 import type { Build, Journal } from '../history/journal.ts';
 import { Turn } from '../history/lease.ts';
 import { readName } from '../inputs/documents.ts';
 import { Overlay } from '../inputs/overlay.ts';
-import { envName } from '../options/env-name.ts';
+import { envName } from '../model/env-name.ts';
 import type { Put } from '../options/put.ts';
 import { Failure } from '../runtime/failure.ts';
 import { interruption } from '../runtime/interrupt.ts';
-import { orWarn } from '../runtime/log.ts';
-import { Environment, type Site } from './site.ts';
 
 /** One put's work on one environment. */
 export interface Job {

@@ -1,15 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import pMap from 'p-map';
+import type { ObjectName, Store, StoredJournal } from '../backends/store.ts';
+import { orWarn } from '../concourse/log.ts';
+import { timeOfId } from '../model/version.ts';
 import { digestFile } from '../runtime/digest.ts';
 import { ageOf } from '../runtime/duration.ts';
 import { Failure } from '../runtime/failure.ts';
-import { orWarn } from '../runtime/log.ts';
-import type { ObjectName, Store, StoredJournal } from '../store/store.ts';
 import { decryptFile, encryptFile } from './encryption.ts';
 import { emptyJournal, type Journal, parseJournal } from './journal.ts';
 import { objectsOf, prune, without } from './keep.ts';
-import { timeOfId } from './version.ts';
 
 const ATTEMPTS = 50;
 const REMEMBERED_WRITES = 32;

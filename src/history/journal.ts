@@ -1,9 +1,9 @@
-import type { StateHead } from '../engine/state.ts';
+import type { ObjectKind } from '../backends/store.ts';
+import type { StateHead } from '../model/state.ts';
+import type { Version } from '../model/version.ts';
 import type { Intent } from '../options/put.ts';
 import { Failure } from '../runtime/failure.ts';
 import { isMap } from '../runtime/json.ts';
-import type { ObjectKind } from '../store/store.ts';
-import type { Version } from './version.ts';
 
 /** The format of journals, reports and bundles. */
 export const FORMAT = 1;

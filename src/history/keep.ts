@@ -1,6 +1,6 @@
-import type { ObjectName } from '../store/store.ts';
+import type { ObjectName } from '../backends/store.ts';
+import { classOf } from '../model/version.ts';
 import type { Journal } from './journal.ts';
-import { classOf } from './version.ts';
 
 /** Keeps the newest `keep` plans, states and other runs, and whatever is running. */
 export function prune(journal: Journal, keep: number): void {

@@ -1,11 +1,11 @@
+import { log, orWarn } from '../concourse/log.ts';
+import { newId } from '../model/version.ts';
 import { formatDuration } from '../runtime/duration.ts';
 import { Failure } from '../runtime/failure.ts';
 import { interrupt, pause } from '../runtime/interrupt.ts';
-import { log, orWarn } from '../runtime/log.ts';
 import type { History } from './history.ts';
 import type { Build, Journal } from './journal.ts';
-import { type Abandoned, expireLease, releaseLease } from './rules.ts';
-import { newId } from './version.ts';
+import { type Abandoned, expireLease, releaseLease } from './transitions.ts';
 
 const LEASE_MS = 90_000;
 const RENEWAL_MS = 20_000;

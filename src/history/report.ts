@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
-import type { EngineKind } from '../engine/engine.ts';
-import type { Outputs, StateHead } from '../engine/state.ts';
-import type { Summary } from '../review/summary.ts';
+import type { EngineKind } from '../engine/find.ts';
+import type { Outputs, StateHead } from '../model/state.ts';
+import type { Summary } from '../model/summary.ts';
 import { Failure } from '../runtime/failure.ts';
 import { parseJson, toJson } from '../runtime/json.ts';
 import { scratchFile } from '../runtime/scratch.ts';

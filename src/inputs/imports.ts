@@ -1,5 +1,5 @@
-import { isInstanceAddress, withoutKeys } from '../engine/address.ts';
-import { block, hclString, writeBlock } from '../hcl/write.ts';
+import { block, hclString, writeBlock } from '../config/write.ts';
+import { isInstanceAddress, withoutKeys } from '../model/address.ts';
 import { Failure } from '../runtime/failure.ts';
 import { isMap } from '../runtime/json.ts';
 import { readMap } from './documents.ts';

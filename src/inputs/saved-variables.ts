@@ -1,6 +1,6 @@
-import type { PlanJson } from '../engine/plan-json.ts';
-import type { RootModule } from '../engine/root-module.ts';
+import type { RootModule } from '../config/root-module.ts';
 import { winners } from '../engine/variables.ts';
+import type { PlanJson } from '../model/plan-json.ts';
 import { canonicalJson } from '../runtime/json.ts';
 import type { Variable } from './variables.ts';
 

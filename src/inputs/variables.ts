@@ -1,5 +1,5 @@
+import { scanHcl } from '../config/scanner.ts';
 import type { Assignment } from '../engine/variables.ts';
-import { scanHcl } from '../hcl/scanner.ts';
 import type { Level, VariableLayer } from '../options/put.ts';
 import { Failure } from '../runtime/failure.ts';
 import { canonicalJson } from '../runtime/json.ts';

@@ -1,10 +1,10 @@
-import { parsePattern } from '../engine/address.ts';
+import { conceal } from '../concourse/log.ts';
+import { parsePattern } from '../model/address.ts';
+import { envName } from '../model/env-name.ts';
 import { parseDuration } from '../runtime/duration.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
 import { leavesOf, mapValues } from '../runtime/json.ts';
-import { conceal } from '../runtime/log.ts';
-import { putProblems } from './combinations.ts';
-import { envName } from './env-name.ts';
+import { putProblems } from './actions.ts';
 import type { Guard, PutOptions, SourceOptions } from './schema.ts';
 import type { Ssh, Task } from './schema-provisioning.ts';
 import { needWorkspaces, refuse, resolveSource, type Source } from './source.ts';

@@ -1,12 +1,12 @@
 import { isAbsolute } from 'node:path';
-import { type Backend, hasWorkspaces } from '../engine/backend.ts';
-import { backendSecrets } from '../engine/backend-credentials.ts';
-import type { EngineKind } from '../engine/engine.ts';
+import { type Backend, hasWorkspaces } from '../backends/backend-type.ts';
+import { backendSecrets } from '../backends/credentials.ts';
+import { conceal } from '../concourse/log.ts';
+import type { EngineKind } from '../engine/find.ts';
+import { envName } from '../model/env-name.ts';
 import { Failure } from '../runtime/failure.ts';
 import { mapValues } from '../runtime/json.ts';
-import { conceal } from '../runtime/log.ts';
-import { sourceProblems } from './combinations.ts';
-import { envName } from './env-name.ts';
+import { sourceProblems } from './actions.ts';
 import type { OldStorage, SourceOptions } from './schema.ts';
 import { type Problem, validate } from './validate.ts';
 

@@ -1,8 +1,8 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { log } from '../concourse/log.ts';
 import { messageOf } from './failure.ts';
-import { log } from './log.ts';
 
 const cleanUps: (() => void)[] = [];
 let root: string | undefined;

@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
 import { execaSync } from 'execa';
 import fc from 'fast-check';
-import { scanJson } from '../../src/hcl/json-syntax.ts';
-import { scanHcl } from '../../src/hcl/scanner.ts';
-import { hclString, writeBlock } from '../../src/hcl/write.ts';
+import { scanJson } from '../../src/config/json-syntax.ts';
+import { scanHcl } from '../../src/config/scanner.ts';
+import { hclString, writeBlock } from '../../src/config/write.ts';
 import { Failure } from '../../src/runtime/failure.ts';
 import { cleanEnv, freshDir, tool, writeFiles } from '../support/machine.ts';
 

@@ -1,8 +1,8 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { History } from '../../src/history/history.ts';
-import * as rules from '../../src/history/rules.ts';
-import { newId, planVersion, stateVersion } from '../../src/history/version.ts';
+import * as rules from '../../src/history/transitions.ts';
+import { newId, planVersion, stateVersion } from '../../src/model/version.ts';
 import { Failure } from '../../src/runtime/failure.ts';
 
 const KEEP = 3;

@@ -3,16 +3,16 @@ import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { execaSync } from 'execa';
 import { create } from 'tar';
-import { parsePattern } from '../../src/engine/address.ts';
-import { backendSecrets, withoutCredentials } from '../../src/engine/backend-credentials.ts';
-import { DiagnosticsFilter } from '../../src/engine/diagnostics.ts';
+import { backendSecrets, withoutCredentials } from '../../src/backends/credentials.ts';
+import { bypassesProxy } from '../../src/backends/s3/connection.ts';
 import { unpackBundle } from '../../src/history/bundle.ts';
 import { parseYaml } from '../../src/inputs/yaml.ts';
+import { parsePattern } from '../../src/model/address.ts';
+import { summaryOf } from '../../src/model/summary.ts';
 import { cloudInitScript } from '../../src/provision/cloud-init.ts';
-import { planMarkdown } from '../../src/review/markdown.ts';
-import { summaryOf } from '../../src/review/summary.ts';
+import { planMarkdown } from '../../src/render/markdown.ts';
 import { toJson } from '../../src/runtime/json.ts';
-import { bypassesProxy } from '../../src/store/s3-connection.ts';
+import { DiagnosticsFilter } from '../../src/secrets/diagnostics.ts';
 import { freshDir, script, tool, writeFiles } from '../support/machine.ts';
 
 test.each([

@@ -1,0 +1,51 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { EngineKind } from '../engine/find.ts';
+import { blocksOf, readModule, wordOf } from './modules.ts';
+import { scanHcl } from './scanner.ts';
+
+/** What must be known about a root module that the engine's JSON does not tell, or tells too late. */
+export interface RootModule {
+  readonly variables: ReadonlyMap<string, { readonly sensitive: boolean; readonly ephemeral: boolean }>;
+  /** Variables that `terraform.tfvars` or an `*.auto.tfvars` file sets. */
+  readonly autoVariables: ReadonlySet<string>;
+  /** The `to` of its import blocks. */
+  readonly imports: readonly string[];
+  readonly encryptsState: boolean;
+  /** OpenTofu evaluates module sources and encryption settings in every command, so each needs the variables. */
+  readonly evaluatesEarly: boolean;
+}
+
+export function readRootModule(dir: string, engine: EngineKind): RootModule {
+  const blocks = readModule(dir, engine);
+  const encryption = blocksOf(blocks, 'terraform').flatMap((block) => blocksOf(block.blocks, 'encryption'));
+  const sources = blocksOf(blocks, 'module').map((call) => [wordOf(call, 'source'), wordOf(call, 'version')]);
+  const early = JSON.stringify([sources, encryption], (_, value) => (value instanceof Map ? [...value] : value));
+  return {
+    variables: new Map(
+      blocksOf(blocks, 'variable').map((block) => [
+        block.labels[0] ?? '',
+        { sensitive: wordOf(block, 'sensitive') === 'true', ephemeral: wordOf(block, 'ephemeral') === 'true' },
+      ]),
+    ),
+    autoVariables: new Set(readdirSync(dir).flatMap((name) => autoVariablesIn(dir, name))),
+    imports: blocksOf(blocks, 'import').map((block) => {
+      const to = block.attributes.get('to')?.text ?? '';
+      return to.startsWith('"') ? to.slice(1, -1).replace(/\\(.)/g, '$1') : to;
+    }),
+    encryptsState: encryption.some((block) => blocksOf(block.blocks, 'state').length > 0),
+    evaluatesEarly: engine === 'opentofu' && /\b(var|local)\./.test(early),
+  };
+}
+
+function autoVariablesIn(dir: string, name: string): string[] {
+  if (!/(^terraform|\.auto)\.tfvars(\.json)?$/.test(name)) return [];
+  const text = new TextDecoder().decode(readFileSync(join(dir, name)));
+  if (!name.endsWith('.json')) return [...scanHcl(text, name).attributes.keys()];
+  try {
+    return Object.keys(JSON.parse(text));
+  } catch {
+    // The engine reports the fault, with its line.
+    return [];
+  }
+}

@@ -1,0 +1,123 @@
+import type { Intent } from '../options/put.ts';
+import type { PlanJson, ResourceChange } from './plan-json.ts';
+
+const COUNTED = ['create', 'update', 'replace', 'delete', 'import', 'move', 'forget'] as const;
+export type ChangeAction = (typeof COUNTED)[number];
+
+export interface Change {
+  readonly address: string;
+  readonly action: ChangeAction;
+  readonly order?: 'delete_then_create' | 'create_then_delete';
+  readonly reason?: string;
+  /** The names of the attributes that force a replacement. */
+  readonly forced_by?: readonly string[];
+  readonly previous_address?: string;
+  readonly imported?: true;
+  readonly deposed?: string;
+}
+
+export interface ProvisioningSummary {
+  readonly reprovision: readonly string[];
+  readonly wait_for_cloud_init: readonly string[];
+  /** `hosts_due` is null where only the apply can tell. */
+  readonly tasks: readonly { readonly name: string; readonly hosts_due: number | null }[];
+}
+
+/** What a plan does. It holds addresses and names, and never a value. */
+export interface Effects {
+  readonly has_changes: boolean;
+  readonly counts: Readonly<Record<ChangeAction, number>>;
+  readonly changes: readonly Change[];
+  readonly output_changes: readonly { readonly name: string; readonly action: string }[];
+  readonly drift: readonly { readonly address: string; readonly action: string }[];
+  readonly provisioning: ProvisioningSummary;
+}
+
+/** The content of `summary.json`. */
+export interface Summary extends Effects {
+  readonly format: 1;
+  readonly kind: 'plan' | 'preview' | 'state' | 'destroyed' | 'provision' | 'discard' | 'unlock' | 'retire';
+  readonly env_name: string;
+  readonly action?: Intent;
+}
+
+export function summaryOf(
+  kind: Summary['kind'],
+  envName: string,
+  effects = effectsOf(undefined),
+  action?: Intent,
+): Summary {
+  const { has_changes, counts, changes, output_changes, drift, provisioning } = effects;
+  return {
+    format: 1,
+    kind,
+    env_name: envName,
+    action,
+    has_changes,
+    counts,
+    changes,
+    output_changes,
+    drift,
+    provisioning,
+  };
+}
+
+/** In a refresh-only plan, recording the drift is the change. */
+export function effectsOf(plan: PlanJson | undefined, refreshOnly = false): Effects {
+  const resources = (plan?.resource_changes ?? []).filter(({ mode }) => mode === 'managed');
+  const changes = resources.flatMap(changeOf);
+  const count = (action: ChangeAction): number => {
+    if (action === 'import') return changes.filter(({ imported }) => imported).length;
+    if (action === 'move') return changes.filter(({ previous_address }) => previous_address).length;
+    return changes.filter((change) => change.action === action).length;
+  };
+  const outputs = Object.entries(plan?.output_changes ?? {})
+    .map(([name, { actions }]) => ({ name, action: actions.join() }))
+    .filter(({ action }) => action !== 'no-op');
+  const drift = (plan?.resource_drift ?? [])
+    .map(({ address, change }) => ({ address, action: change.actions.join() }))
+    .filter(({ action }) => action !== 'no-op');
+  return {
+    has_changes: [changes, outputs, plan?.action_invocations ?? [], refreshOnly ? drift : []].some(
+      ({ length }) => length > 0,
+    ),
+    counts: Object.fromEntries(COUNTED.map((action) => [action, count(action)])) as Effects['counts'],
+    changes,
+    output_changes: outputs,
+    drift,
+    provisioning: { reprovision: [], wait_for_cloud_init: [], tasks: [] },
+  };
+}
+
+export function withProvisioning(effects: Effects, provisioning: ProvisioningSummary): Effects {
+  return { ...effects, has_changes: effects.has_changes || isDue(provisioning), provisioning };
+}
+
+export function isDue({ reprovision, tasks }: ProvisioningSummary): boolean {
+  return reprovision.length > 0 || tasks.some(({ hosts_due }) => hosts_due !== 0);
+}
+
+/** The deletions, and then the replacements. */
+export function lossesOf({ changes }: Effects): Change[] {
+  return (['delete', 'replace'] as const).flatMap((wanted) => changes.filter(({ action }) => action === wanted));
+}
+
+export function createdBy({ changes }: Effects): string[] {
+  return changes.filter(({ action }) => action === 'create' || action === 'replace').map(({ address }) => address);
+}
+
+function changeOf({ address, previous_address, deposed, action_reason, change }: ResourceChange): Change[] {
+  const imported = change.importing ? true : undefined;
+  const moved = previous_address === address ? undefined : previous_address;
+  const details = { reason: action_reason, previous_address: moved, imported, deposed } as const;
+  const { actions } = change;
+  if (actions.includes('delete') && actions.includes('create')) {
+    const order = actions[0] === 'delete' ? 'delete_then_create' : 'create_then_delete';
+    // Deeper steps of a path can be keys of a sensitive map.
+    const forced_by = change.replace_paths && [...new Set(change.replace_paths.map(([name]) => String(name)))];
+    return [{ address, action: 'replace', order, forced_by, ...details }];
+  }
+  const own = COUNTED.filter((action) => actions.includes(action));
+  if (own.length > 0) return own.map((action) => ({ address, action, ...details }));
+  return imported || moved ? [{ address, action: imported ? 'import' : 'move', ...details }] : [];
+}

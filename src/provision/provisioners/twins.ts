@@ -1,0 +1,106 @@
+import { blocksOf } from '../../config/modules.ts';
+import type { Resource } from '../../config/resources.ts';
+import type { Block } from '../../config/scanner.ts';
+import { block, writeBlock } from '../../config/write.ts';
+import { GENERATED } from '../../inputs/overlay.ts';
+import { withoutKeys, withResource } from '../../model/address.ts';
+import type { Instance, StateFile } from '../../model/state.ts';
+import { parseJson, toJson } from '../../runtime/json.ts';
+import { creationProvisioners, keyOf, rewritten } from './select.ts';
+
+const TWIN = /terraform_data(\.|" ")concourse_twin_(\d+)/g;
+
+/**
+ * No engine command runs a provisioner again. So each resource gets a `terraform_data` twin with the same
+ * provisioners, and the twins are created in a throwaway copy of the state.
+ */
+export class Twins {
+  /** One resource for each block, because calls of a module share its files. */
+  private readonly originals: Resource[];
+  private readonly byAddress: Map<string, Resource>;
+
+  constructor(
+    private readonly resources: readonly Resource[],
+    instances: readonly string[],
+  ) {
+    const wanted = new Set(instances.map(withoutKeys));
+    const chosen = resources.filter(({ address }) => wanted.has(address));
+    this.byAddress = new Map(chosen.map((resource) => [resource.address, resource]));
+    this.originals = onePerBlock(chosen);
+  }
+
+  /** Contents by path. Every real resource is frozen, because a twin depends on it and the providers are real. */
+  files(): Map<string, string> {
+    const files = new Map<string, string>();
+    const add = (path: string, content: Block): unknown =>
+      files.set(path, (files.get(path) ?? '') + writeBlock(content));
+    for (const [index, resource] of this.originals.entries()) {
+      add(`${resource.dir}/${GENERATED}twins.tf`, twinOf(resource, index));
+    }
+    for (const {
+      dir,
+      block: { labels },
+    } of onePerBlock(this.resources)) {
+      add(
+        `${dir}/${GENERATED}twins_override.tf`,
+        block('resource', labels, {}, [block('lifecycle', [], { ignore_changes: 'all' })]),
+      );
+    }
+    return files;
+  }
+
+  addressFor(instance: string): string {
+    const original = this.byAddress.get(withoutKeys(instance))?.block;
+    return withResource(
+      instance,
+      `terraform_data.concourse_twin_${this.originals.findIndex((each) => each.block === original)}`,
+    );
+  }
+
+  /** Gives text from the engine the user's addresses. */
+  translate(text: string): string {
+    return text.replace(
+      TWIN,
+      (whole, separator: string, index: string) => this.originals[Number(index)]?.block.labels.join(separator) ?? whole,
+    );
+  }
+}
+
+function twinOf({ name, block: original }: Resource, index: number): Block {
+  const key = keyOf(original);
+  // This binds `self` without touching the expression. The line breaks are for heredocs.
+  const bind = (text: string): string => `[for self in [${name}${key ? `[${key}]` : ''}] : (\n${text}\n)][0]`;
+  const repetition = {
+    count: original.attributes.get('count')?.text,
+    for_each: original.attributes.get('for_each')?.text,
+  };
+  const inner = [...blocksOf(original.blocks, 'connection'), ...creationProvisioners(original)];
+  return block(
+    'resource',
+    ['terraform_data', `concourse_twin_${index}`],
+    repetition,
+    inner.map((each) => rewritten(each, bind)),
+  );
+}
+
+export function onePerBlock(resources: readonly Resource[]): Resource[] {
+  return [...new Map(resources.map((resource) => [resource.block, resource])).values()];
+}
+
+/** Otherwise targeting the twin of `web[0]` would replace a tainted `web[1]`. */
+export function withoutTaints(stateText: string): string {
+  const state = parseJson<StateFile>(stateText);
+  for (const instance of state.resources?.flatMap(({ instances = [] }) => instances) ?? []) delete instance.status;
+  return toJson(state);
+}
+
+/** Twins do not depend on each other, so they run in waves: each instance after all that it depends on. */
+export function wavesOf(instances: readonly Instance[]): Instance[][] {
+  if (instances.length === 0) return [];
+  const waiting = new Set(instances.map(({ address }) => withoutKeys(address)));
+  const isFree = ({ address, dependencies }: Instance): boolean =>
+    dependencies.every((other) => !waiting.has(other) || other === withoutKeys(address));
+  const wave = instances.filter(isFree);
+  // What a state records of an older configuration can run in a circle.
+  return wave.length === 0 ? [[...instances]] : [wave, ...wavesOf(instances.filter((instance) => !isFree(instance)))];
+}

@@ -1,0 +1,109 @@
+import { blocksOf, moduleCalls, readModule, wordOf } from '../../config/modules.ts';
+import type { Resource } from '../../config/resources.ts';
+import type { Block } from '../../config/scanner.ts';
+import { block, hclString, writeBlock } from '../../config/write.ts';
+import type { EngineKind } from '../../engine/find.ts';
+import { GENERATED } from '../../inputs/overlay.ts';
+import { type Pattern, parsePattern } from '../../model/address.ts';
+import { Failure } from '../../runtime/failure.ts';
+import { cloudInitScript } from '../cloud-init.ts';
+import { creationProvisioners, keyOf, listCandidates, rewritten } from './select.ts';
+import { onePerBlock } from './twins.ts';
+
+const LIMIT_SECONDS = 20 * 60;
+const PATH_VARIABLE = 'concourse_module_path';
+
+export interface Waits {
+  /** The resources that wait. */
+  readonly addresses: readonly string[];
+  /** Contents by path. */
+  readonly files: ReadonlyMap<string, string>;
+}
+
+/** Override files that put a wait for cloud-init before resources' own SSH provisioners. */
+export function planWaits(
+  root: string,
+  engine: EngineKind,
+  resources: readonly Resource[],
+  wanted: true | readonly string[],
+): Waits {
+  const patterns = wanted === true ? undefined : wanted.map((text) => parsePattern(text));
+  const chosen = patterns ? named(resources, patterns) : resources.filter(({ block }) => firstOverSsh(block));
+  const files = new Map<string, string>();
+  const add = (dir: string, name: string, content: Block): void => {
+    const path = `${dir}/${GENERATED}${name}`;
+    files.set(path, (files.get(path) ?? '') + writeBlock(content));
+  };
+
+  for (const resource of onePerBlock(chosen)) {
+    add(resource.dir, 'wait_override.tf', withWait(resource, patterns, resource.dir !== root));
+  }
+  // Calls of one module share its files, so each is told its own address, by which the wait knows whether it is meant.
+  const dirs =
+    patterns && chosen.some(({ dir }) => dir !== root) ? new Set(moduleCalls(root).map(({ dir }) => dir)) : [];
+  for (const dir of dirs) {
+    if (dir !== root) add(dir, 'wait.tf', block('variable', [PATH_VARIABLE], { type: 'string', default: '""' }));
+    for (const call of blocksOf(readModule(dir, engine), 'module')) {
+      const path = addressExpression(`module.${call.labels[0]}`, call, dir !== root, '.');
+      add(dir, 'wait_override.tf', block('module', call.labels, { [PATH_VARIABLE]: path }));
+    }
+  }
+  return { addresses: chosen.map(({ address }) => address), files };
+}
+
+function named(resources: readonly Resource[], patterns: readonly Pattern[]): Resource[] {
+  const candidates = resources.filter(
+    ({ block }) => firstOverSsh(block) || isSsh(blocksOf(block.blocks, 'connection')),
+  );
+  for (const { text, resources: pattern } of patterns) {
+    if (candidates.some(({ address }) => pattern.test(address))) continue;
+    const addresses = candidates.map(({ address }) => address);
+    throw new Failure(
+      `wait_for_cloud_init: "${text}" matches no resource that has an SSH connection. ${listCandidates(addresses)}`,
+    );
+  }
+  return candidates.filter(({ address }) => patterns.some((pattern) => pattern.resources.test(address)));
+}
+
+/** An override's provisioners replace all of the resource's own, destroy-time ones too, so all are written again. */
+function withWait(
+  { name, block: resource }: Resource,
+  patterns: readonly Pattern[] | undefined,
+  inModule: boolean,
+): Block {
+  const own = blocksOf(resource.blocks, 'provisioner');
+  const first = firstOverSsh(resource);
+  const script = hclString(cloudInitScript(LIMIT_SECONDS));
+  const meant = hclString(patterns?.map(({ instances }) => instances.source).join('|') ?? '');
+  const command = patterns
+    ? `can(regex(${meant}, ${addressExpression(name, resource, inModule)})) ? ${script} : "true"`
+    : script;
+  const settings = { inline: `[${command}]`, on_failure: wordOf(first, 'on_failure') };
+  const wait = block('provisioner', ['remote-exec'], settings, blocksOf(first?.blocks ?? [], 'connection'));
+  return block(
+    'resource',
+    resource.labels,
+    {},
+    own.toSpliced(first ? own.indexOf(first) : 0, 0, wait).map((each) => rewritten(each)),
+  );
+}
+
+function firstOverSsh(resource: Block): Block | undefined {
+  return creationProvisioners(resource).find(
+    ({ labels: [type = ''], blocks }) =>
+      ['remote-exec', 'file'].includes(type) && isSsh(blocksOf([...resource.blocks, ...blocks], 'connection')),
+  );
+}
+
+/** A provisioner's connection is laid over the resource's. */
+function isSsh(connections: readonly Block[]): boolean {
+  return connections.length > 0 && connections.map((each) => wordOf(each, 'type')).findLast(Boolean) !== 'winrm';
+}
+
+/** A template that gives the full address of the instance in which it is evaluated. */
+function addressExpression(name: string, repeated: Block, inModule: boolean, end = ''): string {
+  const key = { 'count.index': '[${count.index}]', 'each.key': '[\\"${each.key}\\"]', none: '' }[
+    keyOf(repeated) ?? 'none'
+  ];
+  return `"${inModule ? `\${var.${PATH_VARIABLE}}` : ''}${name}${key}${end}"`;
+}

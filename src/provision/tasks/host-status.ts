@@ -1,0 +1,43 @@
+import type { Build, HostRecord, Journal } from '../../history/journal.ts';
+import { digest } from '../../runtime/digest.ts';
+import type { Host, ResolvedTask } from './resolve.ts';
+
+export type Standing = 'due' | 'up to date' | 'left to a newer build';
+
+/** The attempt that asks which hosts are due. */
+export interface Attempt {
+  readonly runId: string | undefined;
+  readonly build: Build;
+  readonly forced: readonly string[];
+}
+
+/** The journal is never encrypted, and a host's id comes from an output. */
+export function recordName(text: string): string {
+  return digest(text).slice(0, 20);
+}
+
+export function recordsOf({ tasks = {} }: Journal, task: string): Record<string, HostRecord> {
+  return Object.hasOwn(tasks, task) ? { ...tasks[task] } : {};
+}
+
+export function standingOf(
+  journal: Journal,
+  { task, key }: ResolvedTask,
+  host: Host,
+  { runId, build, forced }: Attempt,
+): Standing {
+  const record = journal.tasks?.[task.name]?.[recordName(host.id)];
+  if (!record) return 'due';
+  // A repeat of a forced run does not force the hosts that succeeded in it again.
+  if (record.key === key) return forced.includes(task.name) && record.run !== runId ? 'due' : 'up to date';
+  return record.run !== runId && isNewerThanRerun(journal, record, build) ? 'left to a newer build' : 'due';
+}
+
+/** Concourse names a rerun of build 12 `12.1`, and gives it the inputs that build 12 had. */
+function isNewerThanRerun(journal: Journal, record: HostRecord, { job, name = '' }: Build): boolean {
+  const [original, rerun] = name.split('.');
+  if (rerun === undefined) return false;
+  if (record.job === job) return Number.parseInt(record.build ?? '', 10) > Number(original);
+  const first = journal.runs.find(({ build }) => build.job === job && build.name === original);
+  return !first || record.run > first.id;
+}

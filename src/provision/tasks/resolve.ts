@@ -1,0 +1,101 @@
+import { realpathSync } from 'node:fs';
+import { isIPv6 } from 'node:net';
+import { basename, dirname, resolve } from 'node:path';
+import { MASK } from '../../concourse/log.ts';
+import { digestFiles, type Entry, listFiles, only } from '../../inputs/files.ts';
+import { isInside } from '../../inputs/paths.ts';
+import type { Outputs } from '../../model/state.ts';
+import type { Task } from '../../options/schema-provisioning.ts';
+import { digest } from '../../runtime/digest.ts';
+import { Failure } from '../../runtime/failure.ts';
+import { canonicalJson, isMap, mapValues } from '../../runtime/json.ts';
+import { needOutputs, outputsNamedIn, substitute, substituteText } from './outputs.ts';
+
+export interface Address {
+  readonly host: string;
+  readonly port: number | undefined;
+}
+
+export interface Host extends Address {
+  /** The key of a map of hosts, else the address. What has run where is remembered by it. */
+  readonly id: string;
+  /** What the log calls it. */
+  readonly label: string;
+}
+
+/** A task with the outputs put in. */
+export interface ResolvedTask {
+  readonly task: Task;
+  readonly hosts: readonly Host[];
+  readonly env: Readonly<Record<string, string>>;
+  /** A digest of the state key. */
+  readonly key: string;
+}
+
+export function taskFiles(tasks: readonly Task[]): { path: string; option: string; kind: 'file' | undefined }[] {
+  return tasks.flatMap(({ name, steps }) =>
+    steps.flatMap(({ upload, script }) => [
+      ...(upload ? [{ path: upload.from, option: `Task "${name}", upload`, kind: undefined }] : []),
+      ...(script ? [{ path: script, option: `Task "${name}", script`, kind: 'file' as const }] : []),
+    ]),
+  );
+}
+
+export function needsSsh({ steps, wait_for_cloud_init }: Task): boolean {
+  return Boolean(wait_for_cloud_init) || steps.some(({ local }) => local === undefined);
+}
+
+/** A file, or a directory and all in it. The entries' paths are relative to `base`. */
+export function filesAt(dir: string, path: string): { base: string; name: string; entries: Entry[] } {
+  const real = realpathSync(resolve(dir, path));
+  const [base, name] = [dirname(real), basename(real)];
+  return { base, name, entries: listFiles(base, only(name)).filter((entry) => isInside(name, entry.path)) };
+}
+
+export async function resolveTask(dir: string, task: Task, outputs: Outputs): Promise<ResolvedTask> {
+  needOutputs([task.hosts, task.state_key, task.env], outputs, `Task "${task.name}"`);
+  const hosts = hostsOf(task, outputs);
+  const env = (): Record<string, string> =>
+    mapValues(task.env ?? {}, (value) => substituteText(String(value), outputs));
+  const content = async (): Promise<unknown> => {
+    const files = taskFiles([task]).map(({ path }) => filesAt(dir, path));
+    return [task.steps, env(), await Promise.all(files.map(({ base, entries }) => digestFiles(base, entries)))];
+  };
+  const key = task.state_key === undefined ? await content() : substituteText(String(task.state_key), outputs);
+  // With a key of its own, a task is known to be due even while its env is not known.
+  return {
+    task,
+    hosts,
+    key: digest(canonicalJson([task.name, key])).slice(0, 32),
+    get env() {
+      return env();
+    },
+  };
+}
+
+function hostsOf({ name, hosts }: Task, outputs: Outputs): Host[] {
+  if (hosts === undefined) return [{ id: 'local', label: 'local', host: '', port: undefined }];
+  const secret = outputsNamedIn(hosts).some((output) => outputs[output]?.sensitive);
+  const fanOut = (value: unknown, id?: string): [string | undefined, unknown][] => {
+    if (id === undefined && Array.isArray(value)) return value.flatMap((item) => fanOut(item));
+    return id === undefined && isMap(value) ? Object.entries(value) : [[id, value]];
+  };
+  const found = fanOut(substitute(hosts, outputs)).map(([key, text], index): Host => {
+    const id = key ?? String(text).trim();
+    const label = secret ? `${MASK} ${index + 1}` : id.replace(/\p{Cc}/gu, ' ');
+    const address = typeof text === 'string' ? parseAddress(text) : undefined;
+    if (address) return { id, label, ...address };
+    throw new Failure(
+      `Task "${name}": the host ${JSON.stringify(label.slice(0, 80))} has no address like web.example.com, 10.0.0.1 or 10.0.0.1:2222.`,
+    );
+  });
+  return [...new Map(found.map((host) => [host.id, host])).values()];
+}
+
+export function parseAddress(given: string): Address | undefined {
+  const text = given.trim();
+  if (isIPv6(text)) return { host: text, port: undefined };
+  const [, bracketed, plain, port] = /^(?:\[([\w:.%]+)\]|(\w[\w.-]*))(?::(\d{1,5}))?$/.exec(text) ?? [];
+  const host = bracketed ?? plain;
+  return host && Number(port ?? 0) < 65_536 ? { host, port: port ? Number(port) : undefined } : undefined;
+}

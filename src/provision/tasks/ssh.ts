@@ -1,0 +1,143 @@
+import { createInterface } from 'node:readline';
+import type { Duplex } from 'node:stream';
+import { setTimeout } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import ssh2 from 'ssh2';
+import { formatDuration } from '../../runtime/duration.ts';
+import { Failure, messageOf } from '../../runtime/failure.ts';
+import { HostKeyCheck } from './host-keys.ts';
+import type { Account, Login } from './login.ts';
+import type { Address, Host } from './resolve.ts';
+
+const HANDSHAKE_MS = 20_000;
+
+export interface Dialling {
+  readonly host: Host;
+  readonly login: Login;
+  readonly recordedKeys: Record<string, string>;
+  readonly signal: AbortSignal;
+  readonly say: (line: string) => void;
+}
+
+/** A logged-in connection to one host, through the bastion if there is one. */
+export class Connection {
+  private readonly clients: ssh2.Client[] = [];
+
+  private constructor(private readonly dialling: Dialling) {}
+
+  /** Tries until `ssh.timeout`. While a host boots it may refuse the connection, and later the login too. */
+  static async open(dialling: Dialling): Promise<Connection> {
+    const { login, signal, say } = dialling;
+    const deadline = Date.now() + login.timeout;
+    let told = '';
+    for (let delay = 250; ; delay = Math.min(delay * 2, 5000)) {
+      signal.throwIfAborted();
+      const connection = new Connection(dialling);
+      signal.addEventListener('abort', connection.close);
+      try {
+        await connection.dial(Math.min(HANDSHAKE_MS, Math.max(deadline - Date.now(), 3000)));
+        return connection;
+      } catch (error) {
+        connection.close();
+        signal.throwIfAborted();
+        if (error instanceof Failure) throw error;
+        if (Date.now() >= deadline) {
+          throw new Failure(`No login within ${formatDuration(login.timeout)} (ssh.timeout): ${messageOf(error)}`);
+        }
+        if (told !== messageOf(error)) {
+          say(`${messageOf(error)}. Trying again for up to ${formatDuration(deadline - Date.now())}.`);
+        }
+        told = messageOf(error);
+      }
+      await setTimeout(Math.min(delay, deadline - Date.now()), undefined, { signal }).catch(() => {});
+    }
+  }
+
+  /** Resolves to the exit code, or to undefined if the connection dropped or the command was killed. Text leaves the input open. */
+  async exec(command: string, input: string | (() => NodeJS.ReadableStream)): Promise<number | undefined> {
+    const client = this.clients.at(-1);
+    const channel =
+      client &&
+      (await promisify<string, ssh2.ClientChannel>(client.exec)
+        .call(client, command)
+        .catch(() => undefined));
+    if (!channel) return undefined;
+    const streams = [channel, channel.stderr].map((stream) =>
+      createInterface({ input: stream, crlfDelay: Number.POSITIVE_INFINITY }),
+    );
+    for (const lines of streams) lines.on('line', this.dialling.say).on('error', () => {});
+    const read = streams.map((lines) => new Promise((resolve) => lines.once('close', resolve)));
+    const code = await new Promise<unknown>((resolve, reject) => {
+      channel.on('close', resolve).on('error', () => {});
+      if (typeof input === 'string') channel.write(input);
+      else input().on('error', reject).pipe(channel);
+    });
+    await Promise.race([Promise.all(read), setTimeout(100)]);
+    return typeof code === 'number' ? code : undefined;
+  }
+
+  readonly close = (): void => {
+    this.dialling.signal.removeEventListener('abort', this.close);
+    for (const client of this.clients.splice(0).reverse()) client.end().destroy();
+  };
+
+  private async dial(patience: number): Promise<void> {
+    const { host, login } = this.dialling;
+    const { bastion } = login;
+    if (!bastion) return void (await this.logIn(host.id, host, login, patience));
+    const jump = await this.logIn(`bastion ${bastion.address.host}`, bastion.address, bastion, patience).catch(
+      (error) => {
+        throw Object.assign(error, { message: `Bastion: ${messageOf(error)}` });
+      },
+    );
+    const forwarding = promisify(jump.forwardOut).call(jump, '127.0.0.1', 0, host.host, host.port ?? login.port);
+    const silence = setTimeout(patience).then(() =>
+      Promise.reject(new Error('The bastion got no answer from the host')),
+    );
+    await this.logIn(host.id, host, login, patience, (await Promise.race([forwarding, silence])) as Duplex);
+  }
+
+  private logIn(
+    id: string,
+    address: Address,
+    account: Account,
+    readyTimeout: number,
+    sock?: Duplex,
+  ): Promise<ssh2.Client> {
+    const { login, recordedKeys } = this.dialling;
+    const { user: username, key, password, pins } = account;
+    const [host, port] = [address.host, address.port ?? account.port];
+    const check = new HostKeyCheck({ id, host, port }, pins, login.check, recordedKeys);
+    const byPassword: ssh2.AnyAuthMethod[] = [
+      { type: 'password', username, password: password ?? '' },
+      {
+        type: 'keyboard-interactive',
+        username,
+        prompt: (_name, _text, _language, prompts, answer) => answer(prompts.map(() => password ?? '')),
+      },
+    ];
+    const client = new ssh2.Client();
+    this.clients.push(client);
+    return new Promise((resolve, reject) => {
+      // The listener stays, because ssh2 can report an error even after the end.
+      client.on('error', (error) => reject(check.refusal ?? error));
+      client.once('close', () => reject(check.refusal ?? new Error('The host closed the connection')));
+      client.once('ready', () => {
+        check.remember();
+        resolve(client.setNoDelay(true));
+      });
+      client.connect({
+        ...(sock ? { sock } : { host, port }),
+        username,
+        readyTimeout,
+        keepaliveInterval: 10_000,
+        algorithms: { serverHostKey: check.algorithms },
+        hostVerifier: (blob: Buffer) => check.verify(blob),
+        authHandler: [
+          ...(key ? [{ type: 'publickey' as const, username, key }] : []),
+          ...(password === undefined ? [] : byPassword),
+        ],
+      });
+    });
+  }
+}

@@ -1,0 +1,38 @@
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
+import type { Report } from '../history/report.ts';
+import type { Version } from '../model/version.ts';
+import { asText, mapValues, toJson } from '../runtime/json.ts';
+import { planMarkdown } from './markdown.ts';
+
+export const VERSION_FILE = 'version.json';
+/** Says which backend a plan is for, so that `plan_run` can tell it from the plan of another resource. */
+export const ORIGIN_FILE = '.origin';
+
+export function writeGetFiles(dir: string, version: Version, report: Report): void {
+  const { summary, outputs, plan } = report;
+  const write = (name: string, content: string): void => writeFileSync(join(dir, name), content);
+  write('name', summary.env_name);
+  write('metadata', toJson(mapValues(outputs, ({ value }) => value)));
+  write(VERSION_FILE, toJson(version));
+  write('summary.json', `${JSON.stringify(summary, null, 2)}\n`);
+  mkdirSync(join(dir, 'outputs'), { recursive: true });
+  // An output's name is an identifier, unless somebody has written the state by hand.
+  for (const [name, { value }] of Object.entries(outputs)) {
+    write(`outputs/${name.replace(/^\.|\//g, '_')}`, asText(value));
+  }
+  if (!plan) return;
+  write('plan.txt', `${stripVTControlCharacters(reviewText(report))}\n`);
+  write('plan.md', planMarkdown(report));
+  write(ORIGIN_FILE, plan.backend);
+}
+
+export function writeSecretFile(dir: string, name: string, content: string | { file: string }): void {
+  writeFileSync(join(dir, name), typeof content === 'string' ? content : readFileSync(content.file), { mode: 0o600 });
+}
+
+/** The engine's text, and then the provisioning that will follow. */
+export function reviewText({ plan }: Report): string {
+  return [plan?.text, plan?.provisioning].filter(Boolean).join('\n\n');
+}

@@ -1,0 +1,85 @@
+import { stripVTControlCharacters } from 'node:util';
+import type { Report } from '../history/report.ts';
+import { lossesOf } from '../model/summary.ts';
+import { countsText, reasonOf, timeText, titleOf } from './headline.ts';
+
+/** GitHub's limit for a comment is in characters. Counting bytes keeps to it however those are counted. */
+const LIMIT = 65_536;
+const LONGEST_LINE = 2000;
+const CUT = 'Cut here to fit a comment';
+
+/** A pull-request comment. Whatever came from the user stands in code spans and fences, where it stays text. */
+export function planMarkdown(report: Report): string {
+  const { summary, build, plan } = report;
+  const author = build.url
+    ? `[${code(build.label)}](<${build.url.replace(/[<>\s\\]/g, encodeURIComponent)}>)`
+    : code(build.label);
+  const losses = lossesOf(summary).map((change) => {
+    const reason = reasonOf(change);
+    return `- **${change.action}** ${code(change.address)}${reason ? `: ${code(reason)}` : ''}`;
+  });
+  const drift = summary.drift.map(
+    ({ address, action }) => `- ${action === 'delete' ? 'deleted' : 'changed'} ${code(address)}`,
+  );
+  const top = [
+    `### ${titleOf(report)} for ${code(summary.env_name)}: ${countsText(summary)}\n`,
+    list('Deletions and replacements', losses, 30_000),
+    list('Changed outside of the engine', drift, 8000),
+  ].join('');
+  const bottom = [
+    folded('Provisioning', 'text', stripVTControlCharacters(plan?.provisioning ?? '').split('\n'), 12_000),
+    `\n${code(report.id)}, made ${timeText(report.time)} by ${author}\n`,
+  ].join('');
+  const room = LIMIT - Buffer.byteLength(top + bottom);
+  return top + folded('Full plan', 'diff', diffLines(plan?.text ?? ''), room) + bottom;
+}
+
+function list(title: string, items: readonly string[], room: number): string {
+  if (items.length === 0) return '';
+  const shown = fitting(items, room);
+  const rest = items.length - shown.length;
+  return `\n**${title}**\n\n${shown.join('\n')}\n${rest > 0 ? `\n*${CUT}: ${rest} more are in summary.json.*\n` : ''}`;
+}
+
+function folded(title: string, language: string, whole: readonly string[], room: number): string {
+  if (whole.join('') === '') return '';
+  const lines = whole.map(shortened);
+  const fence = fenceFor(lines.join('\n'), 3);
+  const shown = fitting(lines, room - 2 * fence.length - 200);
+  const rest = lines.length - shown.length;
+  const note = rest > 0 ? `\n*${CUT}: ${rest} more lines are in plan.txt and in the build log.*\n` : '';
+  return `\n<details><summary>${title}</summary>\n\n${fence}${language}\n${shown.join('\n')}\n${fence}\n\n</details>\n${note}`;
+}
+
+/** A diff is coloured by its first column, so each of the engine's signs moves there. */
+function diffLines(text: string): string[] {
+  const coloured = text !== stripVTControlCharacters(text);
+  return text.split('\n').map((line) => {
+    const plain = stripVTControlCharacters(line);
+    // The engine colours its signs, which tells them from a dash that begins a line of a heredoc.
+    if (coloured && !line.trimStart().startsWith('\u001b')) return plain;
+    return plain.replace(/^( +)([-+~]) /, (_, indent, sign) => `${sign === '~' ? '!' : sign}${indent} `);
+  });
+}
+
+function fitting(lines: readonly string[], room: number): string[] {
+  let used = 0;
+  return lines.filter((line) => {
+    used += Buffer.byteLength(line) + 1;
+    return used <= room;
+  });
+}
+
+function shortened(line: string): string {
+  return line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)}… (line cut)` : line;
+}
+
+function code(text: string): string {
+  const line = shortened(text).replace(/[\r\n]/g, ' ');
+  const fence = fenceFor(line, 1);
+  return fence.length > 1 ? `${fence} ${line} ${fence}` : fence + line + fence;
+}
+
+function fenceFor(text: string, shortest: number): string {
+  return '`'.repeat((text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length + 1), shortest));
+}

@@ -1,0 +1,25 @@
+import { MASK, redact } from '../concourse/log.ts';
+import type { Metadata } from '../history/report.ts';
+import type { Outputs } from '../model/state.ts';
+import { asText } from '../runtime/json.ts';
+
+/** The web page shows every entry, and the whole values are in the files of a get. */
+const LONGEST = 4096;
+
+/** Metadata is public and Concourse never redacts it. */
+export function metadataOf(facts: Readonly<Record<string, string | undefined>>, outputs: Outputs = {}): Metadata {
+  const shown = Object.entries(outputs).map(([name, { value, sensitive }]) => ({
+    name,
+    value: sensitive ? MASK : shorten(redact(asText(value))),
+  }));
+  const ours = Object.entries(facts).flatMap(([name, value]) =>
+    value && !Object.hasOwn(outputs, name) ? [{ name, value }] : [],
+  );
+  return [...shown, ...ours];
+}
+
+function shorten(text: string): string {
+  // PostgreSQL, where Concourse keeps metadata, cannot hold a NUL.
+  const storable = text.replaceAll('\0', '\\u0000');
+  return storable.length > LONGEST ? `${storable.slice(0, LONGEST).replace(/\p{Surrogate}$/u, '')}…` : storable;
+}

@@ -1,0 +1,40 @@
+import { colour, redact } from '../concourse/log.ts';
+import type { ProvisioningSummary } from '../model/summary.ts';
+import type { Step, Task } from '../options/schema-provisioning.ts';
+import type { Host } from '../provision/tasks/resolve.ts';
+
+export interface ForeseenTask {
+  readonly task: Task;
+  /** Absent where only the apply can tell. */
+  readonly due: readonly Host[] | undefined;
+  readonly forced: boolean;
+}
+
+/** The provisioning that will follow, for review. It gives the names in `env`, and no values. */
+export function describeProvisioning(summary: ProvisioningSummary, tasks: readonly ForeseenTask[]): string {
+  const list = (title: string, items: readonly string[]): string[] =>
+    items.length > 0 ? [`  ${title}`, ...items.map((item) => `    ${item}`)] : [];
+  const lines = [
+    ...list('Wait for cloud-init before the provisioners of:', summary.wait_for_cloud_init),
+    ...list('Run the provisioners again of:', summary.reprovision),
+    ...tasks.flatMap(({ task, due, forced }) => {
+      const marks = [forced && 'forced', task.sudo && 'with sudo'].filter(Boolean).join(', ');
+      const hosts = due
+        ? due.map(({ label }) => label).join(', ') || 'none, all are up to date'
+        : 'known after the apply';
+      return list(`Task "${task.name}"${marks && ` (${marks})`}:`, [
+        `hosts due: ${hosts}`,
+        ...(task.env ? [`env: ${Object.keys(task.env).join(', ')}`] : []),
+        ...(task.wait_for_cloud_init ? ['wait for cloud-init'] : []),
+        ...task.steps.map((step) => describeStep(step).replaceAll('\n', '\n      ')),
+      ]);
+    }),
+  ];
+  return lines.length > 0 ? redact([colour.bold('Provisioning that will follow:'), ...lines].join('\n')) : '';
+}
+
+function describeStep({ upload, script, run, local }: Step): string {
+  if (upload) return `upload: ${upload.from} to ${upload.to}${upload.mode ? `, mode ${upload.mode}` : ''}`;
+  if (script) return `script: ${script}`;
+  return `${run ? 'run' : 'local'}: ${[run ?? local].flat().join('\n').trim()}`;
+}
