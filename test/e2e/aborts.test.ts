@@ -92,10 +92,8 @@ test('a lock error leaves a plan pending, and does not set off delete_on_failure
   );
   const { log, error } = await infra.refusePlan(plan, { lock_timeout: '1s' });
   expect(error).toContain('locked by someone@laptop, since 2h ago');
-  expect([log.includes('Waiting up to 1s (lock_timeout) for the lock'), log.includes('destroy')]).toEqual([
-    true,
-    false,
-  ]);
+  expect(log).toContain('Waiting up to 1s (lock_timeout) for the lock');
+  expect(log).not.toContain('destroy');
   await infra.backend.objects.remove(lock);
   await infra.applyPlan(plan);
 });

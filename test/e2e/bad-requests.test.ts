@@ -33,7 +33,8 @@ test.each([
   const engine = watchedEngine();
   const infra = resource(s3(), { engine_path: engine.path });
   expect((await infra.failedApply(holding('a'), params)).error).toContain(message);
-  expect([engine.calls(), await infra.backend.objects.list(infra.backend.root)]).toEqual([[], []]);
+  expect(engine.calls()).toEqual([]);
+  expect(await infra.backend.objects.list(infra.backend.root)).toEqual([]);
 });
 
 test.each([

@@ -44,10 +44,8 @@ jobs:
   expect((await run('apply', [a, '-v', 'age=0'], 'yes\n')).exitCode).toBe(0);
   const runs = JSON.parse((await run('history', ['--json'])).stdout);
   expect(runs.map(({ kind, status }) => `${kind} ${status}`)).toEqual(['plan applied', 'plan stale', 'change applied']);
-  expect([runs[2].by, await infra.outputs(runs[2])]).toEqual([
-    expect.stringContaining('outside Concourse'),
-    { value: 'a' },
-  ]);
+  expect(runs[2].by).toContain('outside Concourse');
+  expect(await infra.outputs(runs[2])).toEqual({ value: 'a' });
 });
 
 test('lint gives each fault its line, and leaves variables alone', async () => {
@@ -94,7 +92,8 @@ test('lint gives each fault its line, and leaves variables alone', async () => {
   expect(stdout.split('\n')).toEqual(
     lines.flatMap(([, finding], index) => (finding ? [expect.stringContaining(`p.yml:${index + 1}: ${finding}`)] : [])),
   );
-  expect([exitCode, stderr.trim()]).toEqual([1, 'Error: p.yml: 4 errors and 4 warnings in 3 resources and 7 steps.']);
+  expect(exitCode).toBe(1);
+  expect(stderr.trim()).toBe('Error: p.yml: 4 errors and 4 warnings in 3 resources and 7 steps.');
   expect((await cli(dir, ['lint', 'broken.yml'])).stderr).toContain('broken.yml does not parse at line 2');
   expect((await cli(dir, ['lint', 'other.yml'])).stderr).toContain('Name the type with --type');
 });
@@ -129,8 +128,6 @@ test('the package works outside the checkout, speaks the protocol, and holds the
   const valid = new Ajv({ strict: false }).compile(
     JSON.parse(read(dir, 'lib/node_modules', manifest.name, 'dist/schema.json')),
   );
-  expect([valid({ ...request, params: { plan_only: true } }), valid({ params: { plan_onyl: true } })]).toEqual([
-    true,
-    false,
-  ]);
+  expect(valid({ ...request, params: { plan_only: true } })).toBe(true);
+  expect(valid({ params: { plan_onyl: true } })).toBe(false);
 });

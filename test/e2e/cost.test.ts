@@ -47,7 +47,8 @@ test('on S3, check and get start no engine and read little, and a put starts thr
   expect(steps.check.requests[1].bytes).toBe(1024);
   expect(named(steps.get)).toEqual(['GET prod', 'GET report', 'GET terraform']);
   expect(named(steps.getState)).toEqual(['GET report']);
-  expect([steps.plan.requests.length, steps.apply.requests.length]).toEqual([8, 11]);
+  expect(steps.plan.requests).toHaveLength(8);
+  expect(steps.apply.requests).toHaveLength(11);
 });
 
 test('on the workspace store, the number of engine processes is fixed', async () => {

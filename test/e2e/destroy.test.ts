@@ -77,7 +77,8 @@ describe.each(STORES)('on %s', (_, store) => {
     const first = await infra.failedApply(broken);
     expect(first.log).toContain('delete_on_failure has destroyed "prod"');
     expect(first.error).toContain('"terraform apply" failed');
-    expect([await infra.backend.workspaces(), await infra.check()]).toEqual([[], []]);
+    expect(await infra.backend.workspaces()).toEqual([]);
+    expect(await infra.check()).toEqual([]);
 
     await infra.apply(holding('a'));
     expect((await infra.failedApply(broken)).log).toContain('it held resources before this put');
@@ -155,10 +156,8 @@ test('a failure stops only its own group, and the guard judges each destroy', as
   const params = { action: 'retire', match: '*', guard: { protect: ['terraform_data.kept'] } };
   expect(rowsOf(await sweeper.failedPut(params))).toEqual(['a-web failed', 'a-db remaining', 'b-db remaining']);
   const grouped = await sweeper.failedPut({ ...params, group_by: '^[ab]' });
-  expect([rowsOf(grouped), grouped.error.trim()]).toEqual([
-    ['a-web failed', 'a-db remaining', 'b-db retired'],
-    'Error: Could not retire a-web.',
-  ]);
+  expect(rowsOf(grouped)).toEqual(['a-web failed', 'a-db remaining', 'b-db retired']);
+  expect(grouped.error.trim()).toBe('Error: Could not retire a-web.');
   expect(addressesIn(await sweeper.backend.state('default'))).toEqual(['terraform_data.it']);
 });
 
@@ -166,7 +165,8 @@ test('delete_on_failure does not run after a refusal, nor over what the plan imp
   const infra = resource(s3(), { delete_on_failure: true });
   const plan = await infra.plan(holding('a'));
   const refused = await infra.refusePlan(plan, { guard: { min_plan_age: '1h' } });
-  expect([refused.log.includes('destroy'), await infra.backend.workspaces()]).toEqual([false, ['prod']]);
+  expect(refused.log).not.toContain('destroy');
+  expect(await infra.backend.workspaces()).toEqual(['prod']);
   const importing = repo(`resource "terraform_data" "old" {}\n${FAILING}`, { 'v/ids.yml': 'terraform_data.old: id' });
   expect((await infra.failedApply(importing, { import_files: ['v/ids.yml'] })).log).toContain(
     'it imports resources that existed before',

@@ -53,7 +53,8 @@ test('staging then production', async () => {
   ]);
   passed(await ci.run('apply-production'));
   const servers = async (env) => (await ci.backend(env).state(env)).outputs.web_hosts.value.length;
-  expect([await servers('staging'), await servers('production')]).toEqual([1, 3]);
+  expect(await servers('staging')).toBe(1);
+  expect(await servers('production')).toBe(3);
 });
 
 test('pull-request environments, with a comment and a sweep', async () => {
@@ -110,7 +111,8 @@ test('provisioning', async () => {
     ci.push('repo', release('servers', '2.0.0'));
     await ci.settle();
     expect(passed(await ci.run('apply'))).toMatch(/cloud-init is done.*Setting up.*Release 2.0.0 is on/s);
-    expect([read(site, 'release'), read(site, 'index.html')]).toEqual(['2.0.0\n', expect.stringContaining('It works')]);
+    expect(read(site, 'release')).toBe('2.0.0\n');
+    expect(read(site, 'index.html')).toContain('It works');
     expect(passed(await ci.run('reprovision'))).toContain('Setting up');
   } finally {
     await sshd.stop();

@@ -49,7 +49,8 @@ describe.each(STORES)('the main job on %s', (_, store) => {
     const got = await infra.get(applied.version);
     expect(got.answer).toEqual(applied.answer);
     expect(got.json('metadata')).toEqual({ size: 'large', tags: { team: 'web' }, password: 'hunter2-hunter2' });
-    expect([got.file('outputs/size'), got.file('outputs/tags')]).toEqual(['large', '{"team":"web"}']);
+    expect(got.file('outputs/size')).toBe('large');
+    expect(got.file('outputs/tags')).toBe('{"team":"web"}');
 
     const again = await infra.applyPlan(plan);
     expect(again.answer).toEqual(applied.answer);
@@ -127,10 +128,8 @@ describe.each(STORES)('the main job on %s', (_, store) => {
       expect.arrayContaining(['script old', 'link old', 'note old', 'far old', 'made during the plan']),
     );
     expect(seen.lines().join()).not.toMatch(/new|added/);
-    expect([file('repo/data/real.txt'), readdirSync(join(dir, 'repo/env')).includes('added.tf')]).toEqual([
-      'link new\n',
-      true,
-    ]);
+    expect(file('repo/data/real.txt')).toBe('link new\n');
+    expect(readdirSync(join(dir, 'repo/env'))).toContain('added.tf');
   });
 
   test('a plan with 20 MB of incompressible content is stored and applied', async () => {

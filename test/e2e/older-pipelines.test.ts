@@ -76,10 +76,8 @@ describe('variables', () => {
       ...{ bond: '007', date: '2026-12-25', nested: { zone: 'é☃', list: [1, null] }, flag: true },
       ...{ escaped: '😀/', template: '${var.x} %{ if y }', text: 'a\nb', hcl: 'line\n' },
     });
-    expect([got.file('outputs/big'), got.file('outputs/inline')]).toEqual([
-      '12345678901234567890',
-      '98765432109876543210',
-    ]);
+    expect(got.file('outputs/big')).toBe('12345678901234567890');
+    expect(got.file('outputs/inline')).toBe('98765432109876543210');
     expect(seen.lines()).toEqual(['8080 false absent']);
 
     const next = resource(s3());
@@ -185,9 +183,11 @@ test('private_key reaches git through an agent that ends with the step, and is n
     const applied = await infra.applyPlan(plan, {}, {}, { env: { TMPDIR: tmp } });
     expect(applied.metadata.word).toBe('cloned');
     const [socket, agent, identity, ...copies] = seen.lines();
-    expect([identity, copies]).toEqual([expect.stringContaining('ED25519'), []]);
+    expect(identity).toContain('ED25519');
+    expect(copies).toEqual([]);
     await until(() => !isRunning(agent.split('/')[2]));
-    expect([existsSync(socket), filesUnder(tmp)]).toEqual([false, []]);
+    expect(existsSync(socket)).toBe(false);
+    expect(filesUnder(tmp)).toEqual([]);
   } finally {
     await sshd.stop();
   }
@@ -245,7 +245,8 @@ describe.each(STORES)('on %s', (_, store) => {
     );
     expect(destroyed.version).toEqual({ env_name: got.file('name'), destroyed: 'true', run_id: expect.any(String) });
     const after = await infra.get(destroyed.version, { action: 'destroy' });
-    expect([after.file('name'), after.json('metadata')]).toEqual([got.file('name'), {}]);
+    expect(after.file('name')).toEqual(got.file('name'));
+    expect(after.json('metadata')).toEqual({});
     expect(await infra.backend.workspaces()).toEqual([]);
   });
 
@@ -261,7 +262,9 @@ describe.each(STORES)('on %s', (_, store) => {
     expect(await infra.with({ env_name: null, env_pattern: 'prod*' }).check()).toEqual([version]);
     expect(await infra.with({ env_name: 'prod-plan' }).check()).toEqual([]);
     const got = await infra.get(version);
-    expect([got.version, got.json('metadata'), got.metadata.value]).toEqual([version, { value: 'old' }, 'old']);
+    expect(got.version).toEqual(version);
+    expect(got.json('metadata')).toEqual({ value: 'old' });
+    expect(got.metadata.value).toBe('old');
     expect((await infra.put({ action: 'retire', match: 'prod*' })).log).toMatch(
       /WHY\nprod +skipped +never applied[^\n]*$/,
     );
@@ -269,10 +272,8 @@ describe.each(STORES)('on %s', (_, store) => {
 
     await infra.apply(holding('new'));
     const old = await infra.get({ env_name: 'prod', serial: String(serial) }, { output_statefile: true });
-    expect([old.json('metadata'), old.json('terraform.tfstate').outputs.value.value]).toEqual([
-      { value: 'old' },
-      'new',
-    ]);
+    expect(old.json('metadata')).toEqual({ value: 'old' });
+    expect(old.json('terraform.tfstate').outputs.value.value).toBe('new');
     expect(old.log).toContain('has moved');
     expect((await infra.failedGet({ ...version, serial: '999' })).error).toContain('no longer at serial 999');
     expect(await infra.backend.state('prod-plan')).toEqual(leftOver);

@@ -11,7 +11,8 @@ describe('races', () => {
       const [infra, seen] = [resource(store()), trace()];
       const plan = await infra.plan(repo(running('it', seen.echo('ran'))));
       const puts = await Promise.all(Array.from({ length: 8 }, () => infra.applyPlan(plan)));
-      expect([seen.lines(), new Set(puts.map(({ version }) => version.run_id)).size]).toEqual([['ran'], 1]);
+      expect(seen.lines()).toEqual(['ran']);
+      expect(new Set(puts.map(({ version }) => version.run_id)).size).toBe(1);
     },
   );
 
@@ -35,7 +36,9 @@ describe('races', () => {
     const second = infra.startPut({ terraform_source: 'repo' }, slow.inputs);
     await until(() => second.log().includes(`Waiting up to 5m for web/deploy #${first.build}`));
     slow.open();
-    expect([(await succeeds(second)).version, slow.runs()]).toEqual([(await succeeds(first)).version, 1]);
+    const { version } = await succeeds(second);
+    expect(slow.runs()).toBe(1);
+    expect(version).toEqual((await succeeds(first)).version);
   });
 
   test.each(['ignores', 'refuses'])('a server that %s conditional writes gets one warning', async (kind) => {

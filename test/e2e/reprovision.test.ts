@@ -90,10 +90,8 @@ describe.each(ENGINES)('on %s', (engine) => {
     );
     writeFileSync(broken.path, '1\n');
     const stopped = await infra.failedApply(grown, params);
-    expect([stopped.error.match(/terraform_data\S+/g), stopped.log.includes('Planning')]).toEqual([
-      ['terraform_data.web[1]'],
-      false,
-    ]);
+    expect(stopped.error.match(/terraform_data\S+/g)).toEqual(['terraform_data.web[1]']);
+    expect(stopped.log).not.toContain('Planning');
     expect(await instances()).toEqual([
       [first, undefined],
       [second, 'tainted'],
@@ -131,10 +129,8 @@ describe.each(ENGINES)('on %s', (engine) => {
 
     rmSync(seen.path);
     const again = await infra.plan(inputs, { wait_for_cloud_init: true, reprovision: ['module.a'] });
-    expect([again.log, again.json('summary.json').has_changes]).toEqual([
-      expect.stringMatching(/again of:\n +module.a.terraform_data.vm/),
-      true,
-    ]);
+    expect(again.log).toMatch(/again of:\n +module.a.terraform_data.vm/);
+    expect(again.json('summary.json').has_changes).toBe(true);
     expect(seen.lines()).toEqual([]);
     await infra.applyPlan(again);
     expect(seen.lines()).toEqual(['before a', 'waited', 'own a']);

@@ -62,7 +62,8 @@ describe.each(ENGINES)('on %s', (engine) => {
     expect(plan.file('plan.txt')).not.toMatch(/Refreshing state|\p{Cc}\[/u);
     expect(plan.file('plan.md')).toMatch(/^- +resource "terraform_data" "deleted"/m);
     const applied = await infra.applyPlan(plan);
-    expect([applied.log.split('\n').slice(0, 6), applied.metadata.plan_build]).toEqual([headline, link]);
+    expect(applied.log.split('\n').slice(0, 6)).toEqual(headline);
+    expect(applied.metadata.plan_build).toEqual(link);
   });
 
   test('one deletion among 1,500 creations is on the first screen, and plan.md fits a comment', async () => {
@@ -130,12 +131,11 @@ describe.each(ENGINES)('on %s', (engine) => {
     const infra = resource(s3({ endpoints: { s3: proxy.endpoint } }), { engine });
     const previewed = repo('output "workspace" { value = terraform.workspace }');
     const preview = await infra.plan(previewed, { action: 'preview', plan_only: null });
-    expect([preview.version, preview.json('summary.json').kind]).toEqual([
-      { env_name: 'prod', action: 'preview', run_id: expect.any(String) },
-      'preview',
-    ]);
+    expect(preview.version).toEqual({ env_name: 'prod', action: 'preview', run_id: expect.any(String) });
+    expect(preview.json('summary.json').kind).toBe('preview');
     expect(preview.file('plan.md')).toMatch(/^### Preview.*workspace = "prod"/s);
-    expect([await infra.backend.workspaces(), await infra.check()]).toEqual([[], []]);
+    expect(await infra.backend.workspaces()).toEqual([]);
+    expect(await infra.check()).toEqual([]);
     expect((await infra.refusePlan(preview)).error).toContain('A preview can never be applied');
 
     const plan = await infra.plan(holding('a'));

@@ -28,10 +28,8 @@ test('format 1 opens from S3, in clear and encrypted', async () => {
   }
   await opensWhole(infra, versions.s3);
   const pending = await infra.get(versions.s3[2], { output_planfile: true });
-  expect([pending.json('plan.json').variables.word.value, pending.json('summary.json').counts.update]).toEqual([
-    'second',
-    1,
-  ]);
+  expect(pending.json('plan.json').variables.word.value).toBe('second');
+  expect(pending.json('summary.json').counts.update).toBe(1);
   expect(pending.file('plan.md')).toContain('"first" -> "second"');
 });
 

@@ -30,15 +30,14 @@ describe.each(STORES)('stored objects on %s', (_, store) => {
     const plan = await keyed('first key').plan(holding(marker));
     for (const kind of ['report', 'plan', 'bundle']) {
       const bytes = (await backend.object('prod', `${plan.id}/${kind}`)).toString('latin1');
-      expect([bytes.slice(0, 8), bytes.includes(marker)]).toEqual(['CTFENC01', false]);
+      expect(bytes.slice(0, 8)).toBe('CTFENC01');
+      expect(bytes).not.toContain(marker);
     }
     expect((await resource(backend).failedGet(plan.version)).error).toContain('Set source.encryption_key');
     expect((await keyed('second key').refusePlan(plan)).error).toContain('No key in source.encryption_key opens');
     const after = await keyed('second key', 'first key').applyPlan(plan);
-    expect([await keyed('second key').outputs(before), await keyed('second key').outputs(after)]).toEqual([
-      { value: 'clear' },
-      { value: marker },
-    ]);
+    expect(await keyed('second key').outputs(before)).toEqual({ value: 'clear' });
+    expect(await keyed('second key').outputs(after)).toEqual({ value: marker });
 
     await backend.setObject(
       'prod',
@@ -62,14 +61,13 @@ describe.each(STORES)('stored objects on %s', (_, store) => {
     const plan = await keyed.plan(inputs);
     expect(await keyed.check()).toEqual([plan.version]);
     const applied = await keyed.applyPlan(plan);
-    expect([await keyed.outputs(applied), await keyed.check()]).toEqual([
-      { value: 'a' },
-      [plan.version, applied.version],
-    ]);
+    expect(await keyed.outputs(applied)).toEqual({ value: 'a' });
+    expect(await keyed.check()).toEqual([plan.version, applied.version]);
     expect(await infra.backend.state('prod')).toHaveProperty('encrypted_data');
     await keyed.put({ action: 'provision', reprovision: ['terraform_data.it'] });
     await keyed.put({ action: 'destroy' });
-    expect([seen.lines(), await infra.backend.workspaces()]).toEqual([['ran', 'ran'], []]);
+    expect(seen.lines()).toEqual(['ran', 'ran']);
+    expect(await infra.backend.workspaces()).toEqual([]);
   });
 });
 
@@ -84,8 +82,6 @@ test.each([
   await backend.setJournal('prod', text);
   expect((await infra.failedCheck()).error).toMatch(message);
   expect((await infra.failedApply(holding('a'))).error).toMatch(message);
-  expect([String(await backend.objects.get(`${backend.root}journals/prod.json`)), await backend.workspaces()]).toEqual([
-    text,
-    [],
-  ]);
+  expect(String(await backend.objects.get(`${backend.root}journals/prod.json`))).toEqual(text);
+  expect(await backend.workspaces()).toEqual([]);
 });

@@ -44,7 +44,8 @@ async function disturb(step, at, fault) {
 test.each(Object.keys(REQUESTS))('the sweep covers every request of a %s', async (step) => {
   const { proxy, result, count } = await disturb(step, Number.POSITIVE_INFINITY, 'none');
   proxy.stop();
-  expect([result.code, count]).toEqual([0, REQUESTS[step]]);
+  expect(result.code).toBe(0);
+  expect(count).toEqual(REQUESTS[step]);
 });
 
 test.concurrent.each(process.env.SWEEP === 'all' ? cases : sample)('%s, request %i: %s', async (step, at, fault) => {
@@ -63,7 +64,8 @@ test.concurrent.each(process.env.SWEEP === 'all' ? cases : sample)('%s, request 
     const repeat = plan && (await infra.startPut({ plan: 'infra' }, plan.inputs).done);
     if (repeat.code) expect(repeat.log).toMatch(/was interrupted.*Run the plan job again\.$/s);
     if (repeat.code !== 0) await infra.applyPlan(await infra.plan(inputs));
-    expect([created.lines(), await inState()]).toEqual([['created'], ['terraform_data.new', 'terraform_data.old']]);
+    expect(created.lines()).toEqual(['created']);
+    expect(await inState()).toEqual(['terraform_data.new', 'terraform_data.old']);
   } finally {
     proxy.stop();
   }

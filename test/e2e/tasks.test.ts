@@ -53,29 +53,32 @@ describe.each(ENGINES)('on %s', (engine) => {
     };
 
     const first = await infra.apply(inputs('v1', HOSTS.slice(0, 2)), params, { env: { BUILD_NAME: '1' } });
-    expect([results(first), taken()]).toEqual([
-      ['ran', 'ran'],
-      ['v1 on 127.0.0.1', 'v1 on 127.0.0.2'],
-    ]);
+    expect(results(first)).toEqual(['ran', 'ran']);
+    expect(taken()).toEqual(['v1 on 127.0.0.1', 'v1 on 127.0.0.2']);
     const logins = sshd.logins();
     const idle = await infra.apply(inputs('v1', HOSTS.slice(0, 2)), params);
-    expect([results(idle), sshd.logins(), idle.version]).toEqual([['up to date', 'up to date'], logins, first.version]);
+    expect(results(idle)).toEqual(['up to date', 'up to date']);
+    expect(sshd.logins()).toEqual(logins);
+    expect(idle.version).toEqual(first.version);
     expect((await infra.plan(inputs('v1'), params)).log).toMatch(/hosts due: 127.0.0.3\n +env: RELEASE\n/);
 
     writeFileSync(broken.path, HOSTS[1]);
     const plan = await infra.plan(inputs('v2'), params);
     const failed = await infra.refusePlan(plan);
-    expect([results(failed), taken()]).toEqual([['ran', 'failed', 'not started'], ['v2 on 127.0.0.1']]);
+    expect(results(failed)).toEqual(['ran', 'failed', 'not started']);
+    expect(taken()).toEqual(['v2 on 127.0.0.1']);
     expect(failed.log).toContain('[127.0.0.2] Step 1 (run) failed with exit code 4.');
     rmSync(broken.path);
     const repeated = await infra.applyPlan(plan, {}, {}, { env: { BUILD_NAME: '7' } });
-    expect([taken(), repeated.log.includes('Applying')]).toEqual([['v2 on 127.0.0.2', 'v2 on 127.0.0.3'], false]);
+    expect(taken()).toEqual(['v2 on 127.0.0.2', 'v2 on 127.0.0.3']);
+    expect(repeated.log).not.toContain('Applying');
     expect((await infra.applyPlan(plan)).version).toEqual(repeated.version);
 
     await infra.put({ action: 'provision', ...params, force_provision: ['deploy'] }, {}, { env: { BUILD_NAME: '8' } });
     expect(taken()).toHaveLength(3);
     const rerun = await infra.apply(inputs('v1'), params, { env: { BUILD_NAME: '1.1' } });
-    expect([results(rerun), taken()]).toEqual([Array(3).fill('left to a newer build'), []]);
+    expect(results(rerun)).toEqual(Array(3).fill('left to a newer build'));
+    expect(taken()).toEqual([]);
     await infra.put({ action: 'destroy' });
     expect((await infra.backend.journal('prod')).tasks).toBeUndefined();
   });
@@ -112,12 +115,11 @@ test("steps upload, run and stop at the first failure, and an output's value nev
     0o750, 0o640, 0o600,
   ]);
   expect(readlinkSync(join(to, 'my app/link'))).toBe('bin/start');
-  expect(['env', 'script', 'local'].map((name) => read(to, name))).toEqual([
-    `${hostile} {"a":[true],"b":1}`,
-    "it's bash\n",
-    '127.0.0.2 one\n',
-  ]);
-  expect([existsSync(join(to, 'owned')), log.includes('[web] ${output.text}')]).toEqual([false, true]);
+  expect(read(to, 'env')).toBe(`${hostile} {"a":[true],"b":1}`);
+  expect(read(to, 'script')).toBe("it's bash\n");
+  expect(read(to, 'local')).toBe('127.0.0.2 one\n');
+  expect(existsSync(join(to, 'owned'))).toBe(false);
+  expect(log).toContain('[web] ${output.text}');
 
   expect(results(await infra.apply(inputs, params))).toEqual(['up to date']);
   await infra.apply({ ...inputs, 'repo/secret': 'two' }, params);
@@ -139,10 +141,8 @@ test('a wrong login or output is refused before anything is applied, and the pla
     (await infra.failedApply(inputs, { ssh, provision: [{ ...provision[0], hosts: '${output.hots}' }] })).error,
   ).toContain('Did you mean "host"?');
   const plan = await infra.plan(inputs, { provision });
-  expect([plan.log.includes('hosts due: known after the apply'), plan.log.includes('task-token')]).toEqual([
-    true,
-    false,
-  ]);
+  expect(plan.log).toContain('hosts due: known after the apply');
+  expect(plan.log).not.toContain('task-token');
   expect(plan.file('plan.md')).toContain('```text\nProvisioning that will follow:\n  Task "deploy":');
   expect((await infra.refusePlan(plan)).error).toContain('need ssh.user');
   expect((await infra.refusePlan(plan, { ssh: { ...ssh, private_key: 'not a key' } })).error).toContain(
@@ -263,7 +263,8 @@ test('a connection through a bastion is retried while the host boots', async () 
   await until(() => put.log().includes('Trying again'));
   const host = await started({ key: sshd.key, port });
   await succeeds(put);
-  expect([bastion.logins() > 1, host.logins()]).toEqual([true, 1]);
+  expect(bastion.logins()).toBeGreaterThan(1);
+  expect(host.logins()).toBe(1);
 });
 
 test("a host's key is pinned, or recorded when first seen", async () => {
@@ -301,10 +302,8 @@ test('a task waits for cloud-init, through a reboot and within its time limit', 
   const put = resource(s3()).startPut(only({ wait_for_cloud_init: true, steps: [{ run: calls.echo('step') }] }, ssh));
   await until(() => calls.lines().length === 1);
   sockets[0].end();
-  expect([(await succeeds(put)).log.includes('Connecting again'), calls.lines()]).toEqual([
-    true,
-    ['called', 'called', 'step'],
-  ]);
+  expect((await succeeds(put)).log).toContain('Connecting again');
+  expect(calls.lines()).toEqual(['called', 'called', 'step']);
 
   server.cloudInit('sleep 60');
   const late = await resource(s3()).failedPut(only({ wait_for_cloud_init: true, timeout: '2s' }, server.ssh));
@@ -329,6 +328,8 @@ test('100 hosts, 20 at a time, fit in 200 MiB', async () => {
   expect(results(put)).toEqual(Array(100).fill('ran'));
   let running = 0;
   const most = Math.max(...seen.lines().map((line) => (running += line === '-' ? -1 : 1)));
-  expect([new Set(seen.lines()).size, most > 1, most <= 20]).toEqual([101, true, true]);
+  expect(new Set(seen.lines()).size).toBe(101);
+  expect(most).toBeGreaterThan(1);
+  expect(most).toBeLessThanOrEqual(20);
   expect(probe.usage().mib).toBeLessThan(200);
 });
