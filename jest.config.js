@@ -1,12 +1,17 @@
 import { availableParallelism } from 'node:os';
 
-export default {
-  roots: ['test'],
+const project = (roots, setup) => ({
+  roots,
   testMatch: ['**/*.test.ts'],
   transform: { '\\.ts$': './test/support/transform.js' },
   extensionsToTreatAsEsm: ['.ts'],
-  globalSetup: './test/support/global-setup.js',
+  globalSetup: `./test/support/${setup}.js`,
   globalTeardown: './test/support/global-teardown.js',
+});
+
+export default {
+  // Jest runs a project's set-up only if one of its tests is chosen, so unit tests alone start no server.
+  projects: [project(['test/unit'], 'unit-setup'), project(['test/contract', 'test/e2e'], 'global-setup')],
   testTimeout: 180_000,
   // The tests wait for other processes, so Jest's default of one worker fewer than there are cores leaves some idle.
   maxWorkers: availableParallelism() + 1,

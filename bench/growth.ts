@@ -1,10 +1,10 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import pMap from 'p-map';
-import { Bucket } from '../src/backends/s3/bucket.ts';
-import { S3Store } from '../src/backends/s3/store.ts';
+import { openBackend } from '../src/backends/backend.ts';
 import { History } from '../src/history/history.ts';
 import { addRun } from '../src/history/transitions.ts';
 import { newId, planVersion } from '../src/model/version.ts';
+import { resolveSource } from '../src/options/source.ts';
 import { scratchFile } from '../src/runtime/scratch.ts';
 import { s3 } from '../test/support/backends.ts';
 import { holding, resource } from '../test/support/resource.ts';
@@ -45,7 +45,7 @@ async function addEnvironments({ backend }, count) {
 
 /** Stores runs through the resource's own history code, which is what a put does once the engine has planned. */
 async function addRuns({ source }, count) {
-  const history = new History(new S3Store(await Bucket.open(source.backend_config, {})), 'prod', {
+  const history = new History((await openBackend(resolveSource(source))).store, 'prod', {
     keep: 20,
     encryptionKeys: [],
   });
@@ -54,9 +54,7 @@ async function addRuns({ source }, count) {
     const id = newId();
     const version = planVersion('prod', id, await history.save({ id, kind: 'report' }, report));
     const [time, build] = [new Date().toISOString(), { label: 'bench' }];
-    await history.update((journal) =>
-      addRun(journal, { id, kind: 'plan', status: 'pending', time, build, version, objects: ['report'] }),
-    );
+    await history.update(addRun({ id, kind: 'plan', status: 'pending', time, build, version, objects: ['report'] }));
     await history.tidy();
   }
 }

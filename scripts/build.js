@@ -10,7 +10,7 @@ import { writeCodeCaches } from './warm-up.js';
 const [dist, lib] = [join(root, 'dist'), join(root, 'dist/lib')];
 const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
 const EXECUTABLES = { check: 'check', in: 'in', out: 'out', 'concourse-terraform': 'cli' };
-/** Large, seldom needed, and sharing no state with our code: each is a file of its own, read only when it is used. */
+/** These libraries are large and seldom needed. Each becomes a file of its own, which is read only when it is used. */
 const APART = {
   ssh2: 'ssh2',
   sshpk: 'sshpk',

@@ -1,113 +1,135 @@
 import { backendId } from '../backends/credentials.ts';
 import { log } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
-import { engineVersion } from '../engine/engine-version.ts';
-import { ENGINE_NAMES } from '../engine/find.ts';
-import { fetchReport } from '../environment/fetch.ts';
-import { inTurn, type Job } from '../flow/job.ts';
-import { enforceGuard } from '../gates/verdict.ts';
-import type { Bundle } from '../history/bundle.ts';
-import type { Journal } from '../history/journal.ts';
-import type { Turn } from '../history/lease.ts';
-import type { Report } from '../history/report.ts';
-import { applicablePlan, findRun, pendingPlans, resumeChange } from '../history/transitions.ts';
-import { isSameState, type StateHead } from '../model/state.ts';
-import { newId, type Version } from '../model/version.ts';
-import type { Intent } from '../options/put.ts';
+import { engineVersion } from '../engine/cli.ts';
+import type { Environment } from '../environment/environment.ts';
+import { responseOf } from '../environment/fetch.ts';
+import { type Bundle, loadBundle } from '../history/bundle.ts';
+import type { Report } from '../history/formats/current.ts';
+import type { Lease } from '../history/lease.ts';
+import { type PlanStatus, planStatus } from '../history/plan-status.ts';
+import { resumeAttempt } from '../history/transitions.ts';
+import type { Overlay } from '../inputs/overlay.ts';
+import { ENGINE_NAMES } from '../model/engine.ts';
+import type { Plan } from '../model/plan.ts';
+import type { Intent } from '../model/summary.ts';
+import type { PutSettings } from '../options/put.ts';
+import type { Source } from '../options/source.ts';
 import { headline } from '../render/headline.ts';
+import { statusText } from '../render/plan-status.ts';
 import { Failure } from '../runtime/failure.ts';
-import { carryOut, complete } from '../stages/apply/apply.ts';
-import { type Opened, open } from '../stages/prepare/checkout.ts';
-import { fetchBundle, planInputs } from '../stages/prepare/stored-inputs.ts';
-import { checkLogin } from '../stages/provision.ts';
-import { announce, responseOf } from '../stages/record.ts';
+import { begin } from '../stages/apply/apply.ts';
+import { gate } from '../stages/gate.ts';
+import { inputsOfPlan } from '../stages/prepare/stored-inputs.ts';
+import { assertCanLogIn, provision } from '../stages/provision.ts';
+import { announce, record } from '../stages/record.ts';
+import { applyOrCleanUp } from './shared/delete-on-failure.ts';
+import { prepareToChange } from './shared/prepare.ts';
 
-/** Applies exactly the plan that `version` names, with the files that it was made from, or refuses. */
-export async function applyStored(job: Job, version: Version, said: Intent | undefined): Promise<Response> {
-  const [report, seen] = await Promise.all([fetchReport(job.env, version), job.env.history.current()]);
+/** Applies exactly the plan of this report, with the files that it was made from, or refuses. */
+export async function applyStored(
+  put: PutSettings,
+  report: Report,
+  environment: Environment,
+  overlay: Overlay,
+): Promise<Response> {
+  const { id } = report;
+  const { history, name } = environment;
   log.line(headline(report));
-  const { id, summary, plan } = report;
-  const intent = summary.action ?? 'apply';
-  if (said && said !== intent) {
-    throw new Failure(`This put says "action: ${said}", and plan ${id} is a plan to ${intent}. Nothing was changed.`);
-  }
-  // The older resource destroys only beside `action: destroy`, and its pipelines count on that.
-  if (!said && intent === 'destroy' && job.put.action.kind === 'stored' && !job.put.action.from) {
-    throw new Failure(`Plan ${id} is a destroy plan, which plan_run applies only beside "action: destroy".`);
-  }
-  if (job.put.source.planStore && plan?.backend !== backendId(job.put.source.backend)) {
-    throw new Failure(`Plan ${id} was made for another backend than the one in this resource's source.`);
-  }
-  const facts = {
-    intent,
-    effects: summary,
-    engineVersion: plan?.engine.version ?? '',
-    plan: { id, url: report.build.url },
-  };
-
-  // A download changes nothing, so it need not wait for the turn. If it fails, that is told when it is needed.
-  const early = findRun(seen, id)?.status === 'pending' && !seen.lease ? download(job, report) : undefined;
+  // Download while waiting for the lease, to hide the latency. A failure is reported when the bundle is needed.
+  const seen = await history.current();
+  const early = !seen.lease && planStatus(seen, id).kind === 'pending' ? download(report, put, environment) : undefined;
   early?.catch(() => {});
 
-  return inTurn(job, async (turn, journal) => {
-    const { status, result, applied_by: changeId } = findRun(journal, id) ?? {};
-    const done = await responseOf(job, journal, result);
+  return environment.withLease(put, async (lease) => {
+    const status = planStatus(await history.current(), id);
+    const done = status.kind === 'applied' && (await responseOf(environment, status.result));
     if (done) return announce(`Plan ${id} has already been applied, so nothing runs.`, done);
-    if (status === 'applied' && changeId && changeId === journal.last_change) {
-      log.line(`\nPlan ${id} has been applied. What failed after that is tried again.`);
-      const { place } = await restore(job, turn, await download(job, report), false);
-      await turn.update((now) => resumeChange(now, changeId));
-      return complete(place, turn, { ...facts, id: changeId });
+    if (status.kind === 'applied' && status.retry && status.by) {
+      return retryProvisioning(status.by.id, report, put, environment, overlay, lease);
     }
+    assertPending(id, name, status);
 
-    applicablePlan(journal, id);
-    enforceGuard(job.put.guard, { effects: summary, addresses: plan?.addresses, made: report.time });
-    const bundle = await (early ?? download(job, report));
-    const { place, state } = await restore(job, turn, bundle, true);
-    needSameState(job, report, state);
-    warnOfNewer(journal, id);
-    const change = { ...facts, id: newId(), inputs: { id, digest: String(plan?.bundle) } };
-    return carryOut(place, turn, change, bundle.planFile, state);
+    const bundle = await (early ?? download(report, put, environment));
+    const cleared = gate(planOfReport(report, bundle.planFile), put.guard);
+    const inputs = await inputsOfPlan(bundle, put, name, overlay, { readOnlyLockFile: true });
+    await assertCanLogIn(put, inputs.provisioning);
+    const [checkout, { state, journal }] = await prepareToChange(inputs, put, environment, { credentialsApart: true });
+    const newer = assertPending(id, name, planStatus(journal, id, { planned: report.state, current: state }));
+    if (newer) log.warn(newer);
+    const attempt = await begin(cleared, environment, lease, { id, digest: String(report.plan?.bundle) });
+    await applyOrCleanUp(attempt, checkout, state, put, environment, lease);
+    const provisioned = await provision(attempt, checkout, put, environment, lease);
+    return record(attempt, provisioned, environment, lease);
   });
 }
 
-async function download(job: Job, report: Report): Promise<Bundle> {
-  const ref = { id: report.id, digest: String(report.plan?.bundle) };
-  const [bundle] = await Promise.all([fetchBundle(job, ref), needSameEngine(job, report), job.env.exists()]);
-  return bundle;
-}
-
-async function restore(job: Job, turn: Turn, bundle: Bundle, pending: boolean): Promise<Opened> {
-  const inputs = await planInputs(job, bundle, pending);
-  await checkLogin(job.put, inputs.provisioning);
-  return open(job, inputs, turn);
-}
-
-async function needSameEngine({ put, env }: Job, { id, plan }: Report): Promise<void> {
-  if (!plan?.engine.version) return;
-  const made = `${ENGINE_NAMES[plan.engine.kind]} ${plan.engine.version}`;
-  const here = `${ENGINE_NAMES[put.source.engine]} ${await engineVersion(env.site.engine(), put.source.env)}`;
-  if (made !== here) {
+/** Refuses a plan that this put must not apply, whatever its status. `intent` is what the put's `action` says, if anything. */
+export function assertMeant(
+  { id, summary, plan }: Report,
+  intent: Intent | undefined,
+  { planStore, backend }: Source,
+): void {
+  if (intent && intent !== summary.action) {
     throw new Failure(
-      `Plan ${id} was made by ${made}, and this put runs ${here}. Use the same engine, or run the plan job again.`,
+      `This put says "action: ${intent}", and plan ${id} is a plan to ${summary.action}. Nothing was changed.`,
     );
+  }
+  if (planStore && plan?.backend !== backendId(backend)) {
+    throw new Failure(`Plan ${id} was made for another backend than the one in this resource's source.`);
   }
 }
 
-function needSameState({ env }: Job, { id, state: then }: Report, now: StateHead | undefined): void {
-  if (isSameState(then, now)) return;
-  const how =
-    then && now && then.lineage === now.lineage
-      ? `moved from serial ${then.serial} to ${now.serial}`
-      : 'has another state than when it was made';
-  throw new Failure(`Plan ${id} is stale: "${env.name}" ${how}. Run the plan job again.`);
+/** The engine has applied the plan, and what came after that failed. */
+async function retryProvisioning(
+  attemptId: string,
+  report: Report,
+  put: PutSettings,
+  environment: Environment,
+  overlay: Overlay,
+  lease: Lease,
+): Promise<Response> {
+  log.line(`\nPlan ${report.id} has been applied. What failed after that is tried again.`);
+  const cleared = gate({ ...planOfReport(report, undefined), applied: true }, put.guard);
+  // After the apply, the lock file may name a provider that nothing needs any more. `init` must be free to drop that.
+  const inputs = await inputsOfPlan(await download(report, put, environment), put, environment.name, overlay, {});
+  await assertCanLogIn(put, inputs.provisioning);
+  const [checkout] = await prepareToChange(inputs, put, environment, { credentialsApart: true });
+  await lease.update(resumeAttempt(attemptId));
+  const attempt = { id: attemptId, plan: cleared };
+  const provisioned = await provision(attempt, checkout, put, environment, lease);
+  return record(attempt, provisioned, environment, lease);
 }
 
-function warnOfNewer(journal: Journal, id: string): void {
-  const newest = pendingPlans(journal).at(-1);
-  if (newest && newest.id !== id) {
-    log.warn(
-      `A newer plan exists: ${newest.id}, by ${newest.build.label}. This put applies ${id}, which makes that one stale.`,
-    );
-  }
+function planOfReport({ id, time, build, summary, plan }: Report, file: string | undefined): Plan {
+  const [intent, engineVersion] = [summary.action ?? 'apply', plan?.engine.version];
+  return {
+    intent,
+    effects: summary,
+    file,
+    addresses: plan?.addresses,
+    engineVersion,
+    stored: { id, time, url: build.url },
+  };
+}
+
+/** Returns a warning if there is a newer plan. */
+function assertPending(id: string, envName: string, status: PlanStatus): string | undefined {
+  const text = statusText(id, envName, status);
+  if (status.kind !== 'pending') throw new Failure(text);
+  return text;
+}
+
+async function download({ id, plan }: Report, { source }: PutSettings, environment: Environment): Promise<Bundle> {
+  const [bundle, here] = await Promise.all([
+    loadBundle(environment.history, { id, digest: String(plan?.bundle) }),
+    engineVersion(environment.backend.engine(), source.env),
+    // `init` will need to know this, and the answer is remembered.
+    environment.exists(),
+  ]);
+  if (!plan?.engine.version || (plan.engine.kind === source.engine && plan.engine.version === here)) return bundle;
+  throw new Failure(
+    `Plan ${id} was made by ${ENGINE_NAMES[plan.engine.kind]} ${plan.engine.version}, and this put runs ` +
+      `${ENGINE_NAMES[source.engine]} ${here}. Use the same engine, or run the plan job again.`,
+  );
 }

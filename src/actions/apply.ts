@@ -1,36 +1,38 @@
 import type { Response } from '../concourse/request.ts';
-import { inTurn, type Job } from '../flow/job.ts';
-import { enforceGuard } from '../gates/verdict.ts';
-import type { Turn } from '../history/lease.ts';
-import { newId } from '../model/version.ts';
-import type { Intent } from '../options/put.ts';
-import { carryOut } from '../stages/apply/apply.ts';
-import { propose } from '../stages/plan/plan.ts';
-import { openForPlan } from '../stages/prepare/checkout.ts';
-import { type Inputs, mountedInputs } from '../stages/prepare/mounted-inputs.ts';
-import { destroyNothing } from './destroy.ts';
-import { rescueTainted } from './reprovision-tainted.ts';
+import type { Environment } from '../environment/environment.ts';
+import type { Overlay } from '../inputs/overlay.ts';
+import type { PutSettings } from '../options/put.ts';
+import { begin } from '../stages/apply/apply.ts';
+import { gate } from '../stages/gate.ts';
+import { assertStorable } from '../stages/plan/pack.ts';
+import { makePlan } from '../stages/plan/plan.ts';
+import { mountedInputs, requireSource } from '../stages/prepare/mounted-inputs.ts';
+import { assertCanLogIn, provision } from '../stages/provision.ts';
+import { record } from '../stages/record.ts';
+import { storeInputs } from '../stages/store.ts';
+import { applyOrCleanUp } from './shared/delete-on-failure.ts';
+import { prepareToChange } from './shared/prepare.ts';
+import { reprovisionTainted, taintedToReprovision } from './shared/tainted.ts';
 
-/** Applies, destroys or provisions in one put, with no review in between. */
-export async function change(job: Job, intent: Intent): Promise<Response> {
-  const mounted = await mountedInputs(job);
-  return inTurn(job, (turn) => changeInTurn(job, turn, intent, mounted));
-}
-
-export async function changeInTurn(job: Job, turn: Turn, intent: Intent, mounted?: Inputs): Promise<Response> {
-  const nothing = intent === 'destroy' && (await destroyNothing(job, turn));
-  if (nothing) return nothing;
-
-  const found = await openForPlan(job, intent, mounted, turn);
-  const { opened, rescued } = intent === 'apply' ? await rescueTainted(found, turn) : { opened: found, rescued: [] };
-  const saves = intent === 'apply' || (intent === 'destroy' && !opened.journal.inputs);
-  const proposal = await propose(opened, intent, { bundle: saves ? 'inputs' : 'none', rescued });
-  enforceGuard(job.put.guard, proposal);
-
-  const id = newId();
-  const { bundleFile, planFile } = proposal;
-  const inputs = bundleFile
-    ? { id, digest: await job.env.history.save({ id, kind: 'bundle' }, bundleFile) }
-    : undefined;
-  return carryOut(opened.place, turn, { ...proposal, id, inputs }, planFile, opened.state);
+/** Plans and applies in one put, with no review in between. */
+export async function applyDirectly(put: PutSettings, environment: Environment, overlay: Overlay): Promise<Response> {
+  const inputs = await mountedInputs(put, requireSource(put), environment.name, overlay);
+  assertStorable(inputs);
+  await assertCanLogIn(put, inputs.provisioning);
+  return environment.withLease(put, async (lease) => {
+    const [checkout, found] = await prepareToChange(inputs, put, environment);
+    const reprovisioned = taintedToReprovision(checkout, found.state);
+    const baseline = await reprovisionTainted(reprovisioned, checkout, found, put, environment, lease);
+    const plan = await makePlan(checkout, baseline, put, {
+      intent: 'apply',
+      pack: 'inputs',
+      appliedBy: put,
+      reprovisioned,
+    });
+    const cleared = gate(plan, put.guard);
+    const attempt = await begin(cleared, environment, lease, await storeInputs(plan, environment));
+    await applyOrCleanUp(attempt, checkout, baseline.state, put, environment, lease);
+    const provisioned = await provision(attempt, checkout, put, environment, lease);
+    return record(attempt, provisioned, environment, lease);
+  });
 }

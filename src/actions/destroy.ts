@@ -1,26 +1,60 @@
+import { log } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
-import { ifReadable } from '../environment/find.ts';
-import type { Job } from '../flow/job.ts';
-import type { Turn } from '../history/lease.ts';
+import type { Environment } from '../environment/environment.ts';
+import { responseOf } from '../environment/fetch.ts';
+import type { Lease } from '../history/lease.ts';
+import type { Overlay } from '../inputs/overlay.ts';
+import { ifReadable } from '../model/state.ts';
 import { effectsOf } from '../model/summary.ts';
-import { destroyedVersion, newId } from '../model/version.ts';
-import { begin } from '../stages/apply/apply.ts';
-import { announce, recordDestroyed, reportChange, responseOf } from '../stages/record.ts';
+import type { PutSettings } from '../options/put.ts';
+import type { Guard } from '../options/schema.ts';
+import { apply, begin } from '../stages/apply/apply.ts';
+import { gate } from '../stages/gate.ts';
+import { makePlan } from '../stages/plan/plan.ts';
+import { inputsToDestroy } from '../stages/prepare/choose-inputs.ts';
+import type { Inputs } from '../stages/prepare/inputs.ts';
+import { announce, record } from '../stages/record.ts';
+import { storeInputs } from '../stages/store.ts';
+import { inputsIfMounted, prepareToChange } from './shared/prepare.ts';
 
-/** Finishes a destroy that needs no configuration, because the state is empty or gone. Otherwise answers undefined. */
-export async function destroyNothing(job: Job, turn: Turn): Promise<Response | undefined> {
-  const { env } = job;
-  const journal = await env.history.current();
-  const read = await ifReadable(env.state().then((state) => ({ state })));
-  if (journal.unsaved || !read || read.state?.empty === false) return undefined;
+/** Plans a destroy and applies it, in one put. */
+export async function destroyDirectly(put: PutSettings, environment: Environment, overlay: Overlay): Promise<Response> {
+  const mounted = await inputsIfMounted(put, environment, overlay);
+  return environment.withLease(put, (lease) => destroy(mounted, put, environment, overlay, lease));
+}
 
-  const tidy = !read.state || env.workspace === 'default';
-  const previous = tidy && journal.latest?.destroyed && (await responseOf(job, journal, journal.latest));
-  if (previous) return announce(`"${env.name}" is already destroyed.`, previous);
+/** Without `mounted`, it uses the saved inputs. */
+export async function destroy(
+  mounted: Inputs | undefined,
+  put: PutSettings,
+  environment: Environment,
+  overlay: Overlay,
+  lease: Lease,
+): Promise<Response> {
+  const nothingLeft = await destroyEmpty(put.guard, environment, lease);
+  if (nothingLeft) return nothingLeft;
 
-  const change = { id: newId(), intent: 'destroy', effects: effectsOf(undefined), engineVersion: '' } as const;
-  await begin(job, turn, change);
-  const response = await reportChange(job, change, 'destroyed', undefined, destroyedVersion(env.name, change.id));
-  await recordDestroyed(job, turn, change.id, read.state, response.version);
-  return announce(`"${env.name}" holds no resources, so there was nothing to destroy.`, response);
+  const inputs = await inputsToDestroy(mounted, put, environment, overlay);
+  const [checkout, baseline] = await prepareToChange(inputs, put, environment);
+  const pack = baseline.journal.inputs ? undefined : 'inputs';
+  const plan = await makePlan(checkout, baseline, put, { intent: 'destroy', pack });
+  const cleared = gate(plan, put.guard);
+  const attempt = await begin(cleared, environment, lease, await storeInputs(plan, environment));
+  await apply(attempt, checkout, baseline.state, environment, lease);
+  return record(attempt, false, environment, lease);
+}
+
+/** An environment whose state is empty or gone needs no configuration to be destroyed. For any other, this does nothing. */
+async function destroyEmpty(guard: Guard, environment: Environment, lease: Lease): Promise<Response | undefined> {
+  const { unsaved, latest } = await environment.history.current();
+  const read = await ifReadable(environment.state().then((state) => ({ state })));
+  if (unsaved || !read || read.state?.empty === false) return undefined;
+
+  const gone = !read.state || environment.workspace === 'default';
+  const previous = gone && latest?.destroyed && (await responseOf(environment, latest));
+  if (previous) return announce(`"${environment.name}" is already destroyed.`, previous);
+
+  log.line(`"${environment.name}" holds no resources, so there is nothing to destroy.`);
+  const cleared = gate({ intent: 'destroy', effects: effectsOf(undefined) }, guard);
+  return record(await begin(cleared, environment, lease), false, environment, lease);
 }

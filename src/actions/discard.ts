@@ -1,24 +1,25 @@
 import type { Response } from '../concourse/request.ts';
+import type { Environment } from '../environment/environment.ts';
 import { fetchReport } from '../environment/fetch.ts';
-import type { Job } from '../flow/job.ts';
-import type { Journal, Run } from '../history/journal.ts';
-import { findRun } from '../history/transitions.ts';
+import { isDiscardable, type PlanStatus, planStatus } from '../history/plan-status.ts';
+import { discardPlan } from '../history/transitions.ts';
 import type { Version } from '../model/version.ts';
+import type { PutSettings } from '../options/put.ts';
+import { statusText } from '../render/plan-status.ts';
 import { Failure } from '../runtime/failure.ts';
-import { announce, recordAction } from '../stages/record.ts';
+import { announce, reportRun } from '../stages/record.ts';
 
 /** Withdraws a plan, so that it can never be applied. */
-export async function discard(job: Job, version: Version): Promise<Response> {
-  const { id } = await fetchReport(job.env, version);
-  const withdraw = (journal: Journal): Run => {
-    const plan = findRun(journal, id);
-    if (!plan) throw new Failure(`Plan ${id} has expired, so there is nothing to discard.`);
-    if (plan.applied_by) {
-      throw new Failure(`Plan ${id} cannot be discarded: its apply has started, and its status is "${plan.status}".`);
-    }
-    return Object.assign(plan, { status: 'discarded' });
+export async function discard({ build }: PutSettings, version: Version, environment: Environment): Promise<Response> {
+  const { history, name } = environment;
+  const { id } = await fetchReport(environment, version);
+  const assertDiscardable = (status: PlanStatus | undefined): void => {
+    if (!status || isDiscardable(status)) return;
+    throw new Failure(`There is nothing to discard. ${statusText(id, name, status)}`);
   };
-  // Tried on a copy first, so that a refusal stores nothing.
-  withdraw(await job.env.history.current());
-  return announce(`Plan ${id} is discarded.`, await recordAction(job, 'discard', { plan_id: id }, withdraw));
+  // Checked before the report is stored, and again in the write to the journal.
+  assertDiscardable(planStatus(await history.current(), id));
+  const { run, response } = await reportRun('discard', { plan_id: id }, build, environment);
+  assertDiscardable(await history.update(discardPlan(id, run)));
+  return announce(`Plan ${id} is discarded.`, response);
 }

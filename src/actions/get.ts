@@ -1,17 +1,23 @@
 import { mkdirSync } from 'node:fs';
 import { log, orWarn } from '../concourse/log.ts';
 import { idOf, type Request, type Response, readVersion, stepDirectory } from '../concourse/request.ts';
-import { Environment, openSite } from '../environment/environment.ts';
-import { fetchReport, isOfState, standingOf } from '../environment/fetch.ts';
-import type { Report } from '../history/report.ts';
+import { Environment } from '../environment/environment.ts';
+import { fetchOutsideState, fetchReport } from '../environment/fetch.ts';
+import type { Report } from '../history/formats/current.ts';
+import { planStatus } from '../history/plan-status.ts';
+import { newReport } from '../history/report.ts';
+import { assertNoOldPlanVersion } from '../legacy/old-plans.ts';
+import { ifReadable } from '../model/state.ts';
 import { summaryOf } from '../model/summary.ts';
-import { newId, stateVersion, type Version } from '../model/version.ts';
+import { namesState, newId, stateVersion, type Version } from '../model/version.ts';
 import { resolveSource } from '../options/source.ts';
 import { validate } from '../options/validate.ts';
 import { reviewText, writeGetFiles, writeSecretFile } from '../render/get-files.ts';
 import { countsText, headline } from '../render/headline.ts';
-import { newReport } from '../render/report.ts';
+import { statusText } from '../render/plan-status.ts';
+import { outsideReport } from '../render/report.ts';
 import { Failure } from '../runtime/failure.ts';
+import { openSource } from './shared/environments.ts';
 
 /** Serves one version's own data. It writes nothing to the backend. */
 export async function get(request: Request, givenDir: string | undefined): Promise<Response> {
@@ -30,24 +36,43 @@ export async function get(request: Request, givenDir: string | undefined): Promi
     return { version, metadata: [] };
   }
 
-  const env = new Environment(await openSite(source), version.env_name);
-  const [report, standing] = await Promise.all([
-    fetchReport(env, version),
-    version.plan_id
-      ? orWarn('Could not tell whether this plan is still current', () => standingOf(env, String(id)))
-      : undefined,
+  assertNoOldPlanVersion(version);
+  const env = new Environment(await openSource(source), version.env_name, source);
+  const fetching = reportOf(env, version);
+  const [report, status] = await Promise.all([
+    fetching,
+    version.plan_id && orWarn('Could not tell whether this plan is still current', () => statusOf(env, fetching)),
   ]);
-  show(report, version, standing?.(report));
+  show(report, version, status);
   writeGetFiles(dir, version, report);
   if (params.output_planfile) await writePlanJson(dir, env, report);
   if (params.output_statefile) await writeState(dir, env, report);
   return { version, metadata: report.metadata };
 }
 
-function show(report: Report, version: Version, standing: string | undefined): void {
+async function reportOf(env: Environment, version: Version): Promise<Report> {
+  if (idOf(version)) return fetchReport(env, version);
+  const found = await fetchOutsideState(env, version);
+  return 'summary' in found ? found : outsideReport(env.name, found);
+}
+
+/** What has become of a plan, if a reviewer should know. The requests run while the report is being fetched. */
+async function statusOf(env: Environment, fetching: Promise<Report>): Promise<string | undefined> {
+  const [journal, head, report] = await Promise.all([
+    env.history.read(),
+    ifReadable(env.head().then((current) => ({ current }))),
+    fetching.catch(() => undefined),
+  ]);
+  return (
+    report &&
+    statusText(report.id, env.name, planStatus(journal, report.id, head && { ...head, planned: report.state }))
+  );
+}
+
+function show(report: Report, version: Version, status: string | undefined): void {
   const { summary } = report;
   if (report.plan) {
-    if (standing) log.warn(standing);
+    if (status) log.warn(status);
     log.line(`${headline(report)}\n\n${reviewText(report)}`);
     return;
   }
@@ -57,14 +82,15 @@ function show(report: Report, version: Version, standing: string | undefined): v
 }
 
 async function writePlanJson(dir: string, env: Environment, { id, plan }: Report): Promise<void> {
-  if (plan?.json) writeSecretFile(dir, 'plan.json', { file: await env.history.need({ id, kind: 'plan' }, plan.json) });
+  if (plan?.json)
+    writeSecretFile(dir, 'plan.json', { file: await env.history.require({ id, kind: 'plan' }, plan.json) });
   else log.line("output_planfile: this version holds no plan of the engine's, so there is no plan.json.");
 }
 
 async function writeState(dir: string, env: Environment, report: Report): Promise<void> {
   const state = await env.state();
   if (!state) return log.warn(`output_statefile: "${env.name}" has no state now, so there is no terraform.tfstate.`);
-  if (report.state && !isOfState(stateVersion(env.name, report.state), stateVersion(env.name, state))) {
+  if (report.state && !namesState(stateVersion(env.name, report.state), stateVersion(env.name, state))) {
     log.warn(
       `terraform.tfstate is today's state, which has moved from serial ${report.state.serial} to ${state.serial} since this version.`,
     );

@@ -1,17 +1,34 @@
 import type { Response } from '../concourse/request.ts';
-import type { Job } from '../flow/job.ts';
-import type { Intent } from '../options/put.ts';
-import { propose } from '../stages/plan/plan.ts';
-import { openForPlan } from '../stages/prepare/checkout.ts';
-import { mountedInputs } from '../stages/prepare/mounted-inputs.ts';
+import type { Environment } from '../environment/environment.ts';
+import type { Overlay } from '../inputs/overlay.ts';
+import { startFingerprint } from '../legacy/plan-run.ts';
+import type { Intent } from '../model/summary.ts';
+import type { PutSettings } from '../options/put.ts';
+import { predictGate } from '../stages/gate.ts';
+import { assertStorable } from '../stages/plan/pack.ts';
+import { makePlan } from '../stages/plan/plan.ts';
+import { inputsToDestroy, inputsToProvision } from '../stages/prepare/choose-inputs.ts';
+import { mountedSource, requireSource } from '../stages/prepare/mounted-inputs.ts';
 import { storePlan } from '../stages/store.ts';
-import { refuseTainted } from './reprovision-tainted.ts';
+import { inputsIfMounted, prepareToChange } from './shared/prepare.ts';
+import { assertNoneTainted } from './shared/tainted.ts';
 
-/** `plan_only`: stores an apply, a destroy or a provision for review. Plans do not take turns. */
-export async function plan(job: Job, intent: Intent): Promise<Response> {
-  const opened = await openForPlan(job, intent, await mountedInputs(job));
-  if (intent === 'apply') refuseTainted(opened);
-  const proposal = await propose(opened, intent, { bundle: 'inputs and plan' });
-  const { version, report } = await storePlan('plan', opened, proposal);
-  return { version, metadata: report.metadata };
+/** `plan_only`: stores an apply, a destroy or a provision for review. It takes no lease, so plans can run side by side. */
+export async function planOnly(
+  put: PutSettings,
+  intent: Intent,
+  environment: Environment,
+  overlay: Overlay,
+): Promise<Response> {
+  const source = intent === 'apply' ? requireSource(put) : mountedSource(put);
+  const fingerprint = source === undefined ? undefined : await startFingerprint(put.dir, source);
+  const mounted = await inputsIfMounted(put, environment, overlay);
+  if (mounted) assertStorable(mounted);
+  const inputs = await (intent === 'destroy' ? inputsToDestroy : inputsToProvision)(mounted, put, environment, overlay);
+  const [checkout, baseline] = await prepareToChange(inputs, put, environment, { credentialsApart: true });
+  if (intent === 'apply') assertNoneTainted(checkout, baseline.state);
+  const plan = await makePlan(checkout, baseline, put, { intent, pack: 'inputs and plan' });
+  const response = await storePlan(plan, baseline, put, environment, await fingerprint?.(checkout));
+  predictGate(plan, put.guard);
+  return response;
 }

@@ -1,29 +1,52 @@
 import type { Response } from '../concourse/request.ts';
-import type { Job } from '../flow/job.ts';
+import type { Environment } from '../environment/environment.ts';
+import type { Overlay } from '../inputs/overlay.ts';
+import { assertNoOldPlan } from '../legacy/old-plans.ts';
+import type { Effects } from '../model/summary.ts';
+import type { FailOn } from '../options/actions.ts';
+import type { PutSettings } from '../options/put.ts';
 import { countsText } from '../render/headline.ts';
 import { Failure } from '../runtime/failure.ts';
-import { propose } from '../stages/plan/plan.ts';
-import { openForPlan } from '../stages/prepare/checkout.ts';
-import { mountedInputs } from '../stages/prepare/mounted-inputs.ts';
+import { warnOfErroredState } from '../stages/apply/errored-state.ts';
+import { predictGate } from '../stages/gate.ts';
+import { makePlan } from '../stages/plan/plan.ts';
+import { readBaseline } from '../stages/prepare/baseline.ts';
+import { prepare } from '../stages/prepare/checkout.ts';
+import { savedInputs } from '../stages/prepare/stored-inputs.ts';
 import { storePlan } from '../stages/store.ts';
+import { inputsIfMounted } from './shared/prepare.ts';
 
-/** A plan that can never be applied: its report and JSON are stored, and neither the plan file nor the inputs. */
-export async function preview(job: Job, failOn: 'changes' | 'drift' | undefined): Promise<Response> {
-  const opened = await openForPlan(job, 'apply', await mountedInputs(job));
-  const { version, report } = await storePlan('preview', opened, await propose(opened, 'apply', { bundle: 'none' }));
-  const { summary } = report;
+/** Makes a plan that can never be applied. Its report and JSON are stored, but neither the plan file nor the inputs. */
+export async function preview(
+  put: PutSettings,
+  failOn: FailOn,
+  environment: Environment,
+  overlay: Overlay,
+): Promise<Response> {
+  const inputs = (await inputsIfMounted(put, environment, overlay)) ?? (await savedInputs(put, environment, overlay));
+  await assertNoOldPlan(environment);
+  const checkout = await prepare(inputs, put, environment, { createNothing: true });
+  await warnOfErroredState(environment);
+  const baseline = await readBaseline(environment);
+  const plan = await makePlan(checkout, baseline, put, { intent: 'apply', lock: false });
+  const response = await storePlan(plan, baseline, put, environment);
+  predictGate(plan, put.guard);
+  assertClean(failOn, plan.effects, environment.name);
+  return response;
+}
+
+function assertClean(failOn: FailOn, effects: Effects, envName: string): void {
   const list = (items: readonly { action: string; address: string }[]): string =>
     items.map(({ action, address }) => `\n  ${action.padEnd(7)} ${address}`).join('');
-  if (failOn === 'drift' && summary.drift.length > 0) {
+  if (failOn === 'drift' && effects.drift.length > 0) {
     throw new Failure(
-      `"${job.env.name}" has drifted (fail_on: drift). Changed or deleted outside of the engine:${list(summary.drift)}`,
+      `"${envName}" has drifted (fail_on: drift). Changed or deleted outside of the engine:${list(effects.drift)}`,
     );
   }
-  if (failOn === 'changes' && summary.has_changes) {
-    const outputs = summary.output_changes.map(({ name, action }) => ({ action, address: `output.${name}` }));
+  if (failOn === 'changes' && effects.has_changes) {
+    const outputs = effects.output_changes.map(({ name, action }) => ({ action, address: `output.${name}` }));
     throw new Failure(
-      `"${job.env.name}" is not up to date (fail_on: changes): ${countsText(summary)}.${list([...summary.changes, ...outputs])}`,
+      `"${envName}" is not up to date (fail_on: changes): ${countsText(effects)}.${list([...effects.changes, ...outputs])}`,
     );
   }
-  return { version, metadata: report.metadata };
 }

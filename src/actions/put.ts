@@ -1,79 +1,99 @@
-import { currentBuild } from '../concourse/build.ts';
+import { assertWorkspaces, type Backend, resolveBackends } from '../backends/backend.ts';
 import { log } from '../concourse/log.ts';
 import { type Request, type Response, stepDirectory } from '../concourse/request.ts';
 import { stopGracefully } from '../concourse/step.ts';
-import { engineVersion } from '../engine/engine-version.ts';
+import { engineVersion } from '../engine/cli.ts';
 import { findEngine } from '../engine/find.ts';
-import { openSite, type Site } from '../environment/environment.ts';
+import { Environment } from '../environment/environment.ts';
+import { fetchReport } from '../environment/fetch.ts';
 import { namesInUse } from '../environment/find.ts';
-import { configuredName, type Job, runJob } from '../flow/job.ts';
+import type { Overlay } from '../inputs/overlay.ts';
 import { randomName } from '../inputs/random-name.ts';
-import { fetchedPlan, planAmongInputs, planOfMountedFiles } from '../legacy/plan-run.ts';
+import { assertPlanRunMayApply, planAmongInputs, planOfMountedFiles } from '../legacy/plan-run.ts';
 import type { Version } from '../model/version.ts';
-import { type Action, type Put, resolvePut } from '../options/put.ts';
+import type { Action } from '../options/actions.ts';
+import { type PutSettings, resolvePut } from '../options/put.ts';
 import { Failure } from '../runtime/failure.ts';
-import { hasMountedSource } from '../stages/prepare/mounted-inputs.ts';
-import { change } from './apply.ts';
-import { applyStored } from './apply-stored.ts';
+import { configuredName, fetchedPlan } from '../stages/prepare/fetched-plan.ts';
+import { requireSource } from '../stages/prepare/mounted-inputs.ts';
+import { applyDirectly } from './apply.ts';
+import { applyStored, assertMeant } from './apply-stored.ts';
+import { destroyDirectly } from './destroy.ts';
 import { discard } from './discard.ts';
-import { plan } from './plan.ts';
+import { planOnly } from './plan.ts';
 import { preview } from './preview.ts';
+import { provisionDirectly } from './provision.ts';
 import { retire } from './retire.ts';
+import { openSource, runOn } from './shared/environments.ts';
 import { unlock } from './unlock.ts';
 
-/** Checks what can be checked without the backend, finds the environment, and hands over to the action. */
+/** Checks what can be checked without the backend, finds the environment, and runs the action. */
 export async function put(request: Request, givenDir: string | undefined): Promise<Response> {
-  const options = resolvePut(stepDirectory(givenDir), request.source, request.params);
-  const { action, source, dir, naming } = options;
+  const settings = resolvePut(stepDirectory(givenDir), request.source, request.params);
+  const { action, source, dir, naming } = settings;
+  resolveBackends(source);
+  if (naming.random) assertWorkspaces(source.backend, 'generate_random_name');
   const engine =
     action.kind === 'discard' ? undefined : findEngine(source.engine, source.enginePath, source.env.PATH, dir);
-  if (['change', 'plan', 'preview'].includes(action.kind)) hasMountedSource(options);
-  const build = currentBuild();
+  if (action.kind === 'apply' || (action.kind === 'plan' && action.intent === 'apply')) requireSource(settings);
   stopGracefully();
-  if (action.kind === 'retire') return retire(options, await openSite(source, dir), build, action);
+  if (action.kind === 'retire') return retire(settings, action);
 
-  const fetched = await planOf(options);
-  const given = fetched?.env_name ?? configuredName(options);
+  const fetched = await planAmong(settings);
+  const given = fetched?.env_name ?? configuredName(settings);
   if (!given && !naming.random) {
     throw new Failure(
       'No environment is named. Set env_name in source or params, or env_name_file or generate_random_name in params.',
     );
   }
-  // Asked this early, the engine answers while the store is being opened.
+  // Ask for the engine's version while the backend is being opened, to hide the latency. The answer is remembered.
   if (engine && action.kind === 'stored') engineVersion(engine, source.env).catch(() => {});
-  const site = await openSite(source, dir);
-  return runJob(options, site, given ?? (await newName(site)), build, (job) => perform(job, action, fetched));
+  const backend = await openSource(source, dir);
+  const environment = new Environment(backend, given ?? (await newName(backend)), source);
+  return runOn(environment, (overlay) => perform(action, settings, fetched, environment, overlay));
 }
 
 async function perform(
-  job: Job,
   action: Exclude<Action, { kind: 'retire' }>,
+  settings: PutSettings,
   fetched: Version | undefined,
+  environment: Environment,
+  overlay: Overlay,
 ): Promise<Response> {
   switch (action.kind) {
-    case 'change':
-      return change(job, action.intent);
+    case 'apply':
+      return applyDirectly(settings, environment, overlay);
+    case 'destroy':
+      return destroyDirectly(settings, environment, overlay);
+    case 'provision':
+      return provisionDirectly(settings, environment, overlay);
     case 'plan':
-      return plan(job, action.intent);
-    case 'stored':
-      return applyStored(job, fetched ?? (await planOfMountedFiles(job, action.intent)), action.intent);
+      return planOnly(settings, action.intent, environment, overlay);
+    case 'stored': {
+      const version = fetched ?? (await planOfMountedFiles(settings, action.intent, environment, overlay));
+      const [report] = await Promise.all([fetchReport(environment, version), environment.history.current()]);
+      if (!action.from) assertPlanRunMayApply(report, action.intent);
+      assertMeant(report, action.intent, settings.source);
+      return applyStored(settings, report, environment, overlay);
+    }
     case 'preview':
-      return preview(job, action.failOn);
+      return preview(settings, action.failOn, environment, overlay);
     case 'discard':
-      return discard(job, fetched ?? {});
+      return discard(settings, fetched ?? {}, environment);
     case 'unlock':
-      return unlock(job, action.lockId);
+      return unlock(settings, action.lockId, environment);
   }
 }
 
-async function planOf(options: Put): Promise<Version | undefined> {
-  const { action } = options;
+/** The version of the plan among the inputs, for an action that takes one. */
+async function planAmong(settings: PutSettings): Promise<Version | undefined> {
+  const { action } = settings;
   if (!('from' in action)) return undefined;
-  return action.from ? fetchedPlan(options, action.from) : planAmongInputs(options);
+  return action.from ? fetchedPlan(settings, action.from) : planAmongInputs(settings);
 }
 
-async function newName(site: Site): Promise<string> {
-  const name = randomName((await namesInUse(site)).all);
+async function newName(backend: Backend): Promise<string> {
+  const name = randomName((await namesInUse(backend)).all);
   log.line(`The new environment is named "${name}".`);
   return name;
 }

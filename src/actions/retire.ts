@@ -1,22 +1,24 @@
 import pMap from 'p-map';
+import { assertWorkspaces } from '../backends/backend.ts';
 import { log, table } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
-import { Environment, type Site } from '../environment/environment.ts';
-import { concurrencyOf, findEnvironments, ifReadable } from '../environment/find.ts';
-import { inTurn, runJob } from '../flow/job.ts';
-import type { Build, Journal } from '../history/journal.ts';
-import { liveLease } from '../history/transitions.ts';
+import { Environment } from '../environment/environment.ts';
+import type { Journal } from '../history/formats/current.ts';
+import { liveLease, runningAttempt } from '../history/journal.ts';
+import { ifReadable } from '../model/state.ts';
 import { newId } from '../model/version.ts';
-import type { Put, Retirement } from '../options/put.ts';
+import type { Retirement } from '../options/actions.ts';
+import type { PutSettings } from '../options/put.ts';
 import { ageOf, formatDuration } from '../runtime/duration.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
 import { interruption } from '../runtime/interrupt.ts';
-import { changeInTurn } from './apply.ts';
+import { destroy } from './destroy.ts';
+import { findEnvironments, openSource, runOn } from './shared/environments.ts';
 
 interface Verdict {
   readonly result: 'retired' | 'would retire' | 'failed' | 'skipped' | 'remaining';
   readonly why: string;
-  /** Whether the rest of its group must stay. */
+  /** Whether it keeps the rest of its group from being retired. */
   readonly holds?: boolean;
 }
 
@@ -28,11 +30,12 @@ interface Candidate {
 }
 
 /** Destroys the matching environments, newest first, each with its own saved inputs. */
-export async function retire(put: Put, site: Site, build: Build, rules: Retirement): Promise<Response> {
-  const names = (await findEnvironments(site, rules.match)).filter((name) => name !== 'default');
-  const found = await pMap(names, (name) => examine(new Environment(site, name), rules), {
-    concurrency: concurrencyOf(site),
-  });
+export async function retire(put: PutSettings, rules: Retirement): Promise<Response> {
+  assertWorkspaces(put.source.backend, '"action: retire"');
+  const backend = await openSource(put.source, put.dir);
+  const open = (name: string): Environment => new Environment(backend, name, put.source);
+  const names = (await findEnvironments(backend, put.source, rules.match)).filter((name) => name !== 'default');
+  const found = await pMap(names, (name) => examine(open(name), rules), { concurrency: backend.concurrency });
   const candidates = found.flat().sort((a, b) => b.created.localeCompare(a.created));
 
   for (const candidate of candidates.filter(({ verdict }) => !verdict)) {
@@ -44,7 +47,7 @@ export async function retire(put: Put, site: Site, build: Build, rules: Retireme
     if (holder) candidate.verdict = { result: 'remaining', why: `held back by ${holder.name}` };
     else if (interruption.aborted) candidate.verdict = { result: 'remaining', why: 'the step was aborted' };
     else if (rules.dryRun) candidate.verdict = { result: 'would retire', why: '' };
-    else candidate.verdict = await destroy(put, site, build, candidate.name, rules);
+    else candidate.verdict = await retireOne(put, open(candidate.name), rules);
   }
 
   const rows = candidates.map(({ name, verdict }) => [name, verdict?.result ?? '', verdict?.why ?? '']);
@@ -84,22 +87,21 @@ function inUse(journal: Journal, { idleFor }: Retirement, ownLease?: string): Ve
   if (lease && lease.id !== ownLease) {
     return { result: 'remaining', why: `in use by ${lease.build.label}`, holds: true };
   }
-  // An apply that was killed is still among the runs, and has not yet been counted.
-  const unfinished = journal.runs.find(({ kind, status }) => kind === 'change' && status === 'applying');
-  const idle = ageOf(unfinished?.time ?? journal.last_apply_at ?? new Date(0).toISOString());
+  // `last_apply_at` does not yet count an apply that was killed.
+  const idle = ageOf(runningAttempt(journal)?.time ?? journal.last_apply_at ?? new Date(0).toISOString());
   return idle < idleFor
     ? { result: 'remaining', why: `in use: last apply ${formatDuration(idle)} ago`, holds: true }
     : undefined;
 }
 
-async function destroy(put: Put, site: Site, build: Build, name: string, rules: Retirement): Promise<Verdict> {
-  log.heading(`Retiring "${name}"`);
+async function retireOne(put: PutSettings, environment: Environment, rules: Retirement): Promise<Verdict> {
+  log.heading(`Retiring "${environment.name}"`);
   try {
-    return await runJob(put, site, name, build, (job) =>
-      inTurn(job, async (turn, journal): Promise<Verdict> => {
-        const busy = inUse(journal, rules, turn.id);
+    return await runOn(environment, (overlay) =>
+      environment.withLease(put, async (lease): Promise<Verdict> => {
+        const busy = inUse(await environment.history.current(), rules, lease.id);
         if (busy) return busy;
-        const { version } = await changeInTurn(job, turn, 'destroy');
+        const { version } = await destroy(undefined, put, environment, overlay, lease);
         if (!version.destroyed) throw new Failure('Resources remain after the destroy.');
         return { result: 'retired', why: '' };
       }),

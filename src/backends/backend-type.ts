@@ -1,13 +1,26 @@
-export interface Backend {
-  readonly type: string;
-  readonly config: Readonly<Record<string, unknown>>;
-}
+import type { BackendSettings, BackendSetup, Env } from '../model/engine.ts';
+import type { States, Store } from './store.ts';
 
-export function hasWorkspaces({ type }: Backend): boolean {
-  return type !== 'http';
-}
+type Config = BackendSettings['config'];
 
-/** A backend without workspaces keeps its one environment in `default`, whatever the environment is called. */
-export function workspaceOf(backend: Backend, envName: string): string {
-  return hasWorkspaces(backend) ? envName : 'default';
+/** What we know about one `backend_type`. A backend that has no file of its own gets the defaults. */
+export interface BackendType {
+  /** Throws if the settings cannot work here, and fills in defaults. `place` is where they stand, for the message. */
+  readonly resolve?: (config: Config, place: string) => Config;
+  /** Set if the backend has no workspaces, and so holds one environment. */
+  readonly singleState?: true;
+  /** The settings that say where the state lies. They tell one backend from another, and survive a rotation. */
+  readonly identity?: readonly string[];
+  /** Secret settings, each with the environment variable that the backend reads in its place. */
+  readonly secrets?: Readonly<Record<string, string>>;
+  /** The same for settings that are not secret, but rotate with a secret or may have a password inside. */
+  readonly rotating?: Readonly<Record<string, string>>;
+  /** Other environment variables from which the backend takes a secret. */
+  readonly secretEnv?: (config: Config) => readonly string[];
+  /** Takes credentials out of the settings that no environment variable can carry. */
+  readonly moveCredentials?: (config: Config) => Pick<BackendSetup, 'config' | 'files'>;
+  /** Set if deleting a workspace leaves pieces of a large state behind. */
+  readonly splitsStates?: true;
+  /** Reaches the backend with a client of our own. Without this, everything goes through the engine. */
+  readonly open?: (config: Config, env: Env, decrypt: States['read']) => Promise<{ store: Store; states: States }>;
 }

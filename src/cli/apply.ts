@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { get } from '../actions/get.ts';
 import { put } from '../actions/put.ts';
+import { atExit } from '../concourse/clean-up.ts';
 import { log } from '../concourse/log.ts';
-import type { Run } from '../history/journal.ts';
+import type { Run } from '../history/formats/current.ts';
 import { Failure } from '../runtime/failure.ts';
 import { canonicalJson } from '../runtime/json.ts';
-import { atExit } from '../runtime/scratch.ts';
 import { UNSAVED } from '../stages/apply/errored-state.ts';
 import { findPlan, openTarget, type Target, type TargetFlags } from './target.ts';
 import { logFor } from './terminal.ts';
@@ -19,7 +19,7 @@ interface Flags extends TargetFlags {
   readonly yes?: boolean;
 }
 
-/** These params say which plan to apply, and the command line has said that already. */
+/** The params that choose a plan. The command line's arguments take their place. */
 const CHOOSING = ['plan', 'plan_run', 'env_name', 'env_name_file', 'terraform_source'];
 
 /** A get and then a put, as the pipeline's apply job would run them. */
@@ -40,7 +40,7 @@ export async function apply(file: string, resource: string, id: string, flags: F
   await put({ source, params }, dir);
 }
 
-/** The job's own params count on a laptop too: its guard above all, and its `env`, `ssh` and ephemeral variables. */
+/** The params of the pipeline's apply job, so that its guard, `env`, `ssh` and ephemeral variables count here too. */
 function paramsOfJob(
   { pipeline, envName, fill }: Target,
   resource: string,

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { get } from '../actions/get.ts';
 import { logTo, table } from '../concourse/log.ts';
-import type { Run } from '../history/journal.ts';
+import type { Run } from '../history/formats/current.ts';
 import { timeText } from '../render/headline.ts';
 import { scratchDirectory } from '../runtime/scratch.ts';
 import { findPlan, openTarget, type TargetFlags } from './target.ts';
@@ -22,7 +22,7 @@ export async function history(file: string, resource: string, flags: Flags): Pro
   return table([['ID', 'TIME', 'WHAT', 'STATUS', 'BY'], ...rows]);
 }
 
-/** A get, whose log is the answer. */
+/** Runs a get, and prints its log. */
 export async function show(
   file: string,
   resource: string,

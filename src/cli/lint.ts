@@ -1,5 +1,6 @@
-import { putProblems, sourceProblems } from '../options/actions.ts';
+import { putProblems } from '../options/actions.ts';
 import type { PutOptions, SourceOptions } from '../options/schema.ts';
+import { sourceProblems } from '../options/source.ts';
 import { normalise, type Place, type Problem, schemaProblems } from '../options/validate.ts';
 import { Failure } from '../runtime/failure.ts';
 import { dig } from '../runtime/json.ts';

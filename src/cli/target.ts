@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
-import { Environment, openSite } from '../environment/environment.ts';
-import type { Run } from '../history/journal.ts';
+import { openBackend } from '../backends/backend.ts';
+import { Environment } from '../environment/environment.ts';
+import type { Run } from '../history/formats/current.ts';
 import type { Version } from '../model/version.ts';
 import { resolveSource } from '../options/source.ts';
 import { Failure } from '../runtime/failure.ts';
@@ -36,7 +37,7 @@ export async function openTarget(file: string, resource: string, flags: TargetFl
   if (!settings.envName) {
     throw new Failure(`The source of "${resource}" has no env_name. Name the environment with --env.`);
   }
-  const { runs } = await new Environment(await openSite(settings), settings.envName).history.read();
+  const { runs } = await new Environment(await openBackend(settings), settings.envName, settings).history.read();
   return { pipeline, source, envName: settings.envName, runs, fill };
 }
 

@@ -1,5 +1,5 @@
 import { userInfo } from 'node:os';
-import type { Build } from '../history/journal.ts';
+import type { Build } from '../model/build.ts';
 
 /** The build that this step belongs to, or outside Concourse the person who runs it. */
 export function currentBuild(): Build {

@@ -1,26 +1,10 @@
 import { messageOf } from '../runtime/failure.ts';
+import { mask } from '../secrets/mask.ts';
 
-export const MASK = '<sensitive>';
-/** Hiding anything shorter wherever it appears would garble ordinary words. */
-export const SHORTEST_SECRET = 6;
-
-let secrets: string[] = [];
 let write = (text: string): unknown => process.stderr.write(text);
 
 export function logTo(writer: (text: string) => unknown): void {
   write = writer;
-}
-
-/** Keeps these values out of the log from now on: line by line, and also as the engine would quote them. */
-export function conceal(values: readonly string[]): void {
-  const spellings = values
-    .flatMap((value) => [value, JSON.stringify(value).slice(1, -1), ...value.split('\n').map((line) => line.trim())])
-    .filter((spelling) => spelling.length >= SHORTEST_SECRET);
-  secrets = [...new Set([...secrets, ...spellings])].sort((a, b) => b.length - a.length);
-}
-
-export function redact(text: string): string {
-  return secrets.reduce((rest, secret) => rest.replaceAll(secret, MASK), text);
 }
 
 const paint =
@@ -31,7 +15,7 @@ export const colour = { bold: paint('1'), red: paint('1;31'), green: paint('32')
 
 /** Only whole lines are written, because Concourse redacts credentials within a line. */
 function line(text: string): void {
-  write(`${redact(text)}\n`);
+  write(`${mask(text)}\n`);
 }
 
 export const log = {
@@ -41,7 +25,7 @@ export const log = {
   error: (text: string): void => line(`\n${colour.red('Error:')} ${text}`),
 };
 
-/** Runs work whose failure must not decide how the step ends. */
+/** Runs work that may fail without failing the step. A failure is logged as a warning. */
 export async function orWarn<T>(whatFailed: string, work: () => Promise<T>): Promise<T | undefined> {
   try {
     return await work();

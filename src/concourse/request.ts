@@ -1,7 +1,6 @@
 import { realpathSync } from 'node:fs';
-import type { Metadata } from '../history/report.ts';
 import { envName } from '../model/env-name.ts';
-import { isId, type Version } from '../model/version.ts';
+import { isId, type Metadata, type Version } from '../model/version.ts';
 import { Failure } from '../runtime/failure.ts';
 import { isMap, mapValues, parseJson } from '../runtime/json.ts';
 
@@ -49,7 +48,7 @@ export function stepDirectory(given: string | undefined): string {
   throw new Failure('The first argument must be the directory of this step.');
 }
 
-/** Checks what will become part of a key. The version itself is left as it came, to be echoed. */
+/** Checks the environment's name, which becomes part of a key. The version is not changed, because a get must return it. */
 export function readVersion(given: unknown): Version | undefined {
   if (given === undefined || given === null) return undefined;
   if (!isMap(given) || !Object.values(given).every((value) => ['string', 'number'].includes(typeof value))) {

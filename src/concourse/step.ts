@@ -3,15 +3,15 @@ import { interrupt, interruption } from '../runtime/interrupt.ts';
 import { log } from './log.ts';
 import { type Request, readRequest } from './request.ts';
 
-/** Concourse kills a step 10 s after it asks it to stop. Leaving just before that lets the clean-up run. */
+/** Concourse kills a step 10 s after it asks it to stop. We exit just before that, so that the clean-up runs. */
 const LAST_MOMENT_MS = 9300;
 const SIGNALS = ['SIGTERM', 'SIGINT', 'SIGHUP'] as const;
 
-let patient = false;
+let graceful = false;
 
-/** From now on a signal lets the engine save its state, and the run be recorded, before the process ends. */
+/** From now on a signal does not end the process at once: the engine gets time to save its state, and we record the run. */
 export function stopGracefully(): void {
-  patient = true;
+  graceful = true;
 }
 
 /** Speaks the resource protocol: a request on standard input, one JSON value on standard output, the log on standard error. */
@@ -23,7 +23,7 @@ export function runStep(step: (request: Request) => Promise<unknown>): Promise<n
 export async function runProgram(main: () => Promise<string | undefined>): Promise<never> {
   // The AWS SDK announces that it will drop Node 20, which is nothing that a pipeline's user can act on.
   process.removeAllListeners('warning');
-  // A log that nobody reads any more must not stop an apply.
+  // Ignore write errors. If the log's reader has gone away, the apply must still finish.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
   for (const signal of SIGNALS) process.on(signal, onSignal);
   try {
@@ -45,7 +45,7 @@ function describe(error: unknown): string {
 }
 
 function onSignal(): void {
-  if (!patient) process.exit(1);
+  if (!graceful) process.exit(1);
   if (!interruption.aborted) log.warn('Aborting. The engine gets a few seconds to save its state and unlock.');
   interrupt('The step was aborted.');
   setTimeout(() => {

@@ -32,7 +32,7 @@ function bodyOf(type: string, value: unknown, file: string): Body {
         body.blocks.push({ type: key, labels, ...bodyOf(key, inner, file) });
       }
     } else if (type !== 'file') {
-      // Only some strings are templates, so one is converted only when somebody asks for it.
+      // Convert lazily: not every string in a `.tf.json` file is a template, and those may not parse as one.
       body.attributes.set(key, {
         line: 0,
         get text(): string {

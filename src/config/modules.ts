@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import type { EngineKind } from '../engine/find.ts';
+import type { EngineKind } from '../model/engine.ts';
 import { scanJson } from './json-syntax.ts';
 import { type Block, type Body, scanHcl } from './scanner.ts';
 

@@ -1,4 +1,4 @@
-import type { EngineKind } from '../engine/find.ts';
+import type { EngineKind } from '../model/engine.ts';
 import { blocksOf, moduleCalls, readModule } from './modules.ts';
 import type { Block } from './scanner.ts';
 
@@ -25,9 +25,4 @@ export function readResources(root: string, engine: EngineKind): Resource[] {
       block,
     }));
   });
-}
-
-export function declaresResource(root: string, engine: EngineKind): (address: string) => boolean {
-  const addresses = new Set(readResources(root, engine).map(({ address }) => address));
-  return (address) => addresses.has(address);
 }

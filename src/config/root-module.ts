@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { EngineKind } from '../engine/find.ts';
+import type { EngineKind } from '../model/engine.ts';
 import { blocksOf, readModule, wordOf } from './modules.ts';
 import { scanHcl } from './scanner.ts';
 
-/** What must be known about a root module that the engine's JSON does not tell, or tells too late. */
+/** What we need to know about a root module before the plan, or cannot get from the plan's JSON. */
 export interface RootModule {
   readonly variables: ReadonlyMap<string, { readonly sensitive: boolean; readonly ephemeral: boolean }>;
   /** Variables that `terraform.tfvars` or an `*.auto.tfvars` file sets. */

@@ -153,7 +153,7 @@ class Scanner {
     }
   }
 
-  /** Moves over some literal text, or over one whole sequence, in which case it answers true. */
+  /** Skips some literal text, or one whole `${…}` or `%{…}` sequence. Returns true for a sequence. */
   private templatePiece(): boolean {
     if (this.take(PLAIN_TEXT) || this.take(ESCAPED_OPENER)) return false;
     const opens = this.take(OPENER) !== null;

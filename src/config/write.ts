@@ -10,7 +10,7 @@ export function escapeQuoted(text: string): string {
   return text.replace(/["\\]/g, '\\$&').replace(/\p{Cc}/gu, unicodeEscapes);
 }
 
-// Doubling the sign, as in `$${`, goes wrong when another sign stands before it.
+// The usual escape, `$${`, fails after another `$`. Unicode escapes always work.
 function unicodeEscapes(text: string): string {
   return [...text].map((character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`).join('');
 }

@@ -1,19 +1,15 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
 import which from 'which';
+import { COMMANDS, ENGINE_NAMES, type EngineKind } from '../model/engine.ts';
 import { Failure } from '../runtime/failure.ts';
-
-export type EngineKind = 'terraform' | 'opentofu';
 
 export interface Engine {
   readonly kind: EngineKind;
   readonly path: string;
 }
 
-export const ENGINE_NAMES: Record<EngineKind, string> = { terraform: 'Terraform', opentofu: 'OpenTofu' };
-export const COMMANDS: Record<EngineKind, string> = { terraform: 'terraform', opentofu: 'tofu' };
-
-/** `inputs` is a put's directory. Other steps have no inputs, so they use the bundled engine in place of one there. */
+/** `inputs` is a put's directory. `check` and get have none, so if `engine_path` points there they use the bundled engine. */
 export function findEngine(kind: EngineKind, given: string | undefined, searchPath?: string, inputs?: string): Engine {
   let wanted = given ?? COMMANDS[kind];
   if (given && !isAbsolute(given)) {
@@ -28,7 +24,7 @@ export function findEngine(kind: EngineKind, given: string | undefined, searchPa
   );
 }
 
-export function needSupportedVersion({ kind }: Engine, version: string): void {
+export function assertSupportedVersion(kind: EngineKind, version: string): void {
   const [major = 0, minor = 0] = version.split('.').map(Number);
   if (major > 1 || (major === 1 && minor >= 7)) return;
   throw new Failure(`${ENGINE_NAMES[kind]} ${version} is too old: 1.7 or later is needed.`);

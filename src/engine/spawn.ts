@@ -5,23 +5,22 @@ import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
 import { execa } from 'execa';
+import { atExit } from '../concourse/clean-up.ts';
 import { log } from '../concourse/log.ts';
+import type { Env } from '../model/engine.ts';
 import { Failure } from '../runtime/failure.ts';
 import { interruption } from '../runtime/interrupt.ts';
-import { atExit } from '../runtime/scratch.ts';
 import { DiagnosticsFilter } from '../secrets/diagnostics.ts';
 import type { Engine } from './find.ts';
+import { type Outcome, outcomeOf } from './outcome.ts';
 
 /** Concourse kills a step 10 s after it asks it to stop. The second interrupt cancels what is still in flight. */
 const SECOND_INTERRUPT_MS = 7000;
 
-/** For a short command that only we need: the engine collects garbage less often, and ends sooner. */
-export const BRIEF = { GOGC: '400' };
-
 export interface Invocation {
   readonly args: readonly string[];
   readonly cwd: string;
-  readonly env: Readonly<Record<string, string | undefined>>;
+  readonly env: Env;
   /** Streams to the log, and stops when the step is interrupted. Otherwise the command is silent and runs to its end. */
   readonly shown?: boolean;
   /** Sends standard output to this file. */
@@ -33,19 +32,17 @@ export interface Invocation {
 export class EngineFailure extends Failure {
   constructor(
     message: string,
-    readonly stdout: string,
-    /** Without colour. */
-    readonly stderr: string,
+    readonly outcome: Outcome,
     /** The state, if the engine could save it nowhere and printed it. */
     readonly dumpedState?: string,
   ) {
     super(message);
   }
+}
 
-  /** Whether the engine got as far as working on a resource. */
-  get touchedResources(): boolean {
-    return /^\S.*: [A-Z][a-z ]+\.\.\./m.test(stripVTControlCharacters(this.stdout));
-  }
+/** Why the engine failed, if that is what this error is. */
+export function outcomeIn(error: unknown): Outcome | undefined {
+  return error instanceof EngineFailure ? error.outcome : undefined;
 }
 
 /** The one place that starts the engine. Resolves to its standard output. */
@@ -93,14 +90,14 @@ export async function spawnEngine(engine: Engine, invocation: Invocation): Promi
   clearTimeout(timer);
   if (timer) killGroup(child.pid);
   if (!result.failed) return stdout.join('\n');
-  // An abort's signal can hit an engine that is just starting, before it has left our process group or set a handler.
+  // An abort's signal can kill an engine that is just starting and is still in our process group. Run it again.
   if (!shown && interruption.aborted && result.signal === 'SIGTERM') return spawnEngine(engine, invocation);
 
   const errors = stripVTControlCharacters(stderr.join('\n')).trim();
   const command = [basename(engine.path), ...args.slice(0, 2).filter((word) => /^[a-z][a-z-]*$/.test(word))].join(' ');
   const ending = result.signal ?? result.code ?? `exit code ${result.exitCode}`;
   const message = `"${command}" failed (${ending})${shown ? '. Its output above says why.' : `:\n${errors}`}`;
-  throw new EngineFailure(message, stdout.join('\n'), errors, diagnostics.dumpedState);
+  throw new EngineFailure(message, outcomeOf(stdout.join('\n'), errors), diagnostics.dumpedState);
 }
 
 async function eachLine(stream: Readable | null, take: (line: string) => void): Promise<void> {
@@ -112,7 +109,7 @@ async function eachLine(stream: Readable | null, take: (line: string) => void): 
   });
 }
 
-/** Ends whatever an interrupted engine has left running. */
+/** Kills the processes that an interrupted engine has left running. */
 function killGroup(pid: number | undefined): void {
   try {
     if (pid) process.kill(-pid, 'SIGKILL');

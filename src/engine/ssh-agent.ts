@@ -1,10 +1,11 @@
 import { once } from 'node:events';
 import { execa } from 'execa';
+import { atExit } from '../concourse/clean-up.ts';
 import { Failure } from '../runtime/failure.ts';
-import { atExit, scratchFile, scratchPath } from '../runtime/scratch.ts';
+import { scratchFile, scratchPath } from '../runtime/scratch.ts';
 import { quote } from '../runtime/shell.ts';
 
-/** The environment that lets git and provisioners use the key and check hosts. The key itself never touches the disk. */
+/** Environment variables that let git and provisioners use the key and check hosts. The key is never written to disk. */
 export async function sshEnv(
   privateKey: string | undefined,
   knownHosts: string | undefined,
@@ -23,7 +24,7 @@ export async function sshEnv(
 
 async function startAgent(privateKey: string): Promise<string> {
   const socket = scratchPath('agent');
-  // An agent lives only as long as its command, and this one ends with our pipe: even a killed step leaves no agent.
+  // ssh-agent exits with its command, and `cat` exits when our pipe closes. So even a killed step leaves no agent.
   const agent = execa('ssh-agent', ['-a', socket, 'sh', '-c', 'echo "$SSH_AGENT_PID"; exec cat'], {
     buffer: false,
     reject: false,

@@ -1,89 +1,74 @@
-import { type Backend, workspaceOf } from '../backends/backend-type.ts';
-import type { Bucket } from '../backends/s3/bucket.ts';
-import type { S3Settings } from '../backends/s3/settings.ts';
-import { S3States } from '../backends/s3/states.ts';
-import { S3Store } from '../backends/s3/store.ts';
-import type { DatedHead, States, Store } from '../backends/store.ts';
-import type { BackendDir } from '../backends/workspaces/bare-backend.ts';
-import { EngineStates } from '../backends/workspaces/states.ts';
-import { WorkspaceStore } from '../backends/workspaces/store.ts';
-import { type Engine, findEngine } from '../engine/find.ts';
-import { History } from '../history/history.ts';
-import type { OldStorage } from '../legacy/old-storage.ts';
-import { EncryptedState, type State } from '../model/state.ts';
-import type { Source } from '../options/source.ts';
+import type { Backend } from '../backends/backend.ts';
+import type { DatedHead } from '../backends/store.ts';
+import type { EngineCli } from '../engine/cli.ts';
+import { History, type HistorySettings } from '../history/history.ts';
+import { Lease, type LeaseRequest } from '../history/lease.ts';
+import { EncryptedState, parseState, type State } from '../model/state.ts';
 
-/** All that one `source` reaches. The AWS SDK and the engine are each loaded only for a backend that needs them. */
-export interface Site {
-  readonly source: Source;
-  readonly store: Store;
-  readonly states: States;
-  readonly oldStorage: OldStorage | undefined;
-  engine(): Engine;
-  /** The state's backend, through the engine. */
-  backendDir(): Promise<BackendDir>;
-}
-
-/** `inputs` is a put's directory. */
-export async function openSite(source: Source, inputs?: string): Promise<Site> {
-  const { backend, planStore = backend, env } = source;
-  const engine = (): Engine => findEngine(source.engine, source.enginePath, env.PATH, inputs);
-  const dirOf = once(
-    async (of): Promise<BackendDir> =>
-      (await import('../backends/workspaces/bare-backend.ts')).BackendDir.open(engine(), of, env),
-  );
-  const bucketOf = once(
-    async (of): Promise<Bucket> =>
-      (await import('../backends/s3/bucket.ts')).Bucket.open(of.config as unknown as S3Settings, env),
-  );
-  const decrypt = async (workspace: string): Promise<State | undefined> => {
-    if (!env.TF_ENCRYPTION || source.engine !== 'opentofu') throw new EncryptedState(workspace);
-    return (await dirOf(backend)).workdir.pullState(workspace);
-  };
-
-  const [store, states, oldStorage] = await Promise.all([
-    planStore.type === 's3'
-      ? bucketOf(planStore).then((bucket) => new S3Store(bucket))
-      : dirOf(planStore).then((dir) => new WorkspaceStore(dir, planStore.type)),
-    backend.type === 's3'
-      ? bucketOf(backend).then((bucket) => new S3States(bucket, decrypt))
-      : dirOf(backend).then((dir) => new EngineStates(dir)),
-    source.oldStorage && (await import('../legacy/old-storage.ts')).OldStorage.open(source.oldStorage, env),
-  ]);
-  return { source, store, states, oldStorage, engine, backendDir: () => dirOf(backend) };
-}
-
-/** One environment: its history, and its state. Until it has been moved, that may be in the older resource's storage. */
+/** One environment: its state in the backend, and its history in the store. */
 export class Environment {
   readonly history: History;
   readonly workspace: string;
+  private held: Lease | undefined;
+  private configured: EngineCli | undefined;
 
   constructor(
-    readonly site: Site,
+    readonly backend: Backend,
     readonly name: string,
+    settings: HistorySettings,
   ) {
-    this.history = new History(site.store, name, site.source);
-    this.workspace = workspaceOf(site.source.backend, name);
+    this.history = new History(backend.store, name, settings);
+    this.workspace = backend.hasWorkspaces ? name : 'default';
+  }
+
+  /** The id of the lease, while this step holds it. */
+  get leaseId(): string | undefined {
+    return this.held?.id;
+  }
+
+  /** Serialises the puts that change this environment. If this step holds the lease already, `work` gets that one. */
+  withLease<T>(request: LeaseRequest, work: (lease: Lease) => Promise<T>): Promise<T> {
+    if (this.held) return work(this.held);
+    const holding = Lease.hold(this.history, request, (lease) => {
+      this.held = lease;
+      return work(lease);
+    });
+    return holding.finally(() => {
+      this.held = undefined;
+    });
+  }
+
+  /** Gives the environment an engine that is initialised in its configuration, and so has the keys to an encrypted state. */
+  useEngine(cli: EngineCli | undefined): void {
+    this.configured = cli;
   }
 
   exists(): Promise<boolean> {
-    return this.site.states.exists(this.workspace);
+    return this.backend.states.exists(this.workspace);
   }
 
   async head(): Promise<DatedHead | undefined> {
-    return this.orOld(await this.site.states.head(this.workspace));
+    return this.orElsewhere(await this.backend.states.head(this.workspace));
   }
 
   async state(): Promise<State | undefined> {
-    return this.orOld(await this.site.states.read(this.workspace));
+    try {
+      return await this.orElsewhere(await this.backend.states.read(this.workspace));
+    } catch (error) {
+      if (!(error instanceof EncryptedState && this.configured)) throw error;
+      return parseState(await this.configured.pull(this.workspace), this.name);
+    }
   }
 
-  private async orOld<T extends DatedHead>(found: T | undefined): Promise<T | State | undefined> {
-    return found && !found.empty ? found : ((await this.site.oldStorage?.find(this.name))?.state ?? found);
+  /** Resolves to whether there was a workspace to delete. `default` is never deleted. */
+  async deleteWorkspace(): Promise<boolean> {
+    if (this.workspace === 'default' || !(await this.exists())) return false;
+    await (this.configured ?? (await this.backend.bare()).cli).deleteWorkspace(this.workspace);
+    this.backend.states.forget(this.workspace);
+    return true;
   }
-}
 
-function once<T>(open: (backend: Backend) => Promise<T>): (backend: Backend) => Promise<T> {
-  const opened = new Map<Backend, Promise<T>>();
-  return (backend) => opened.get(backend) ?? (opened.set(backend, open(backend)).get(backend) as Promise<T>);
+  private async orElsewhere<T extends DatedHead>(found: T | undefined): Promise<T | State | undefined> {
+    return found && !found.empty ? found : ((await this.backend.elsewhere?.read(this.name)) ?? found);
+  }
 }

@@ -1,33 +1,18 @@
 import { createWriteStream, existsSync, mkdirSync, readFileSync, realpathSync, renameSync, symlinkSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import type { Entry, Selection } from '../inputs/files.ts';
+import type { Entry } from '../inputs/files.ts';
 import { isInside } from '../inputs/paths.ts';
-import type { SavedVariable } from '../inputs/saved-variables.ts';
-import type { Provisioning } from '../options/put.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
 import { scratchDirectory, scratchFile, scratchPath } from '../runtime/scratch.ts';
-import { FORMAT, needKnownFormat } from './journal.ts';
+import { FORMAT, type Manifest, type ObjectRef, upgrade } from './formats/current.ts';
+import type { History } from './history.ts';
 
 const META = '.concourse-terraform';
 const LIMIT_MIB = 256;
 
-export interface Manifest {
-  /** The root module. Absent from a plan that only runs tasks. */
-  readonly root: string | undefined;
-  readonly selection: Selection;
-  readonly variables: readonly SavedVariable[];
-  readonly provisioning: Provisioning;
-  readonly plugin_dir: string | undefined;
-  /** What the plan was given and we never store, by name. */
-  readonly unstored: { readonly env: readonly string[]; readonly ephemeral: readonly string[] };
-}
-
-interface StoredManifest extends Manifest {
-  readonly format: number;
-  /** Symbolic links are made after all files, so that nothing is ever written through one. */
-  readonly links: Readonly<Record<string, string>>;
-}
+/** What the caller of `packBundle` says about the files. */
+export type BundleFacts = Omit<Manifest, 'format' | 'links'>;
 
 export interface Bundle {
   readonly manifest: Manifest;
@@ -36,13 +21,13 @@ export interface Bundle {
   readonly planFile: string | undefined;
 }
 
-export function needBundleFits(entries: readonly Pick<Entry, 'path' | 'size'>[]): void {
+export function assertBundleFits(entries: readonly Pick<Entry, 'path' | 'size'>[]): void {
   const mib = (bytes: number): number => Math.ceil(bytes / 2 ** 20);
   const total = entries.reduce((sum, { size }) => sum + size, 0);
   if (mib(total) <= LIMIT_MIB) return;
   const sizes = new Map<string, number>();
   for (const { path, size } of entries) {
-    // Many small files are told by their directory.
+    // Small files are added up by directory.
     const place = size > 2 ** 24 ? path : path.split('/').slice(0, 3).join('/');
     sizes.set(place, (sizes.get(place) ?? 0) + size);
   }
@@ -59,7 +44,7 @@ export async function packBundle(
   dir: string,
   entries: readonly Entry[],
   planFile: string | undefined,
-  manifest: Promise<Manifest>,
+  facts: Promise<BundleFacts>,
 ): Promise<string> {
   const { Pack } = await import('tar');
   const renamed = new Map(planFile ? [[planFile, `${META}/plan`]] : []);
@@ -71,7 +56,7 @@ export async function packBundle(
     preservePaths: true,
     strict: true,
     maxReadSize: 2 ** 20,
-    // Remembering no file makes each hard link an ordinary copy.
+    // A cache that never hits makes tar store each hard link as an ordinary file.
     linkCache: Object.assign(new Map(), { get: () => undefined }),
     onWriteEntry: (entry) => {
       entry.path = renamed.get(entry.path) ?? entry.path;
@@ -82,13 +67,17 @@ export async function packBundle(
     for (const { path, link } of entries) if (link === undefined) pack.add(`./${path}`);
     if (planFile) pack.add(planFile);
     const links = Object.fromEntries(entries.flatMap(({ path, link }) => (link === undefined ? [] : [[path, link]])));
-    const stored: StoredManifest = { format: FORMAT, ...(await manifest), links };
-    const manifestFile = scratchFile('manifest.json', JSON.stringify(stored));
+    const manifest: Manifest = { format: FORMAT, ...(await facts), links };
+    const manifestFile = scratchFile('manifest.json', JSON.stringify(manifest));
     renamed.set(manifestFile, `${META}/manifest.json`);
     pack.add(manifestFile).end();
   };
   await Promise.all([pipeline(pack, createWriteStream(file, { mode: 0o600 })), addAll()]);
   return file;
+}
+
+export async function loadBundle(history: History, { id, digest }: ObjectRef): Promise<Bundle> {
+  return unpackBundle(await history.require({ id, kind: 'bundle' }, digest), id);
 }
 
 export async function unpackBundle(file: string, id: string): Promise<Bundle> {
@@ -108,10 +97,11 @@ export async function unpackBundle(file: string, id: string): Promise<Bundle> {
       filter: (_, entry) => 'type' in entry && ['File', 'Directory'].includes(entry.type),
     });
     renameSync(join(dir, META), meta);
-    const manifest: StoredManifest = JSON.parse(readFileSync(join(meta, 'manifest.json'), 'utf8'));
-    needKnownFormat(manifest.format, `The bundle of ${id}`);
+    const document = JSON.parse(readFileSync(join(meta, 'manifest.json'), 'utf8'));
+    const manifest = upgrade<Manifest>('manifest', document, `The bundle of ${id}`);
+    if (!manifest) throw new Error('its manifest is damaged.');
     for (const path of [manifest.root ?? '.', ...manifest.selection.roots, ...manifest.selection.extras]) {
-      needInside(dir, resolve(dir, path));
+      assertInside(dir, resolve(dir, path));
     }
     for (const [path, target] of Object.entries(manifest.links)) makeLink(dir, resolve(dir, path), target);
     return { manifest, dir, planFile: existsSync(join(meta, 'plan')) ? join(meta, 'plan') : undefined };
@@ -123,11 +113,11 @@ export async function unpackBundle(file: string, id: string): Promise<Bundle> {
 function makeLink(dir: string, path: string, target: string): void {
   let existing = dirname(path);
   while (!existsSync(existing)) existing = dirname(existing);
-  needInside(dir, realpathSync(existing));
+  assertInside(dir, realpathSync(existing));
   mkdirSync(dirname(path), { recursive: true });
   symlinkSync(target, path);
 }
 
-function needInside(dir: string, path: string): void {
+function assertInside(dir: string, path: string): void {
   if (!isInside(dir, path)) throw new Error('it holds a path that leads out of its directory.');
 }

@@ -1,47 +1,63 @@
 import { randomBytes } from 'node:crypto';
+import { createWriteStream } from 'node:fs';
+import { text } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
 import { setTimeout } from 'node:timers/promises';
 import pMap from 'p-map';
-import type { ObjectName, Store, StoredJournal } from '../backends/store.ts';
+import { envOfKey, JOURNALS, type ObjectName, objectOfKey, runsOf, storeKey } from '../backends/keys.ts';
+import type { Condition, Store } from '../backends/store.ts';
 import { orWarn } from '../concourse/log.ts';
 import { timeOfId } from '../model/version.ts';
 import { digestFile } from '../runtime/digest.ts';
 import { ageOf } from '../runtime/duration.ts';
 import { Failure } from '../runtime/failure.ts';
+import { scratchPath } from '../runtime/scratch.ts';
 import { decryptFile, encryptFile } from './encryption.ts';
-import { emptyJournal, type Journal, parseJournal } from './journal.ts';
-import { objectsOf, prune, without } from './keep.ts';
+import type { Journal } from './formats/current.ts';
+import { emptyJournal, keysInUse, parseJournal } from './journal.ts';
+import type { Transition } from './transitions.ts';
+import { advance } from './transitions.ts';
 
 const ATTEMPTS = 50;
-const REMEMBERED_WRITES = 32;
 /** An object that no journal names may belong to a put that is still running, but not after this long. */
 const ORPHAN_AGE_MS = 86_400_000;
 
+export interface HistorySettings {
+  readonly keep: number;
+  readonly encryptionKeys: readonly string[];
+}
+
+/** The names of the environments that have a journal. */
+export async function journalledEnvironments(store: Store): Promise<string[]> {
+  return (await store.list(JOURNALS)).flatMap((key) => envOfKey(key) ?? []);
+}
+
 /** One environment's journal and stored objects. */
 export class History {
-  /** The journal as last read or written, while it is fit to be the base of a swap. */
-  private known: { stored: StoredJournal | undefined } | undefined;
+  /** The journal as last read or written, and the condition under which it can be replaced. */
+  private known: { journal: Journal; condition: Condition } | undefined;
   private queue: Promise<unknown> = Promise.resolve();
-  private garbage: ObjectName[] = [];
-  private needed: ObjectName[] = [];
+  /** The keys that the journal named before this step's writes, and those that it names now. */
+  private readonly wereUsed = new Set<string>();
+  private used = new Set<string>();
 
   constructor(
     private readonly store: Store,
     readonly envName: string,
-    private readonly settings: { readonly keep: number; readonly encryptionKeys: readonly string[] },
+    private readonly settings: HistorySettings,
   ) {}
 
   async read(): Promise<Journal> {
-    this.known = { stored: await this.store.readJournal(this.envName) };
-    return this.parse(this.known.stored);
+    return (await this.fetch()).journal;
   }
 
   /** The journal as this step last saw it. */
   async current(): Promise<Journal> {
-    return this.known ? this.parse(this.known.stored) : this.read();
+    return this.known?.journal ?? this.read();
   }
 
-  /** Changes the journal by compare-and-swap. `change` runs again whenever another put was quicker. */
-  update<T>(change: (journal: Journal) => T): Promise<T> {
+  /** Changes the journal by compare-and-swap. The transition runs again whenever another put wrote first. */
+  update<Result>(change: Transition<Result>): Promise<Result> {
     const result = this.queue.then(() => this.swap(change));
     this.queue = result.catch(() => {});
     return result;
@@ -51,14 +67,17 @@ export class History {
   async save(name: ObjectName, file: string): Promise<string> {
     const [key] = this.settings.encryptionKeys;
     const sealed = key === undefined ? file : await encryptFile(file, this.label(name), key);
-    const [digest] = await Promise.all([digestFile(file), this.store.upload(this.envName, name, sealed)]);
-    return digest;
+    const upload = this.store.putIf(storeKey(this.envName, name), { file: sealed }, 'always');
+    return (await Promise.all([digestFile(file), upload]))[0];
   }
 
-  /** Resolves to a file, which matches `digest` where that is given. */
+  /** Resolves to a file, which is verified against `digest` if that is given. */
   async load(name: ObjectName, digest?: string): Promise<string | undefined> {
-    const stored = await this.store.download(this.envName, name);
-    const file = stored && (await decryptFile(stored, this.label(name), this.settings.encryptionKeys));
+    const stored = scratchPath('download');
+    const found = await this.store.get(storeKey(this.envName, name), (body) =>
+      pipeline(body, createWriteStream(stored, { mode: 0o600 })),
+    );
+    const file = found && (await decryptFile(stored, this.label(name), this.settings.encryptionKeys));
     if (!file || digest === undefined || digest === (await digestFile(file))) return file;
     throw new Failure(
       `The ${name.kind} of ${name.id} does not match its checksum, so it is refused: ${this.locate(name)} was ` +
@@ -67,7 +86,7 @@ export class History {
   }
 
   /** Like `load`, for an object that must be there. */
-  async need(name: ObjectName, digest?: string): Promise<string> {
+  async require(name: ObjectName, digest?: string): Promise<string> {
     const file = await this.load(name, digest);
     if (file) return file;
     throw new Failure(
@@ -76,39 +95,46 @@ export class History {
     );
   }
 
-  /** Removes what this step's updates made needless, and with it whatever killed puts left long ago. */
+  /** Deletes the objects that this step dropped from the journal, and with them old ones that killed puts left. */
   async tidy(): Promise<void> {
-    const garbage = without(this.garbage.splice(0), this.needed);
-    if (garbage.length === 0) return;
+    const dropped = [...this.wereUsed].filter((key) => !this.used.has(key));
+    this.wereUsed.clear();
+    if (dropped.length === 0) return;
     await orWarn('Could not remove old stored objects', async () => {
-      const old = (await this.store.objects(this.envName)).filter(({ id }) => ageOf(timeOfId(id)) > ORPHAN_AGE_MS);
-      const needless = without([...garbage, ...old], this.needed);
-      await pMap(needless, (name) => this.store.remove(this.envName, name), { concurrency: 4 });
+      const isOld = (key: string): boolean => ageOf(timeOfId(objectOfKey(key)?.id ?? '')) > ORPHAN_AGE_MS;
+      const orphans = (await this.store.list(runsOf(this.envName))).filter((key) => isOld(key) && !this.used.has(key));
+      await pMap(new Set([...dropped, ...orphans]), (key) => this.store.delete(key), { concurrency: 4 });
     });
   }
 
+  /** Where a person finds an object, or without `name` the journal. */
   locate(name?: ObjectName): string {
-    return this.store.locate(this.envName, name);
+    return this.store.locate(storeKey(this.envName, name));
   }
 
-  private async swap<T>(change: (journal: Journal) => T): Promise<T> {
-    const writeId = randomBytes(6).toString('hex');
-    let tried: { result: T; before: ObjectName[] } | undefined;
-    for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-      const journal = await this.current();
-      const previous = this.known?.stored;
-      if (tried && journal.writes.includes(writeId)) return this.written(journal, tried);
+  private async fetch(): Promise<{ journal: Journal; condition: Condition }> {
+    const found = await this.store.get(storeKey(this.envName), text);
+    this.known = found
+      ? { journal: parseJournal(found.value, this.envName, this.locate()), condition: { tag: found.tag } }
+      : { journal: emptyJournal(this.envName), condition: 'absent' };
+    return this.known;
+  }
 
-      const [before, unchanged] = [objectsOf(journal), JSON.stringify(journal)];
-      tried = { result: change(journal), before };
-      if (JSON.stringify(journal) === unchanged) return tried.result;
-      prune(journal, this.settings.keep);
-      journal.writes = [...journal.writes, writeId].slice(-REMEMBERED_WRITES);
-      const text = JSON.stringify(journal);
+  private async swap<Result>(change: Transition<Result>): Promise<Result> {
+    const writeId = randomBytes(6).toString('hex');
+    let tried: { result: Result; base: Journal } | undefined;
+    for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+      const { journal: base, condition } = this.known ?? (await this.fetch());
+      // Our last write did succeed, and only its reply was lost.
+      if (tried && base.writes.includes(writeId)) return this.written(base, tried);
+
+      const { result, next } = advance(base, change, { keep: this.settings.keep, writeId });
+      if (!next) return result;
+      tried = { result, base };
       this.known = undefined;
-      const swap = await this.store.swapJournal(this.envName, text, previous);
-      if (swap.won && swap.tag) this.known = { stored: { text, tag: swap.tag } };
-      if (swap.won) return this.written(journal, tried);
+      const stored = await this.store.putIf(storeKey(this.envName), { text: JSON.stringify(next) }, condition);
+      if (stored?.tag) this.known = { journal: next, condition: { tag: stored.tag } };
+      if (stored) return this.written(next, tried);
       await setTimeout(Math.random() * 30 * Math.min(attempt, 20));
     }
     throw new Failure(
@@ -116,14 +142,10 @@ export class History {
     );
   }
 
-  private written<T>(journal: Journal, { result, before }: { result: T; before: ObjectName[] }): T {
-    this.needed = objectsOf(journal);
-    this.garbage.push(...without(before, this.needed));
+  private written<Result>(journal: Journal, { result, base }: { result: Result; base: Journal }): Result {
+    for (const key of keysInUse(base)) this.wereUsed.add(key);
+    this.used = keysInUse(journal);
     return result;
-  }
-
-  private parse(stored: StoredJournal | undefined): Journal {
-    return stored ? parseJournal(stored.text, this.envName, this.locate()) : emptyJournal(this.envName);
   }
 
   private label({ id, kind }: ObjectName): string {

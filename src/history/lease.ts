@@ -1,83 +1,91 @@
 import { log, orWarn } from '../concourse/log.ts';
+import type { Build } from '../model/build.ts';
 import { newId } from '../model/version.ts';
 import { formatDuration } from '../runtime/duration.ts';
 import { Failure } from '../runtime/failure.ts';
 import { interrupt, pause } from '../runtime/interrupt.ts';
 import type { History } from './history.ts';
-import type { Build, Journal } from './journal.ts';
-import { type Abandoned, expireLease, releaseLease } from './transitions.ts';
+import {
+  type Abandoned,
+  releaseLease,
+  renewLease,
+  type Transition,
+  takeLease,
+  together,
+  underLease,
+} from './transitions.ts';
 
 const LEASE_MS = 90_000;
 const RENEWAL_MS = 20_000;
 
-/** The right to change an environment. It runs out by itself unless it is renewed. */
-export class Turn {
+export interface LeaseRequest {
+  readonly build: Build;
+  /** How long to wait for another put, in milliseconds. */
+  readonly lockTimeout: number;
+}
+
+/** The right to change an environment. It is renewed while the put runs, so that it runs out if the put is killed. */
+export class Lease {
   readonly id = newId();
   private timer: NodeJS.Timeout | undefined;
   private held = false;
 
-  private constructor(private readonly history: History) {}
+  private constructor(
+    private readonly history: History,
+    readonly build: Build,
+  ) {}
 
-  /** Waits for the environment, and holds it while `work` runs. `work` gets the journal as it stood when the turn came. */
-  static async take<T>(
-    history: History,
-    build: Build,
-    timeout: number,
-    work: (turn: Turn, journal: Journal) => Promise<T>,
-  ): Promise<T> {
-    const turn = new Turn(history);
-    const journal = await turn.wait(build, timeout);
+  /** Waits for the lease, and holds it while `work` runs. */
+  static async hold<T>(history: History, request: LeaseRequest, work: (lease: Lease) => Promise<T>): Promise<T> {
+    const lease = new Lease(history, request.build);
+    await lease.acquire(request.lockTimeout);
+    lease.held = true;
+    const renew = (): Promise<void> => lease.update(renewLease(expiry()));
+    lease.timer = setInterval(() => orWarn('Could not renew the lease on the environment', renew), RENEWAL_MS);
     try {
-      return await work(turn, journal);
+      return await work(lease);
     } finally {
-      const failure = `Could not release "${history.envName}", which frees itself within ${formatDuration(LEASE_MS)}`;
-      if (turn.held) await orWarn(failure, () => turn.finish(() => {}));
-      clearInterval(turn.timer);
+      const failure = `Could not release the lease on "${history.envName}", which runs out within ${formatDuration(LEASE_MS)}`;
+      if (lease.held) await orWarn(failure, () => lease.release());
+      clearInterval(lease.timer);
     }
   }
 
-  /** Changes the journal, unless another put has taken over. */
-  update<T>(change: (journal: Journal) => T): Promise<T> {
-    return this.history.update((journal) => {
-      if (journal.lease?.id === this.id) return change(journal);
-      const reason =
-        `This put lost its hold on "${this.history.envName}" to ${journal.lease?.build.label ?? 'another put'}, ` +
-        'because it could not renew it in time.';
-      this.held = false;
-      interrupt(reason);
-      throw new Failure(reason);
-    });
+  /** Changes the journal. If another put has taken the lease, this interrupts the step instead. */
+  update<Result>(change: Transition<Result>): Promise<Result> {
+    return this.history.update(
+      underLease(this.id, change, (holder) => {
+        const reason =
+          `This put lost its lease on "${this.history.envName}" to ${holder?.build.label ?? 'another put'}, ` +
+          'because it could not renew it in time.';
+        this.held = false;
+        interrupt(reason);
+        throw new Failure(reason);
+      }),
+    );
   }
 
-  /** Makes a last change and lets go, in one write. */
-  async finish(change: (journal: Journal) => void): Promise<void> {
+  /** Makes the last changes and releases the lease, in one write. */
+  async release(...changes: readonly Transition[]): Promise<void> {
     clearInterval(this.timer);
-    await this.update((journal) => {
-      change(journal);
-      releaseLease(journal);
-    });
+    await this.update(together(...changes, releaseLease()));
     this.held = false;
   }
 
-  private async wait(build: Build, timeout: number): Promise<Journal> {
-    const { history } = this;
+  private async acquire(timeout: number): Promise<void> {
+    const { history, id, build } = this;
     const deadline = Date.now() + timeout;
     let announced: string | undefined;
     for (let delay = 200; ; delay = Math.min(delay * 1.5, 5000)) {
-      const { journal, abandoned } = await history.update((journal) => {
-        const abandoned = expireLease(journal);
-        journal.lease ??= { id: this.id, build, expires: expiry() };
-        return { journal, abandoned };
-      });
+      const { holder, abandoned } = await history.update(takeLease({ id, build, expires: expiry() }));
       reportAbandoned(abandoned, history.envName);
-      const holder = journal.lease;
-      if (holder?.id === this.id) return this.hold(journal);
+      if (holder.id === id) return;
 
-      const other = `${holder?.build.label}${holder?.build.url ? ` (${holder.build.url})` : ''}`;
+      const other = `${holder.build.label}${holder.build.url ? ` (${holder.build.url})` : ''}`;
       if (Date.now() >= deadline) {
         throw new Failure(
           `"${history.envName}" is still being changed by ${other} after ${formatDuration(timeout)} (lock_timeout). ` +
-            `Nothing was changed. Try again when it ends. If it was killed, its hold runs out at ${holder?.expires}.`,
+            `Nothing was changed. Try again when it ends. If it was killed, its lease runs out at ${holder.expires}.`,
         );
       }
       if (announced !== other) {
@@ -88,21 +96,14 @@ export class Turn {
       await history.read();
     }
   }
-
-  private hold(journal: Journal): Journal {
-    this.held = true;
-    const renew = () => this.update(({ lease }) => Object.assign(lease ?? {}, { expires: expiry() }));
-    this.timer = setInterval(() => orWarn('Could not renew the hold on the environment', renew), RENEWAL_MS);
-    return journal;
-  }
 }
 
 export function reportAbandoned(abandoned: Abandoned | undefined, envName: string): void {
   if (!abandoned) return;
-  const { build, change } = abandoned;
+  const { build, attempt } = abandoned;
   log.warn(
-    change
-      ? `The ${change.intent} of "${envName}" that ${build.label} began at ${change.time} was interrupted, and is now ` +
+    attempt
+      ? `The ${attempt.intent} of "${envName}" that ${build.label} began at ${attempt.time} was interrupted, and is now ` +
           'recorded as failed. Whatever it was creating at that moment may exist without being in the state.'
       : `${build.label} was interrupted while it held "${envName}". It was changing nothing at that moment.`,
   );

@@ -1,160 +1,292 @@
-// How runs change a journal. Nothing here reads or writes anything else.
-import { headOf, isSameState, type StateHead } from '../model/state.ts';
-import type { Version } from '../model/version.ts';
+// Every way in which a journal can change. Nothing here reads or writes anything else.
+import type { Build } from '../model/build.ts';
+import { headOf, type StateHead } from '../model/state.ts';
+import { classOf, type Version } from '../model/version.ts';
 import { Failure } from '../runtime/failure.ts';
-import type { Build, Journal, Lease, Run } from './journal.ts';
+import type { HostRecord, Journal, JournalDraft, LeaseRecord, ObjectRef, Run } from './formats/current.ts';
+import { latestAttempt, liveLease, movedOutside, runningAttempt } from './journal.ts';
+import { isDiscardable, isOutrun, type PlanStatus, pendingPlans, planStatus } from './plan-status.ts';
 
-const AGAIN = 'Run the plan job again.';
+declare const TRANSITION: unique symbol;
 
-export function findRun(journal: Journal, id: string | undefined): Run | undefined {
-  return journal.runs.find((run) => run.id === id);
-}
+/** A change to a journal, with a result. Only this file can make one, and `History.update` takes nothing else. */
+export type Transition<Result = void> = ((journal: JournalDraft) => Result) & { readonly [TRANSITION]: true };
 
-export function pendingPlans(journal: Journal): Run[] {
-  return journal.runs.filter(({ kind, status }) => kind === 'plan' && status === 'pending');
-}
+type RunDraft = JournalDraft['runs'][number];
 
-export function liveLease({ lease }: Journal): Lease | undefined {
-  return lease && Date.parse(lease.expires) > Date.now() ? lease : undefined;
-}
-
-function runningChange(journal: Journal): Run | undefined {
-  return journal.runs.find(({ kind, status }) => kind === 'change' && status === 'applying');
-}
-
-/** What a plan that starts now comes after. */
-export function latestChange(journal: Journal): string | undefined {
-  return runningChange(journal)?.id ?? journal.last_change;
-}
-
-/** Whether something other than a put has moved the state to `head`. While a put runs, that cannot be told. */
-export function movedOutside(journal: Journal, head: StateHead | undefined, ownLease?: string): boolean {
-  const busy = journal.unsettled || runningChange(journal) || (liveLease(journal) && journal.lease?.id !== ownLease);
-  return !busy && head !== undefined && !isSameState(head, journal.state);
-}
-
-/** Adds a run that is already over, or a plan. */
-export function addRun(journal: Journal, run: Run): void {
-  const outrun = run.kind === 'plan' && run.after !== latestChange(journal);
-  journal.runs.push({ ...run, time: new Date().toISOString(), status: outrun ? 'stale' : run.status });
-  journal.latest = run.version;
-}
-
-/** A put that stopped without letting go, and the change that it had begun, if any. */
+/** A put that stopped without releasing its lease, and the attempt that it had begun, if any. */
 export interface Abandoned {
   readonly build: Build;
-  readonly change: Run | undefined;
+  readonly attempt: Run | undefined;
+}
+
+const REMEMBERED_WRITES = 32;
+
+/** Runs a transition on a copy. `next` is the journal to write, and is absent if nothing changed. */
+export function advance<Result>(
+  journal: Journal,
+  change: Transition<Result>,
+  { keep, writeId }: { keep: number; writeId: string },
+): { result: Result; next?: Journal } {
+  const before = JSON.stringify(journal);
+  const draft: JournalDraft = JSON.parse(before);
+  const result = change(draft);
+  if (JSON.stringify(draft) === before) return { result };
+  prune(draft, keep);
+  draft.writes = [...draft.writes, writeId].slice(-REMEMBERED_WRITES);
+  return { result, next: draft };
+}
+
+/** Makes several changes in one write. */
+export function together(...changes: readonly (Transition<unknown> | false | undefined)[]): Transition {
+  return transition((journal) => {
+    for (const change of changes) if (change) change(journal);
+  });
+}
+
+// The lease
+
+/** Takes the lease unless another put has a live one. The result is the holder, and whoever abandoned it before. */
+export function takeLease(lease: LeaseRecord): Transition<{ holder: LeaseRecord; abandoned: Abandoned | undefined }> {
+  return transition((journal) => {
+    const abandoned = expireLease()(journal);
+    journal.lease ??= lease;
+    return { holder: journal.lease, abandoned };
+  });
+}
+
+/** Makes a change only while `leaseId` is the lease. Otherwise `onLost` is told who has it now, and must throw. */
+export function underLease<Result>(
+  leaseId: string,
+  change: Transition<Result>,
+  onLost: (holder: LeaseRecord | undefined) => never,
+): Transition<Result> {
+  return transition((journal) => (journal.lease?.id === leaseId ? change(journal) : onLost(journal.lease)));
+}
+
+export function renewLease(expires: string): Transition {
+  return transition(({ lease }) => {
+    if (lease) lease.expires = expires;
+  });
+}
+
+/** An attempt that is still running when its lease ends has failed. */
+export function releaseLease(): Transition {
+  return transition((journal) => {
+    const unfinished = runningAttempt(journal);
+    if (unfinished) failAttempt(unfinished.id, 'unknown')(journal);
+    journal.lease = undefined;
+  });
 }
 
 /** Drops a lease that has run out. */
-export function expireLease(journal: Journal): Abandoned | undefined {
-  if (liveLease(journal)) return undefined;
-  const [lease, change] = [journal.lease, runningChange(journal)];
-  releaseLease(journal);
-  return lease && { build: lease.build, change };
+export function expireLease(): Transition<Abandoned | undefined> {
+  return transition((journal) => {
+    if (liveLease(journal)) return undefined;
+    const [lease, attempt] = [journal.lease, runningAttempt(journal)];
+    releaseLease()(journal);
+    return lease && { build: lease.build, attempt };
+  });
 }
 
-/** A change that is still running by then has failed. */
-export function releaseLease(journal: Journal): void {
-  const unfinished = runningChange(journal);
-  if (unfinished) failChange(journal, unfinished.id, 'unknown');
-  journal.lease = undefined;
+// Plans, and other runs that change no infrastructure
+
+/** Adds a plan, or a run that is already over. `state` is the one that a plan was made from. */
+export function addRun(run: Run, state?: StateHead): Transition {
+  return transition((journal) => {
+    // Planning creates the workspace. Note its empty state, so that it is not taken for a change made elsewhere.
+    if (state?.empty) journal.state ??= headOf(state);
+    const status = run.kind === 'plan' && isOutrun(journal, run) ? 'stale' : run.status;
+    journal.runs.push({ ...run, objects: [...run.objects], time: new Date().toISOString(), status });
+    journal.latest = run.version;
+  });
 }
 
-/** The plan, if the journal lets it be applied now. */
-export function applicablePlan(journal: Journal, id: string): Run {
-  const plan = findRun(journal, id);
-  const env = `"${journal.env_name}"`;
-  if (!plan) throw new Failure(`Plan ${id} has expired: it is no longer among the plans kept for ${env}. ${AGAIN}`);
-  if (plan.status === 'discarded') throw new Failure(`Plan ${id} was discarded and cannot be applied. ${AGAIN}`);
-  if (plan.status === 'pending' && plan.after === journal.last_change) return plan;
-
-  const started = plan.applied_by !== undefined;
-  const other = findRun(journal, started ? plan.applied_by : latestChange(journal));
-  const by = other ? ` (${other.build.label}, ${other.time})` : '';
-  if (!started) {
-    throw new Failure(`Plan ${id} is stale: ${env} has been changed by another run${by} since it was made. ${AGAIN}`);
-  }
-  if (plan.status === 'applied') throw new Failure(`Plan ${id} has already been applied${by}.`);
-  throw new Failure(
-    `Plan ${id} was started before${by} and did not finish. A half-applied plan never runs again. ${AGAIN}`,
-  );
+/** Withdraws a plan and adds the run that did so. Otherwise the result is the status that prevents it. */
+export function discardPlan(id: string, run: Run): Transition<PlanStatus | undefined> {
+  return transition((journal) => {
+    const status = planStatus(journal, id);
+    if (!isDiscardable(status)) return status;
+    runOf(journal, id).status = 'discarded';
+    addRun(run)(journal);
+    return undefined;
+  });
 }
 
-export function beginChange(journal: Journal, change: Run, planId?: string): void {
-  if (planId) Object.assign(applicablePlan(journal, planId), { status: 'applying', applied_by: change.id });
-  journal.runs.push({ ...change });
+/**
+ * Notes the state that a put has just read. `outside` is the run to add if it was changed elsewhere.
+ * Does nothing if another put has been at work since `seen`, because the state may then be its doing.
+ */
+export function observeState(
+  seen: Journal,
+  state: StateHead | undefined,
+  outside?: Run,
+  ownLease?: string,
+): Transition {
+  return transition((journal) => {
+    if (latestAttempt(journal) !== latestAttempt(seen) || (liveLease(journal) && journal.lease?.id !== ownLease))
+      return;
+    if (outside && movedOutside(journal, state, ownLease)) {
+      markStale(journal, () => true);
+      addRun(outside)(journal);
+    }
+    if (journal.state && !state) journal.latest = undefined;
+    settle(journal, state);
+  });
 }
 
-/** Takes up a change again whose engine had finished, and whose provisioning had not. */
-export function resumeChange(journal: Journal, id: string): void {
-  changeOf(journal, id).status = 'applying';
+// Attempts to apply, destroy or provision
+
+/** With `planId`, the attempt begins only if that plan is pending. Otherwise the result is its status. */
+export function beginAttempt(
+  attempt: Pick<Run, 'id' | 'intent' | 'build' | 'inputs'>,
+  planId?: string,
+): Transition<PlanStatus | undefined> {
+  return transition((journal) => {
+    const status = planId === undefined ? undefined : planStatus(journal, planId);
+    if (status && status.kind !== 'pending') return status;
+    if (planId) Object.assign(runOf(journal, planId), { status: 'applying', applied_by: attempt.id });
+    journal.runs.push({ ...attempt, kind: 'change', time: new Date().toISOString(), status: 'applying', objects: [] });
+    return undefined;
+  });
 }
 
-/** The engine refused before it did anything, so the change never happened. */
-export function withdrawChange(journal: Journal, id: string): void {
-  const plan = planOf(journal, id);
-  if (plan) Object.assign(plan, { status: 'pending', applied_by: undefined });
-  journal.runs = journal.runs.filter((run) => run.id !== id);
+/** Takes up an attempt again whose apply had succeeded, and whose provisioning had not. */
+export function resumeAttempt(id: string): Transition {
+  return transition((journal) => {
+    runOf(journal, id).status = 'applying';
+  });
 }
 
-/** The engine's part has succeeded. Only provisioning is left. */
-export function markApplied(journal: Journal, id: string): void {
-  const plan = planOf(journal, id);
-  if (plan) plan.status = 'applied';
+/** The engine refused before it did anything, so the attempt leaves no trace, and its plan is pending again. */
+export function withdrawAttempt(id: string): Transition {
+  return transition((journal) => {
+    Object.assign(planOf(journal, id) ?? {}, { status: 'pending', applied_by: undefined });
+    journal.runs = journal.runs.filter((run) => run.id !== id);
+  });
 }
 
-/** `version` is absent where nothing changed, or where the put fails all the same. */
-export function finishChange(journal: Journal, id: string, state: StateHead | undefined, version?: Version): void {
-  const change = conclude(journal, id, state);
-  change.status = 'applied';
-  markApplied(journal, id);
-  const plan = planOf(journal, id);
-  if (plan) plan.result = version ?? journal.latest;
-  if (!version) return;
-  // Versions are replayed in the order of the runs, and plans may have been stored while this one ran.
-  journal.runs = journal.runs.filter((run) => run !== change);
-  addRun(journal, { ...change, version, objects: ['report'] });
+/** The engine's apply has succeeded. Only provisioning is left. */
+export function markApplied(id: string): Transition {
+  return transition((journal) => void Object.assign(planOf(journal, id) ?? {}, { status: 'applied' }));
 }
 
-export function failChange(journal: Journal, id: string, state: StateHead | undefined | 'unknown'): void {
-  conclude(journal, id, state).status = 'failed';
-  const plan = planOf(journal, id);
-  if (plan?.status === 'applying') plan.status = 'failed';
-  journal.latest = undefined;
+export function markReprovisioned(id: string): Transition {
+  return transition((journal) => {
+    runOf(journal, id).reprovisioned = true;
+  });
 }
 
-/** After a finished destroy the runs stay on record. All that could bring the environment back goes. */
-export function forgetEnvironment(journal: Journal): void {
-  for (const run of journal.runs) run.objects = run.objects.filter((kind) => kind !== 'bundle');
-  for (const plan of pendingPlans(journal)) plan.status = 'stale';
-  for (const key of ['inputs', 'created_at', 'last_apply_at', 'tasks', 'host_keys'] as const) delete journal[key];
+export function recordHosts(
+  task: string,
+  hosts: Readonly<Record<string, HostRecord>>,
+  hostKeys: Readonly<Record<string, string>>,
+  onWrite: () => void,
+): Transition {
+  return transition((journal) => {
+    onWrite();
+    journal.tasks = { ...journal.tasks, [task]: { ...hosts } };
+    journal.host_keys = { ...hostKeys };
+  });
 }
 
-function conclude(journal: Journal, id: string, state: StateHead | undefined | 'unknown'): Run {
-  const change = changeOf(journal, id);
+/** With `version: 'same'`, nothing changed and the latest version stands. With `none`, the next put needs a new one. */
+export function finishAttempt(
+  id: string,
+  state: StateHead | undefined,
+  version: Version | 'same' | 'none',
+): Transition {
+  return transition((journal) => {
+    const attempt = Object.assign(conclude(journal, id, state), { status: 'applied' });
+    if (version === 'none') journal.latest = undefined;
+    if (typeof version === 'object') {
+      // `check` replays versions in the order of the runs, and plans may have been stored meanwhile. So move it last.
+      journal.runs = journal.runs.filter((run) => run !== attempt);
+      addRun({ ...attempt, version, objects: ['report'] })(journal);
+    }
+    Object.assign(planOf(journal, id) ?? {}, { status: 'applied', result: journal.latest });
+  });
+}
+
+export function failAttempt(id: string, state: StateHead | undefined | 'unknown'): Transition {
+  return transition((journal) => {
+    conclude(journal, id, state).status = 'failed';
+    const plan = planOf(journal, id);
+    if (plan?.status === 'applying') plan.status = 'failed';
+    journal.latest = undefined;
+  });
+}
+
+/** After a destroy, drops all that could bring the environment back. The runs stay on record. */
+export function forgetEnvironment(): Transition {
+  return transition((journal) => {
+    for (const run of journal.runs) run.objects = run.objects.filter((kind) => kind !== 'bundle');
+    markStale(journal, () => true);
+    for (const key of ['inputs', 'created_at', 'last_apply_at', 'tasks', 'host_keys'] as const) delete journal[key];
+  });
+}
+
+// A state that the engine could not write
+
+export function keepErroredState(state: ObjectRef, over: StateHead | undefined): Transition {
+  return transition((journal) => {
+    journal.unsaved = { ...state, over: headOf(over) };
+  });
+}
+
+export function dropErroredState(): Transition {
+  return transition((journal) => void Object.assign(journal, { unsaved: undefined, unsettled: true }));
+}
+
+function transition<Result>(change: (journal: JournalDraft) => Result): Transition<Result> {
+  return change as Transition<Result>;
+}
+
+function conclude(journal: JournalDraft, id: string, state: StateHead | undefined | 'unknown'): RunDraft {
+  const attempt = runOf(journal, id);
   journal.last_change = id;
-  for (const plan of pendingPlans(journal)) if (plan.after !== id) plan.status = 'stale';
+  markStale(journal, (plan) => isOutrun(journal, plan));
   if (state === 'unknown') journal.unsettled = true;
-  else Object.assign(journal, { state: headOf(state), unsettled: undefined });
+  else settle(journal, state);
 
-  if (change.intent === 'apply') {
-    journal.inputs = change.inputs ?? journal.inputs;
-    journal.created_at ??= change.time;
-    journal.last_apply_at = change.time;
+  if (attempt.intent === 'apply') {
+    journal.inputs = attempt.inputs ?? journal.inputs;
+    journal.created_at ??= attempt.time;
+    journal.last_apply_at = attempt.time;
   }
-  // A failed destroy of an adopted state leaves what is needed to try again.
-  if (change.intent === 'destroy') journal.inputs ??= change.inputs;
-  change.inputs = undefined;
-  return change;
+  // An adopted state has no saved inputs. Keep those of its destroy, so that a failed one can be tried again by name.
+  if (attempt.intent === 'destroy') journal.inputs ??= attempt.inputs;
+  attempt.inputs = undefined;
+  return attempt;
 }
 
-export function changeOf(journal: Journal, id: string): Run {
-  const change = findRun(journal, id);
-  if (!change) throw new Failure(`The journal of "${journal.env_name}" no longer holds this run, ${id}.`);
-  return change;
+function settle(journal: JournalDraft, state: StateHead | undefined): void {
+  Object.assign(journal, { state: headOf(state), unsettled: undefined });
 }
 
-function planOf(journal: Journal, changeId: string): Run | undefined {
-  return journal.runs.find((run) => run.applied_by === changeId);
+function markStale(journal: JournalDraft, when: (plan: Run) => boolean): void {
+  for (const { id } of pendingPlans(journal).filter(when)) runOf(journal, id).status = 'stale';
+}
+
+/** Keeps the newest `keep` plans, states and other runs, and whatever is running. */
+function prune(journal: JournalDraft, keep: number): void {
+  const seen = { plans: 0, states: 0, rest: 0 };
+  const kept = journal.runs
+    .toReversed()
+    .filter(
+      (run) => ++seen[classOf(run.version)] <= keep || run.status === 'applying' || run.id === journal.last_change,
+    );
+  const ids = new Set(kept.map(({ id }) => id));
+  // Applying an applied plan again returns the version of its apply, so the plan must go when that version goes.
+  journal.runs = kept.reverse().filter(({ result }) => !result?.run_id || ids.has(result.run_id));
+}
+
+function runOf(journal: JournalDraft, id: string): RunDraft {
+  const run = journal.runs.find((each) => each.id === id);
+  if (!run) throw new Failure(`The journal of "${journal.env_name}" no longer holds this run, ${id}.`);
+  return run;
+}
+
+function planOf(journal: JournalDraft, attemptId: string): RunDraft | undefined {
+  return journal.runs.find((run) => run.applied_by === attemptId);
 }

@@ -1,13 +1,13 @@
 import { readFileSync, statSync } from 'node:fs';
 import { Failure } from '../runtime/failure.ts';
 import { isMap, parseJson } from '../runtime/json.ts';
-import { needPath } from './paths.ts';
+import { requirePath } from './paths.ts';
 
 const LIMIT_MIB = 16;
 
 /** The text of a file that an option names, without a BOM and with Unix line ends. */
 export function readText(dir: string, path: string, option: string): string {
-  const file = needPath(dir, path, option, 'file');
+  const file = requirePath(dir, path, option, 'file');
   if (statSync(file).size > LIMIT_MIB * 2 ** 20) {
     throw new Failure(`${option}: "${path}" is larger than the limit of ${LIMIT_MIB} MiB.`);
   }

@@ -8,7 +8,7 @@ import { isInside, isMounted } from './paths.ts';
 
 /** Which files belong to a plan. All paths are relative to the put's directory. */
 export interface Selection {
-  /** Taken less what is excluded or ignored. */
+  /** Included, except for what is excluded or ignored. */
   readonly roots: readonly string[];
   /** Asked for by name, so no `.terraformignore` applies. */
   readonly extras: readonly string[];
@@ -74,7 +74,7 @@ export function listFiles(dir: string, { roots, extras, excluded, ignores }: Sel
       if (!isNeverStored(basename(next)) && !excluded.includes(next)) visitWithLinks(next, filtered, next !== target);
     }
   };
-  /** A path that leads through a link is the link, and the place where that leads. */
+  /** For a path that goes through a symbolic link, lists both the link and the path's real place. */
   const visitWithLinks = (path: string, filtered: boolean, direct = false): void => {
     const parts = path.split('/');
     for (let depth = 2; !direct && depth < parts.length; depth++) {

@@ -10,13 +10,14 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { atExit } from '../concourse/clean-up.ts';
 import { codeOf } from '../runtime/failure.ts';
-import { atExit, scratchPath } from '../runtime/scratch.ts';
+import { scratchPath } from '../runtime/scratch.ts';
 
-/** Starts the name of every file that we generate. It sorts last, so that our overrides come after the user's. */
+/** The prefix of every file that we generate. It sorts last, so that our overrides come after the user's. */
 export const GENERATED = '~concourse_';
 
-/** Changes to the step's inputs that are taken back when it ends. Work happens in place, so that paths mean what they say. */
+/** Our changes to the step's inputs, which are undone when it ends. We work in place, so that relative paths still work. */
 export class Overlay {
   private readonly steps: (() => void)[] = [];
   private readonly claimed = new Set<string>();

@@ -13,7 +13,7 @@ const SECOND = `acorn alpaca anchor badger beacon bee bison breeze brook canyon 
   orchid osprey otter owl panda pebble pelican penguin puffin quail rabbit raven reef ridge robin salmon seal sparrow
   spruce summit swan tiger trout tulip valley walrus wren zebra`.split(/\s+/);
 
-/** Two words, such as `coffee-bee`. A number follows only when free pairs have become hard to find. */
+/** Two words, such as `coffee-bee`. After 100 names that were taken, a number is added. */
 export function randomName(taken: ReadonlySet<string>): string {
   for (let attempt = 0; ; attempt++) {
     const pair = `${FIRST[randomInt(FIRST.length)]}-${SECOND[randomInt(SECOND.length)]}`;

@@ -1,11 +1,7 @@
 import type { RootModule } from '../config/root-module.ts';
-import { winners } from '../engine/variables.ts';
 import type { PlanJson } from '../model/plan-json.ts';
+import { type Variable, winners } from '../model/variables.ts';
 import { canonicalJson } from '../runtime/json.ts';
-import type { Variable } from './variables.ts';
-
-/** `given` is the text that the user wrote, where the engine made something else of it. */
-export type SavedVariable = Variable & { readonly given?: string };
 
 export interface Merged {
   readonly variables: Variable[];
@@ -22,16 +18,16 @@ export function effective<V extends Variable>(variables: readonly V[], module: R
   return winners(variables.filter(used));
 }
 
-/** The plan's own values, however they were given, less the ephemeral ones. Without a plan, the values as given. */
+/** The values in the plan's JSON, except the ephemeral ones. Without a plan, the values as they were given. */
 export function variablesToSave(
-  variables: readonly SavedVariable[],
+  variables: readonly Variable[],
   module: RootModule,
   plan: PlanJson | undefined,
-): SavedVariable[] {
+): Variable[] {
   const given = effective(variables, module);
   const lasting = ({ name }: { name: string }): boolean => !module.variables.get(name)?.ephemeral;
   if (!plan) return [...given.values()].filter(lasting);
-  const values = Object.entries(plan.variables ?? {}).map(([name, { value = null }]): SavedVariable => {
+  const values = Object.entries(plan.variables ?? {}).map(([name, { value = null }]): Variable => {
     const [text, first] = [canonicalJson(value), given.get(name)];
     const written = first?.given ?? first?.text;
     return {
@@ -47,9 +43,9 @@ export function variablesToSave(
   return [...fromEnv, ...values].filter(lasting);
 }
 
-/** For the apply of a stored plan. Today's values count only where the plan has none: OpenTofu fails on any other. */
+/** For the apply of a stored plan. This put's values are used only where the plan has none, or OpenTofu would fail. */
 export function replayVariables(
-  saved: readonly SavedVariable[],
+  saved: readonly Variable[],
   today: readonly Variable[],
   module: RootModule,
 ): Variable[] {
@@ -59,9 +55,9 @@ export function replayVariables(
 
 /**
  * For saved inputs. Saved values win, because a changed region would make a destroy find nothing. Only this put's
- * params override them, and today's source where that has rotated a secret which it gave before.
+ * params override them, and a sensitive variable in `source` whose value has been rotated since.
  */
-export function overSaved(saved: readonly SavedVariable[], today: readonly Variable[], module: RootModule): Merged {
+export function overSaved(saved: readonly Variable[], today: readonly Variable[], module: RootModule): Merged {
   const before = winners(saved);
   const [overridden, kept, fresh]: [string[], string[], Variable[]] = [[], [], []];
   const fromParams = winners(today.filter(({ origin }) => origin === 'params'));
@@ -80,11 +76,7 @@ export function overSaved(saved: readonly SavedVariable[], today: readonly Varia
 }
 
 /** For a destroy with today's configuration: the saved values of what is declared and not given. */
-export function missingFrom(
-  today: readonly Variable[],
-  saved: readonly SavedVariable[],
-  module: RootModule,
-): SavedVariable[] {
+export function missingFrom(today: readonly Variable[], saved: readonly Variable[], module: RootModule): Variable[] {
   const given = new Set([...today.map(({ name }) => name), ...module.autoVariables]);
   return saved.filter(({ name }) => module.variables.has(name) && !given.has(name));
 }

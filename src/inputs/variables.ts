@@ -1,14 +1,10 @@
 import { scanHcl } from '../config/scanner.ts';
-import type { Assignment } from '../engine/variables.ts';
-import type { Level, VariableLayer } from '../options/put.ts';
+import type { Level, Origin, Variable } from '../model/variables.ts';
+import type { VariableLayer } from '../options/put.ts';
 import { Failure } from '../runtime/failure.ts';
 import { canonicalJson } from '../runtime/json.ts';
 import { readMap, readText } from './documents.ts';
 import { isMounted } from './paths.ts';
-
-/** `configuration` is a default, an automatic file, or anything else that the engine found by itself. */
-export type Origin = Level | 'build' | 'configuration';
-export type Variable = Assignment & { readonly origin: Origin };
 
 const BUILD = [
   'build_id',
@@ -20,8 +16,8 @@ const BUILD = [
 ];
 
 /**
- * All that this put gives to variables, in rising precedence.
- * A missing file is an error, except at the levels in `optional`, where the put may well not have it mounted.
+ * Every value that this put gives to a variable, in rising precedence.
+ * A missing file is an error, except at the levels in `optional`, whose files this put need not have mounted.
  */
 export async function readVariables(
   dir: string,

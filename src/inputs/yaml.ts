@@ -32,7 +32,7 @@ export function readYaml(
   visit(document, {
     Value: (_, { anchor }) => void anchors.add(anchor),
     Alias: (_, { source, range }) => void (anchors.has(source) || fail(range?.[0] ?? 0, 'an alias has no anchor')),
-    // A key such as `on` or `007` is a name.
+    // Keys stay as written: `on` is not a boolean, and `007` is not a number.
     Scalar: (key, node) => {
       anchors.add(node.anchor);
       if (key === 'key' && node.source !== undefined && node.source !== '<<') node.value = node.source;

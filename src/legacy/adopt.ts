@@ -1,28 +1,32 @@
 import { log } from '../concourse/log.ts';
-import { inTurn, type Job } from '../flow/job.ts';
-import type { Turn } from '../history/lease.ts';
+import type { Environment } from '../environment/environment.ts';
+import type { LeaseRequest } from '../history/lease.ts';
 import { EncryptedState } from '../model/state.ts';
-import { scratchFile } from '../runtime/scratch.ts';
+import { OldStorage } from './old-storage.ts';
 
-/** Moves a state out of the older resource's storage: once, and never over a state that the backend holds. */
-export async function migrate(job: Job, turn: Turn | undefined): Promise<void> {
-  const { site, name, workspace } = job.env;
-  const old = await site.oldStorage?.find(name);
-  if (!old) return;
-  if (!turn) return inTurn(job, (own) => migrate(job, own));
-
-  const present = await site.states.head(workspace).catch((error) => {
-    if (error instanceof EncryptedState) return { empty: false, lineage: '', serial: 0 };
-    throw error;
+/** Before a plan: moves the environment's state out of `migrated_from_storage`, but never over one in the backend. */
+export async function moveOldState(environment: Environment, request: LeaseRequest): Promise<void> {
+  const { backend, name, workspace } = environment;
+  const storage = backend.elsewhere;
+  if (!(storage instanceof OldStorage) || !(await storage.read(name))) return;
+  await environment.withLease(request, async () => {
+    // Another put may have moved it while this one waited.
+    const old = await storage.read(name);
+    if (!old) return;
+    const present = await backend.states.head(workspace).catch((error) => {
+      if (error instanceof EncryptedState) return { empty: false, lineage: '', serial: 0 };
+      throw error;
+    });
+    if (!present || present.empty) {
+      const bare = await backend.bare();
+      await bare.cli.push(workspace, old.text);
+      bare.remember(workspace, true);
+    } else if (present.lineage !== old.lineage || present.serial < old.serial) {
+      return log.warn(
+        `"${name}" already has a state in the backend, so ${old.key} in migrated_from_storage is left as it is.`,
+      );
+    }
+    await storage.markMoved(name, old);
+    log.line(`Moved the state of "${name}" from ${old.key} into the backend.`);
   });
-  if (!present || present.empty) {
-    const backend = await site.backendDir();
-    await backend.workdir.pushState(workspace, scratchFile('old.tfstate', old.state.text));
-    backend.remember(workspace, true);
-  } else if (present.lineage !== old.state.lineage || present.serial < old.state.serial) {
-    log.warn(`"${name}" already has a state in the backend, so ${old.key} in migrated_from_storage is left as it is.`);
-    return;
-  }
-  await site.oldStorage?.markMoved(name, old);
-  log.line(`Moved the state of "${name}" from ${old.key} into the backend.`);
 }

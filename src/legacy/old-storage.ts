@@ -1,8 +1,16 @@
 import { posix } from 'node:path';
-import { Bucket } from '../backends/s3/bucket.ts';
+import type { Backend } from '../backends/backend.ts';
+import type { Bucket } from '../backends/s3/bucket.ts';
 import { log } from '../concourse/log.ts';
+import type { Env } from '../model/engine.ts';
 import { parseState, type State } from '../model/state.ts';
-import type { OldStorage as Options } from '../options/schema.ts';
+import type { OldStorageOptions } from '../options/schema.ts';
+import type { Source } from '../options/source.ts';
+
+/** Lets a backend also see the states in `migrated_from_storage`, if that is set. */
+export async function withOldStorage(backend: Backend, { oldStorage, env }: Source): Promise<Backend> {
+  return oldStorage ? { ...backend, elsewhere: await OldStorage.open(oldStorage, env) } : backend;
+}
 
 /** The S3 folder in which the older resource kept states before it used backends. */
 export class OldStorage {
@@ -11,7 +19,7 @@ export class OldStorage {
     private readonly folder: string,
   ) {}
 
-  static async open(options: Options, env: Readonly<Record<string, string>>): Promise<OldStorage> {
+  static async open(options: OldStorageOptions, env: Env): Promise<OldStorage> {
     if (options.use_signing_v2) log.warn('use_signing_v2 has no effect: requests are signed with version 4.');
     const folder = posix.join('/', options.bucket_path, '/').slice(1);
     const settings = {
@@ -26,25 +34,24 @@ export class OldStorage {
       kms_key_id: options.sse_kms_key_id,
       sse_customer_key: '',
     };
-    return new OldStorage(await Bucket.open(settings, env), folder);
+    return new OldStorage(await (await import('../backends/s3/bucket.ts')).Bucket.open(settings, env), folder);
   }
 
-  async environments(): Promise<string[]> {
+  async workspaces(): Promise<string[]> {
     const keys = await this.bucket.list(this.folder);
     return keys.flatMap((key) => /^([^/]+)\.tfstate(\.tainted)?$/.exec(key)?.[1] ?? []);
   }
 
-  async find(env: string): Promise<{ key: string; state: State } | undefined> {
+  async read(env: string): Promise<(State & { key: string }) | undefined> {
     for (const key of [`${this.folder}${env}.tfstate`, `${this.folder}${env}.tfstate.tainted`]) {
-      const found = await this.bucket.read(key);
-      const state = found && parseState(found.text, env);
-      if (state) return { key, state };
+      const state = parseState((await this.bucket.read(key))?.value ?? '', env);
+      if (state) return { ...state, key };
     }
     return undefined;
   }
 
-  async markMoved(env: string, { key, state }: { key: string; state: State }): Promise<void> {
-    await this.bucket.write(`${this.folder}${env}.tfstate.migrated`, state.text);
-    await this.bucket.remove(key);
+  async markMoved(env: string, { key, text }: State & { key: string }): Promise<void> {
+    await this.bucket.put(`${this.folder}${env}.tfstate.migrated`, { text });
+    await this.bucket.delete(key);
   }
 }

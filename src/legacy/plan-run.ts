@@ -1,48 +1,34 @@
+// `plan_run: true` does not say which plan to apply, so we have to find the one that was reviewed.
+
 import { readdirSync } from 'node:fs';
 import { join, normalize } from 'node:path';
 import pMap from 'p-map';
 import { backendId } from '../backends/credentials.ts';
-import { idOf, readVersion } from '../concourse/request.ts';
+import { readVersion } from '../concourse/request.ts';
+import type { Environment } from '../environment/environment.ts';
 import { fetchReport } from '../environment/fetch.ts';
-import { matchesGlob } from '../environment/find.ts';
-import { configuredName, type Job } from '../flow/job.ts';
-import type { Run } from '../history/journal.ts';
-import type { Fingerprint } from '../history/report.ts';
-import { pendingPlans } from '../history/transitions.ts';
+import type { Fingerprint, Report, Run } from '../history/formats/current.ts';
+import { pendingPlans } from '../history/plan-status.ts';
 import { readMap, readText } from '../inputs/documents.ts';
-import { inputOf } from '../inputs/files.ts';
-import { isMounted, needPath } from '../inputs/paths.ts';
+import { digestFiles, inputOf, listFiles, readIgnores } from '../inputs/files.ts';
+import { Overlay } from '../inputs/overlay.ts';
+import { isMounted } from '../inputs/paths.ts';
+import { effective } from '../inputs/saved-variables.ts';
+import type { Intent } from '../model/summary.ts';
 import type { Version } from '../model/version.ts';
-import type { Intent, Put } from '../options/put.ts';
+import type { PutSettings } from '../options/put.ts';
 import { ORIGIN_FILE, VERSION_FILE } from '../render/get-files.ts';
 import { timeText } from '../render/headline.ts';
+import { digest } from '../runtime/digest.ts';
 import { Failure } from '../runtime/failure.ts';
-import { digestInput, placeRoot } from '../stages/prepare/mounted-inputs.ts';
+import { canonicalJson } from '../runtime/json.ts';
+import { modulesElsewhere } from '../stages/plan/pack.ts';
+import { configuredName } from '../stages/prepare/fetched-plan.ts';
+import type { Inputs } from '../stages/prepare/inputs.ts';
+import { placeRoot } from '../stages/prepare/mounted-inputs.ts';
 
-/** The plan that a get wrote into `from`. It must be for the environment that this put is configured for, if any. */
-export async function fetchedPlan(put: Put, from: string): Promise<Version> {
-  needPath(put.dir, from, 'plan', 'directory');
-  if (!isMounted(put.dir, join(from, VERSION_FILE))) {
-    throw new Failure(`plan: "${from}" has no ${VERSION_FILE}. It must be the directory of a get of this resource.`);
-  }
-  const version = readVersion(await readMap(put.dir, join(from, VERSION_FILE), 'plan')) ?? {};
-  if (!version.plan_id || !version.env_name) {
-    const what = version.action ?? (version.destroyed ? 'destroyed environment' : 'state');
-    const advice =
-      what === 'preview'
-        ? 'A preview can never be applied.'
-        : 'Fetch a plan, with "passed" naming the job that makes it.';
-    throw new Failure(`plan: "${from}" holds a version of a ${what}, not of a plan. ${advice}`);
-  }
-  const [name, pattern] = [configuredName(put), put.source.envPattern];
-  if (name ? name === version.env_name : !pattern || matchesGlob(pattern)(version.env_name)) return version;
-  throw new Failure(
-    `Plan ${idOf(version)} is for "${version.env_name}", and this put is configured for "${name ?? pattern}".`,
-  );
-}
-
-/** For `plan_run`: this resource's plan among the inputs, if a get has put one there. */
-export async function planAmongInputs(put: Put): Promise<Version | undefined> {
+/** This resource's plan among the inputs, if a get has put one there. */
+export async function planAmongInputs(put: PutSettings): Promise<Version | undefined> {
   const { dir } = put;
   const [name, origin] = [configuredName(put), backendId(put.source.backend)];
   const ours = (input: string): boolean =>
@@ -62,21 +48,23 @@ export async function planAmongInputs(put: Put): Promise<Version | undefined> {
   return plans[0];
 }
 
-/** For `plan_run`: the newest pending plan that was made from the very files now mounted. */
-export async function planOfMountedFiles(job: Job, intent: Intent | undefined): Promise<Version> {
-  const { put, env } = job;
-  const pending = pendingPlans(await env.history.current());
+/** The newest pending plan that was made from the same files as are mounted now. */
+export async function planOfMountedFiles(
+  put: PutSettings,
+  intent: Intent | undefined,
+  environment: Environment,
+  overlay: Overlay,
+): Promise<Version> {
+  const { dir, root: given } = put;
+  const pending = pendingPlans(await environment.history.current());
   const wanted = pending.filter((plan) => (intent ? plan.intent === intent : plan.intent !== 'destroy'));
-  const root =
-    put.root && isMounted(put.dir, put.root.path)
-      ? placeRoot(job, put.root.path)
-      : put.root && normalize(put.root.path);
+  const root = given && (isMounted(dir, given.path) ? placeRoot(dir, given.path, overlay) : normalize(given.path));
   const digests = new Map<string, Promise<string>>();
   const isMountedNow = async (made: Fingerprint): Promise<boolean> => {
-    if ((root ?? made.root) !== made.root || !isMounted(put.dir, inputOf(made.root))) return false;
-    for (const [path, digest] of Object.entries(made.files).filter(([path]) => isMounted(put.dir, inputOf(path)))) {
+    if ((root ?? made.root) !== made.root || !isMounted(dir, inputOf(made.root))) return false;
+    for (const [path, digest] of Object.entries(made.files).filter(([path]) => isMounted(dir, inputOf(path)))) {
       const key = `${made.root}\0${path}`;
-      digests.set(key, digests.get(key) ?? digestInput(put.dir, path, made.root));
+      digests.set(key, digests.get(key) ?? digestInput(dir, path, made.root));
       if (digest !== (await digests.get(key))) return false;
     }
     return true;
@@ -85,7 +73,7 @@ export async function planOfMountedFiles(job: Job, intent: Intent | undefined): 
   const found = await pMap(
     wanted,
     async ({ version = {} }) => {
-      const made = (await fetchReport(env, version)).plan?.fingerprint;
+      const made = (await fetchReport(environment, version)).plan?.fingerprint;
       return made && (await isMountedNow(made)) ? [{ version, variables: made.variables }] : [];
     },
     { concurrency: 4 },
@@ -94,12 +82,47 @@ export async function planOfMountedFiles(job: Job, intent: Intent | undefined): 
   const newest = matches.at(-1);
   if (newest && matches.every(({ variables }) => variables === newest.variables)) return newest.version;
   const why = newest
-    ? `the pending plans for "${env.name}" that were made from these files differ in their variables`
-    : `no pending ${intent === 'destroy' ? 'destroy ' : ''}plan for "${env.name}" was made from the files now mounted`;
+    ? `the pending plans for "${environment.name}" that were made from these files differ in their variables`
+    : `no pending ${intent === 'destroy' ? 'destroy ' : ''}plan for "${environment.name}" was made from the files now mounted`;
   throw new Failure(
     `plan_run: ${why}. ${pending.length > 0 ? `The pending plans are:\n${pending.map(describe).join('')}` : 'None is pending.\n'}` +
       'Get the plan with "passed", and add "plan: <that get>" to this put in place of plan_run.',
   );
+}
+
+/** The older resource destroys only beside `action: destroy`, and its pipelines count on that. */
+export function assertPlanRunMayApply({ id, summary }: Report, intent: Intent | undefined): void {
+  if (intent || summary.action !== 'destroy') return;
+  throw new Failure(`Plan ${id} is a destroy plan, which plan_run applies only beside "action: destroy".`);
+}
+
+/** Digests the mounted files before we add any. The function that it gives completes the fingerprint after the plan. */
+export async function startFingerprint(
+  dir: string,
+  source: string,
+): Promise<(inputs: Inputs) => Promise<Fingerprint | undefined>> {
+  const scratch = new Overlay();
+  const root = placeRoot(dir, source, scratch);
+  const files = { [inputOf(root)]: await digestInput(dir, inputOf(root), root) };
+  scratch.undo();
+  return async (inputs) => {
+    if (!inputs.configuration) return undefined;
+    const { module, variables } = inputs.configuration;
+    for (const path of modulesElsewhere(inputs)) files[path] = await digestInput(dir, path, root);
+    const given = [...effective(variables, module).values()].filter(
+      ({ name, origin }) => origin !== 'build' && !module.variables.get(name)?.ephemeral,
+    );
+    return {
+      root,
+      files,
+      variables: digest(canonicalJson(Object.fromEntries(given.map(({ name, text }) => [name, text])))),
+    };
+  };
+}
+
+function digestInput(dir: string, path: string, root: string): Promise<string> {
+  const ignores = readIgnores(dir, [inputOf(root), root]);
+  return digestFiles(dir, listFiles(dir, { roots: [path], extras: [], excluded: [], ignores }));
 }
 
 function describe({ id, intent, build, time }: Run): string {

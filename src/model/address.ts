@@ -5,7 +5,7 @@ const KEY = String.raw`\[(?:\d+|"(?:[^"\\]|\\.)*")\]`;
 const SEGMENT = new RegExp(String.raw`(${NAME}|\*)(${KEY}|\[\*\])?(?:\.(?!$)|$)`, 'guy');
 const ADDRESS = new RegExp(String.raw`^(?:module\.${NAME}(?:${KEY})?\.)*${NAME}\.${NAME}(?:${KEY})?$`, 'u');
 
-// The expressions below are also run by the engine, so they keep to what JavaScript and RE2 share.
+// The engine also runs the expressions below, so they use only syntax that both JavaScript and RE2 have.
 const ANY_NAME = String.raw`[^.\[]+`;
 const ANY_KEY = `(?:${KEY})?`;
 const ANY_MODULES = String.raw`(?:module\.${ANY_NAME}${ANY_KEY}\.)*`;

@@ -1,7 +1,9 @@
-import { RESERVED_PREFIX } from '../backends/store.ts';
 import { Failure } from '../runtime/failure.ts';
 
-/** What the engines allow in a workspace name, less a leading hyphen, which would read as a flag. */
+/** Workspaces whose names start with this hold our stored objects. */
+export const RESERVED_PREFIX = 'concourse-tf-';
+
+/** What the engines allow in a workspace name, except a leading hyphen, which they would take for a flag. */
 const WORKSPACE_NAME = /^(?!-|\.\.?$)[\w.~$&+=:@-]{1,200}$/;
 
 export function envName(given: string | number): string {

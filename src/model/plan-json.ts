@@ -2,8 +2,8 @@
 export interface PlanJson {
   readonly terraform_version: string;
   readonly variables?: Record<string, { readonly value?: unknown }>;
-  readonly resource_changes?: readonly ResourceChange[];
-  readonly resource_drift?: readonly ResourceChange[];
+  readonly resource_changes?: readonly PlannedResource[];
+  readonly resource_drift?: readonly PlannedResource[];
   readonly output_changes?: Record<string, ValueChange>;
   readonly action_invocations?: readonly unknown[];
 }
@@ -18,7 +18,7 @@ export interface ValueChange {
   readonly after_sensitive?: unknown;
 }
 
-export interface ResourceChange {
+export interface PlannedResource {
   readonly address: string;
   readonly previous_address?: string;
   readonly mode: string;

@@ -1,5 +1,6 @@
 import { Failure } from '../runtime/failure.ts';
-import { dig, isMap, leavesOf, mapValues, parseJson } from '../runtime/json.ts';
+import { mapValues, parseJson } from '../runtime/json.ts';
+import { type MarkedInstance, secretsInState } from '../secrets/sources.ts';
 import { formatKey } from './address.ts';
 
 /** Enough of a state to tell it from another. */
@@ -37,22 +38,22 @@ export interface StateFile {
   lineage?: string;
   encryption_version?: string;
   outputs?: Record<string, { value: unknown; sensitive?: boolean }>;
-  resources?: {
-    module?: string;
-    mode: string;
-    type: string;
-    name: string;
-    instances?: StoredInstance[];
-  }[];
+  resources?: StoredResource[];
 }
 
-interface StoredInstance {
+interface StoredResource {
+  module?: string;
+  mode: string;
+  type: string;
+  name: string;
+  instances?: StoredInstance[];
+}
+
+interface StoredInstance extends MarkedInstance {
   index_key?: string | number;
   status?: string;
   deposed?: string;
   dependencies?: string[];
-  attributes?: unknown;
-  sensitive_attributes?: { value: string | { value: string | number } }[][];
 }
 
 /** OpenTofu encrypted the state, and only an engine that has the key can read it. */
@@ -65,7 +66,7 @@ export class EncryptedState extends Failure {
   }
 }
 
-/** Answers undefined for what an engine prints when a backend has no state. */
+/** Returns undefined for the blank state that an engine prints when the backend has none. */
 export function parseState(text: string, envName: string): State | undefined {
   if (text.trim() === '') return undefined;
   let file: StateFile;
@@ -81,13 +82,13 @@ export function parseState(text: string, envName: string): State | undefined {
   const empty = !older && resources.length === 0 && Object.keys(outputs).length === 0;
   if (empty && lineage === '') return undefined;
   const managed = resources.filter(({ mode }) => mode === 'managed');
-  const instances = managed.flatMap(({ module, type, name, instances: objects = [] }) =>
-    objects
+  const instances = managed.flatMap((resource) =>
+    (resource.instances ?? [])
       .filter(({ deposed }) => !deposed)
-      .map(({ index_key, status, dependencies = [] }) => ({
-        address: `${module ? `${module}.` : ''}${type}.${name}${formatKey(index_key)}`,
-        tainted: status === 'tainted',
-        dependencies,
+      .map((instance) => ({
+        address: addressOf(resource, instance),
+        tainted: instance.status === 'tainted',
+        dependencies: instance.dependencies ?? [],
       })),
   );
   return {
@@ -98,24 +99,18 @@ export function parseState(text: string, envName: string): State | undefined {
     outputs: mapValues(outputs, ({ value, sensitive = false }) => ({ value, sensitive })),
     instances,
     holdsResources: older || managed.some((resource) => resource.instances?.length),
-    secrets: [
-      ...resources.flatMap((resource) => resource.instances ?? []).flatMap(secretsOf),
-      ...Object.values(outputs).flatMap(({ value, sensitive }) => (sensitive ? leavesOf(value) : [])),
-    ],
+    secrets: secretsInState({ outputs, resources }),
     text,
   };
 }
 
-function secretsOf({ attributes, sensitive_attributes: paths = [] }: StoredInstance): string[] {
-  return paths.flatMap((path) => {
-    let part = attributes;
-    for (const { value: step } of path) {
-      // An attribute of no fixed type is stored as its value and its type.
-      const inner = isMap(part) && part !== attributes && Object.keys(part).join() === 'value,type' ? part.value : part;
-      part = dig(inner, [String(typeof step === 'object' ? step.value : step)]);
-    }
-    return leavesOf(isMap(part) && Object.keys(part).join() === 'value,type' ? part.value : part);
-  });
+export function addressOf({ module, type, name }: StoredResource, { index_key }: StoredInstance): string {
+  return `${module ? `${module}.` : ''}${type}.${name}${formatKey(index_key)}`;
+}
+
+/** Without the configuration, a state that OpenTofu has encrypted cannot be read. This gives undefined for one. */
+export function ifReadable<T>(reading: Promise<T>): Promise<T | undefined> {
+  return reading.catch((error) => (error instanceof EncryptedState ? undefined : Promise.reject(error)));
 }
 
 export function headOf(state: StateHead | undefined): StateHead | undefined {

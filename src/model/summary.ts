@@ -1,10 +1,12 @@
-import type { Intent } from '../options/put.ts';
-import type { PlanJson, ResourceChange } from './plan-json.ts';
+import type { PlanJson, PlannedResource } from './plan-json.ts';
+
+/** What a plan is for. */
+export type Intent = 'apply' | 'destroy' | 'provision';
 
 const COUNTED = ['create', 'update', 'replace', 'delete', 'import', 'move', 'forget'] as const;
 export type ChangeAction = (typeof COUNTED)[number];
 
-export interface Change {
+export interface ResourceChange {
   readonly address: string;
   readonly action: ChangeAction;
   readonly order?: 'delete_then_create' | 'create_then_delete';
@@ -19,7 +21,7 @@ export interface Change {
 export interface ProvisioningSummary {
   readonly reprovision: readonly string[];
   readonly wait_for_cloud_init: readonly string[];
-  /** `hosts_due` is null where only the apply can tell. */
+  /** `hosts_due` is null if it depends on outputs that are known only after the apply. */
   readonly tasks: readonly { readonly name: string; readonly hosts_due: number | null }[];
 }
 
@@ -27,7 +29,7 @@ export interface ProvisioningSummary {
 export interface Effects {
   readonly has_changes: boolean;
   readonly counts: Readonly<Record<ChangeAction, number>>;
-  readonly changes: readonly Change[];
+  readonly changes: readonly ResourceChange[];
   readonly output_changes: readonly { readonly name: string; readonly action: string }[];
   readonly drift: readonly { readonly address: string; readonly action: string }[];
   readonly provisioning: ProvisioningSummary;
@@ -62,7 +64,7 @@ export function summaryOf(
   };
 }
 
-/** In a refresh-only plan, recording the drift is the change. */
+/** A refresh-only plan counts as having changes if it found drift, because its apply writes that to the state. */
 export function effectsOf(plan: PlanJson | undefined, refreshOnly = false): Effects {
   const resources = (plan?.resource_changes ?? []).filter(({ mode }) => mode === 'managed');
   const changes = resources.flatMap(changeOf);
@@ -98,7 +100,7 @@ export function isDue({ reprovision, tasks }: ProvisioningSummary): boolean {
 }
 
 /** The deletions, and then the replacements. */
-export function lossesOf({ changes }: Effects): Change[] {
+export function lossesOf({ changes }: Effects): ResourceChange[] {
   return (['delete', 'replace'] as const).flatMap((wanted) => changes.filter(({ action }) => action === wanted));
 }
 
@@ -106,14 +108,14 @@ export function createdBy({ changes }: Effects): string[] {
   return changes.filter(({ action }) => action === 'create' || action === 'replace').map(({ address }) => address);
 }
 
-function changeOf({ address, previous_address, deposed, action_reason, change }: ResourceChange): Change[] {
+function changeOf({ address, previous_address, deposed, action_reason, change }: PlannedResource): ResourceChange[] {
   const imported = change.importing ? true : undefined;
   const moved = previous_address === address ? undefined : previous_address;
   const details = { reason: action_reason, previous_address: moved, imported, deposed } as const;
   const { actions } = change;
   if (actions.includes('delete') && actions.includes('create')) {
     const order = actions[0] === 'delete' ? 'delete_then_create' : 'create_then_delete';
-    // Deeper steps of a path can be keys of a sensitive map.
+    // Keep only the attribute's name. The rest of the path can hold keys of a sensitive map.
     const forced_by = change.replace_paths && [...new Set(change.replace_paths.map(([name]) => String(name)))];
     return [{ address, action: 'replace', order, forced_by, ...details }];
   }

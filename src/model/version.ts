@@ -4,6 +4,9 @@ import type { StateHead } from './state.ts';
 /** What Concourse knows of a run. It is public, and holds nothing but these strings. */
 export type Version = Readonly<Record<string, string>>;
 
+/** What Concourse shows beside a version. It is public too. */
+export type Metadata = readonly { readonly name: string; readonly value: string }[];
+
 const ID = /^(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)(\d\d)-[a-z0-9]{6}$/;
 
 /** Unique, and sorts by time: after the second come the milliseconds and four random characters. */
@@ -26,7 +29,7 @@ export function planVersion(envName: string, id: string, checksum: string): Vers
   return { env_name: envName, plan_only: 'true', plan_id: id, plan_checksum: checksum };
 }
 
-/** Without `id`, the state was changed elsewhere. */
+/** `id` is the run that wrote the state. A state that was changed outside of this resource has none. */
 export function stateVersion(envName: string, head: StateHead | undefined, id?: string): Version {
   return {
     env_name: envName,
@@ -52,4 +55,9 @@ export function classOf(version: Version | undefined): 'plans' | 'states' | 'res
 /** A version that a person typed may give only some of the keys. */
 export function isPartOf(part: Version, whole: Version): boolean {
   return Object.entries(part).every(([key, value]) => whole[key] === value);
+}
+
+/** Whether a version names this state. Versions of the older resource may have no lineage. */
+export function namesState({ serial = '', lineage }: Version, other: Version): boolean {
+  return isPartOf({ serial, ...(lineage && { lineage }) }, other);
 }

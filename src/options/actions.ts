@@ -1,5 +1,28 @@
-import type { PutOptions, SourceOptions } from './schema.ts';
+import type { Intent } from '../model/summary.ts';
+import { parseDuration } from '../runtime/duration.ts';
+import { Failure, messageOf } from '../runtime/failure.ts';
+import type { PutOptions } from './schema.ts';
 import { nearest, type Problem } from './validate.ts';
+
+export type FailOn = PutOptions['fail_on'];
+
+/** What a put does, with the params that only this action takes. */
+export type Action =
+  | { readonly kind: Intent }
+  | { readonly kind: 'plan'; readonly intent: Intent }
+  /** Without `from`, this is `plan_run`. `intent` is what the put's `action` says, if anything. */
+  | { readonly kind: 'stored'; readonly from: string | undefined; readonly intent: Intent | undefined }
+  | { readonly kind: 'preview'; readonly failOn: FailOn }
+  | { readonly kind: 'discard'; readonly from: string }
+  | { readonly kind: 'unlock'; readonly lockId: string }
+  | ({ readonly kind: 'retire' } & Retirement);
+
+export interface Retirement {
+  readonly match: string;
+  readonly idleFor: number | undefined;
+  readonly groupBy: RegExp | undefined;
+  readonly dryRun: boolean;
+}
 
 type Key = keyof PutOptions;
 
@@ -41,7 +64,29 @@ const NEEDED: Partial<Record<keyof typeof USED, Key[]>> = {
   provision: ['provision', 'reprovision'],
 };
 
-/** What is wrong with params that are each valid: one that would be ignored, or one that is missing. */
+export function resolveAction(params: PutOptions): Action {
+  switch (params.action) {
+    case 'preview':
+      return { kind: 'preview', failOn: params.fail_on };
+    case 'discard':
+      return { kind: 'discard', from: String(params.plan) };
+    case 'unlock':
+      return { kind: 'unlock', lockId: String(params.lock_id) };
+    case 'retire':
+      return {
+        kind: 'retire',
+        match: String(params.match),
+        idleFor: params.idle_for === undefined ? undefined : parseDuration(params.idle_for),
+        groupBy: params.group_by === undefined ? undefined : groupPattern(params.group_by),
+        dryRun: params.dry_run ?? false,
+      };
+    default:
+      if (params.plan || params.plan_run) return { kind: 'stored', from: params.plan, intent: params.action };
+      return params.plan_only ? { kind: 'plan', intent: params.action ?? 'apply' } : { kind: params.action ?? 'apply' };
+  }
+}
+
+/** Finds params that the action would ignore, and those that it needs and lacks. */
 export function putProblems(params: PutOptions): Problem[] {
   const action = params.action ?? 'apply';
   const given = (key: Key): boolean => params[key] !== undefined && params[key] !== false;
@@ -62,9 +107,12 @@ export function putProblems(params: PutOptions): Problem[] {
   return stored ? problems : [...problems, ...taskProblems(params)];
 }
 
-export function sourceProblems(source: SourceOptions): Problem[] {
-  if (source.env_name === undefined || source.env_pattern === undefined) return [];
-  return [problem('env_pattern', 'source.env_name and source.env_pattern exclude each other.')];
+function groupPattern(text: string): RegExp {
+  try {
+    return new RegExp(text);
+  } catch (error) {
+    throw new Failure(`params.group_by: ${messageOf(error)}.`);
+  }
 }
 
 function taskProblems({ provision: tasks = [], force_provision: force }: PutOptions): Problem[] {

@@ -1,36 +1,17 @@
-import { conceal } from '../concourse/log.ts';
+import { currentBuild } from '../concourse/build.ts';
 import { parsePattern } from '../model/address.ts';
+import type { Build } from '../model/build.ts';
 import { envName } from '../model/env-name.ts';
+import type { Scope } from '../model/plan.ts';
+import type { Level } from '../model/variables.ts';
 import { parseDuration } from '../runtime/duration.ts';
-import { Failure, messageOf } from '../runtime/failure.ts';
 import { leavesOf, mapValues } from '../runtime/json.ts';
-import { putProblems } from './actions.ts';
-import type { Guard, PutOptions, SourceOptions } from './schema.ts';
+import { conceal } from '../secrets/mask.ts';
+import { type Action, putProblems, resolveAction } from './actions.ts';
+import type { Guard, SourceOptions } from './schema.ts';
 import type { Ssh, Task } from './schema-provisioning.ts';
-import { needWorkspaces, refuse, resolveSource, type Source } from './source.ts';
+import { refuse, resolveSource, type Source } from './source.ts';
 import { validate } from './validate.ts';
-
-/** What a plan is for. */
-export type Intent = 'apply' | 'destroy' | 'provision';
-
-export type Action =
-  | { readonly kind: 'change' | 'plan'; readonly intent: Intent }
-  /** Without `from`, this is `plan_run`. `intent` is what the put's `action` said, if anything. */
-  | { readonly kind: 'stored'; readonly from: string | undefined; readonly intent: Intent | undefined }
-  | { readonly kind: 'preview'; readonly failOn: 'changes' | 'drift' | undefined }
-  | { readonly kind: 'discard'; readonly from: string }
-  | { readonly kind: 'unlock'; readonly lockId: string }
-  | ({ readonly kind: 'retire' } & Retirement);
-
-export interface Retirement {
-  readonly match: string;
-  readonly idleFor: number | undefined;
-  readonly groupBy: RegExp | undefined;
-  readonly dryRun: boolean;
-}
-
-/** Where a setting came from. A destroy with saved inputs treats the two differently. */
-export type Level = 'source' | 'params';
 
 export interface VariableLayer {
   readonly level: Level;
@@ -40,15 +21,16 @@ export interface VariableLayer {
 }
 
 export interface Provisioning {
-  readonly reprovision: readonly string[];
-  readonly tasks: readonly Task[];
-  readonly forced: readonly string[];
-  readonly cloudInit: boolean | readonly string[];
+  readonly reprovision: string[];
+  readonly tasks: Task[];
+  readonly forced: string[];
+  readonly cloudInit: boolean | string[];
 }
 
 /** A put's options, merged with those of the source. Paths are as given: relative to `dir`. */
-export interface Put {
+export interface PutSettings {
   readonly dir: string;
+  readonly build: Build;
   readonly source: Source;
   readonly action: Action;
   readonly naming: { readonly file: string | undefined; readonly random: boolean; readonly name: string | undefined };
@@ -65,12 +47,12 @@ export interface Put {
   readonly knownHosts: string | undefined;
   readonly deleteOnFailure: boolean;
   readonly guard: Guard;
-  readonly scope: { readonly targets: string[]; readonly replace: string[]; readonly refreshOnly: boolean };
+  readonly scope: Scope;
   readonly provisioning: Provisioning;
   readonly ssh: Ssh;
 }
 
-export function resolvePut(dir: string, givenSource: unknown, givenParams: unknown): Put {
+export function resolvePut(dir: string, givenSource: unknown, givenParams: unknown): PutSettings {
   const shared = validate('source', givenSource);
   const params = validate('put', givenParams);
   refuse(putProblems(params));
@@ -82,13 +64,12 @@ export function resolvePut(dir: string, givenSource: unknown, givenParams: unkno
 
   const waitPatterns = Array.isArray(wait_for_cloud_init) ? wait_for_cloud_init : [];
   for (const pattern of [...(guard.protect ?? []), ...reprovision, ...waitPatterns]) parsePattern(pattern);
-  if (params.generate_random_name) needWorkspaces(source.backend, 'generate_random_name');
-  if (params.action === 'retire') needWorkspaces(source.backend, '"action: retire"');
   const logins = [ssh, ssh.bastion].map((login) => [login?.private_key, login?.passphrase, login?.password]);
   conceal(leavesOf([both.private_key, logins]));
 
   return {
     dir,
+    build: currentBuild(),
     source,
     action: resolveAction(params),
     naming: {
@@ -123,34 +104,4 @@ export function resolvePut(dir: string, givenSource: unknown, givenParams: unkno
 
 function layer(level: Level, options: Pick<SourceOptions, 'env' | 'vars' | 'var_files'>): VariableLayer {
   return { level, env: mapValues(options.env ?? {}, String), vars: options.vars ?? {}, files: options.var_files ?? [] };
-}
-
-function resolveAction(params: PutOptions): Action {
-  switch (params.action) {
-    case 'preview':
-      return { kind: 'preview', failOn: params.fail_on };
-    case 'discard':
-      return { kind: 'discard', from: String(params.plan) };
-    case 'unlock':
-      return { kind: 'unlock', lockId: String(params.lock_id) };
-    case 'retire':
-      return {
-        kind: 'retire',
-        match: String(params.match),
-        idleFor: params.idle_for === undefined ? undefined : parseDuration(params.idle_for),
-        groupBy: params.group_by === undefined ? undefined : groupPattern(params.group_by),
-        dryRun: params.dry_run ?? false,
-      };
-    default:
-      if (params.plan || params.plan_run) return { kind: 'stored', from: params.plan, intent: params.action };
-      return { kind: params.plan_only ? 'plan' : 'change', intent: params.action ?? 'apply' };
-  }
-}
-
-function groupPattern(text: string): RegExp {
-  try {
-    return new RegExp(text);
-  } catch (error) {
-    throw new Failure(`params.group_by: ${messageOf(error)}.`);
-  }
 }

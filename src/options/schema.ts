@@ -129,5 +129,5 @@ export const schemas = { source: sourceSchema, put: putSchema, get: getSchema };
 export type SourceOptions = FromSchema<typeof sourceSchema>;
 export type PutOptions = FromSchema<typeof putSchema>;
 export type GetOptions = FromSchema<typeof getSchema>;
-export type OldStorage = FromSchema<typeof oldStorage>;
+export type OldStorageOptions = FromSchema<typeof oldStorage>;
 export type Guard = NonNullable<PutOptions['guard']>;

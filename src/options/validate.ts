@@ -53,7 +53,7 @@ export function schemaProblems(place: Place, options: unknown): Problem[] {
   return errors.map((error) => explain(place, error, options));
 }
 
-/** Drops nulls, which mean "absent", and spells long numbers as text. The values of variables stay as they are. */
+/** Drops nulls, which mean "absent", and turns long numbers into text. The values of variables are left as they are. */
 export function normalise(value: unknown, key?: string): unknown {
   if (isLosslessNumber(value)) return value.toString();
   if (Array.isArray(value)) return value.filter((item) => item !== null).map((item) => normalise(item));

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import type { Report } from '../history/report.ts';
+import type { Report } from '../history/formats/current.ts';
 import type { Version } from '../model/version.ts';
 import { asText, mapValues, toJson } from '../runtime/json.ts';
 import { planMarkdown } from './markdown.ts';

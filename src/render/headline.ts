@@ -1,6 +1,6 @@
 import { colour } from '../concourse/log.ts';
-import type { Report } from '../history/report.ts';
-import { type Change, type Effects, isDue, lossesOf } from '../model/summary.ts';
+import type { Report } from '../history/formats/current.ts';
+import { type Effects, isDue, lossesOf, type ResourceChange } from '../model/summary.ts';
 
 const REASONS: Record<string, string> = {
   replace_because_tainted: 'tainted',
@@ -33,7 +33,7 @@ export function countsText(effects: Effects, done = false): string {
   return parts.join(', ') || (effects.has_changes ? 'no changes to resources' : 'no changes');
 }
 
-export function reasonOf({ reason = '', forced_by = [], deposed }: Change): string | undefined {
+export function reasonOf({ reason = '', forced_by = [], deposed }: ResourceChange): string | undefined {
   if (deposed) return `its deposed object ${deposed}`;
   return forced_by.length > 0 ? `forced by ${forced_by.join(', ')}` : REASONS[reason];
 }

@@ -1,14 +1,14 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { Report } from '../history/report.ts';
+import type { Report } from '../history/formats/current.ts';
 import { lossesOf } from '../model/summary.ts';
 import { countsText, reasonOf, timeText, titleOf } from './headline.ts';
 
-/** GitHub's limit for a comment is in characters. Counting bytes keeps to it however those are counted. */
+/** GitHub's limit for a comment, in characters. We count bytes, which are never fewer. */
 const LIMIT = 65_536;
 const LONGEST_LINE = 2000;
 const CUT = 'Cut here to fit a comment';
 
-/** A pull-request comment. Whatever came from the user stands in code spans and fences, where it stays text. */
+/** A pull-request comment. Text from the user goes into code spans and fences, so that it is not read as Markdown. */
 export function planMarkdown(report: Report): string {
   const { summary, build, plan } = report;
   const author = build.url
@@ -51,7 +51,7 @@ function folded(title: string, language: string, whole: readonly string[], room:
   return `\n<details><summary>${title}</summary>\n\n${fence}${language}\n${shown.join('\n')}\n${fence}\n\n</details>\n${note}`;
 }
 
-/** A diff is coloured by its first column, so each of the engine's signs moves there. */
+/** Markdown colours a diff by its first column, so move the engine's `+`, `-` and `~` there. */
 function diffLines(text: string): string[] {
   const coloured = text !== stripVTControlCharacters(text);
   return text.split('\n').map((line) => {

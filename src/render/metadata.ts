@@ -1,16 +1,16 @@
-import { MASK, redact } from '../concourse/log.ts';
-import type { Metadata } from '../history/report.ts';
 import type { Outputs } from '../model/state.ts';
+import type { Metadata } from '../model/version.ts';
 import { asText } from '../runtime/json.ts';
+import { MASK, mask } from '../secrets/mask.ts';
 
-/** The web page shows every entry, and the whole values are in the files of a get. */
+/** Long values are cut, because Concourse's web page shows them all. A get's files have the whole values. */
 const LONGEST = 4096;
 
 /** Metadata is public and Concourse never redacts it. */
 export function metadataOf(facts: Readonly<Record<string, string | undefined>>, outputs: Outputs = {}): Metadata {
   const shown = Object.entries(outputs).map(([name, { value, sensitive }]) => ({
     name,
-    value: sensitive ? MASK : shorten(redact(asText(value))),
+    value: sensitive ? MASK : shorten(mask(asText(value))),
   }));
   const ours = Object.entries(facts).flatMap(([name, value]) =>
     value && !Object.hasOwn(outputs, name) ? [{ name, value }] : [],

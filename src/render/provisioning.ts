@@ -1,17 +1,18 @@
-import { colour, redact } from '../concourse/log.ts';
+import { colour } from '../concourse/log.ts';
 import type { ProvisioningSummary } from '../model/summary.ts';
 import type { Step, Task } from '../options/schema-provisioning.ts';
 import type { Host } from '../provision/tasks/resolve.ts';
+import { mask } from '../secrets/mask.ts';
 
-export interface ForeseenTask {
+export interface PredictedTask {
   readonly task: Task;
-  /** Absent where only the apply can tell. */
+  /** Absent if the hosts depend on outputs that are known only after the apply. */
   readonly due: readonly Host[] | undefined;
   readonly forced: boolean;
 }
 
 /** The provisioning that will follow, for review. It gives the names in `env`, and no values. */
-export function describeProvisioning(summary: ProvisioningSummary, tasks: readonly ForeseenTask[]): string {
+export function describeProvisioning(summary: ProvisioningSummary, tasks: readonly PredictedTask[]): string {
   const list = (title: string, items: readonly string[]): string[] =>
     items.length > 0 ? [`  ${title}`, ...items.map((item) => `    ${item}`)] : [];
   const lines = [
@@ -30,7 +31,7 @@ export function describeProvisioning(summary: ProvisioningSummary, tasks: readon
       ]);
     }),
   ];
-  return lines.length > 0 ? redact([colour.bold('Provisioning that will follow:'), ...lines].join('\n')) : '';
+  return lines.length > 0 ? mask([colour.bold('Provisioning that will follow:'), ...lines].join('\n')) : '';
 }
 
 function describeStep({ upload, script, run, local }: Step): string {

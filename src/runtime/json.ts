@@ -2,14 +2,23 @@ import { isLosslessNumber, isSafeNumber, LosslessNumber, parse, stringify } from
 
 const LONG_NUMBER = /[:,[]\s*-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})/;
 
-/** A number as written: one that a double would round keeps its digits. */
+/** Converts digits to a number. If a double would round it, the digits are kept instead. */
 export function exactNumber(digits: string): number | LosslessNumber {
   return isSafeNumber(digits) ? Number(digits) : new LosslessNumber(digits);
 }
 
-/** Parses without rounding. The built-in parser is many times faster, so it takes all text with no long number. */
+/** Parses without rounding numbers. Text with no long number goes to the built-in parser, which is many times faster. */
 export function parseJson<T = unknown>(text: string): T {
   return (LONG_NUMBER.test(text) ? parse(text, null, exactNumber) : JSON.parse(text)) as T;
+}
+
+/** Like `parseJson`, but gives undefined for text that is not JSON. */
+export function jsonIn(text: string): unknown {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
 }
 
 export function toJson(value: unknown, indent?: number): string {

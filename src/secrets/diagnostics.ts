@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 
-/** Takes out of the engine's diagnostics what must not be logged: lines of variables files, and the state. */
+/** Removes secrets from the engine's diagnostics: the lines that it quotes from variables files, and a printed state. */
 export class DiagnosticsFilter {
   private inVariablesFile = false;
   private inDump = false;

@@ -1,53 +1,39 @@
-import { stripVTControlCharacters } from 'node:util';
-import { MASK, redact, SHORTEST_SECRET } from '../concourse/log.ts';
-import type { RootModule } from '../config/root-module.ts';
-import type { Assignment } from '../engine/variables.ts';
-import type { PlanJson } from '../model/plan-json.ts';
-import { dig, leavesOf, parseJson } from '../runtime/json.ts';
+// Finds the secrets in variables, plans and states.
 
-const ESC = '\u001b';
-const COLOUR = `(?:${ESC}\\[[\\d;]*m)*`;
-/** A string or number where the engine prints a value: after `=` or `->`, or as an element of a list. */
-const VALUE = new RegExp(
-  `((?:(?:=|->)${COLOUR} |^\\s*${COLOUR}(?:[-+]${COLOUR} )?)${COLOUR})("(?:[^"\\\\]|\\\\.)*"|-?\\d[\\d.]*)(?=${COLOUR}(?:,|$| ${COLOUR}(?:->|#)))`,
-  'g',
-);
+import { dig, isMap, leavesOf, parseJson } from '../runtime/json.ts';
+import { unquoted } from './mask.ts';
 
-/**
- * The engine can print a sensitive value: an updated `terraform_data` shows its old `output`.
- * This masks whole values by looking them up, which costs the same for any number of secrets.
- */
-export function masker(secrets: readonly string[]): (line: string) => string {
-  const values = new Set(secrets.filter((secret) => secret !== ''));
-  const lines = secrets.filter((secret) => secret.includes('\n')).flatMap((secret) => secret.split('\n'));
-  const heredocLines = new Set(lines.map((line) => line.trim()).filter(({ length }) => length >= SHORTEST_SECRET));
-  return (line) => {
-    if (values.size === 0) return redact(line);
-    const content = heredocLines.size > 0 ? stripVTControlCharacters(line).trim() : '';
-    const leaked = [content, content.replace(/^[-+] +/, '')].find((text) => heredocLines.has(text));
-    if (leaked) return line.replace(leaked, MASK);
-    return redact(line.replace(VALUE, (whole, before, token) => (values.has(unquoted(token)) ? before + MASK : whole)));
-  };
+interface MarkedChange {
+  readonly before?: unknown;
+  readonly after?: unknown;
+  readonly before_sensitive?: unknown;
+  readonly after_sensitive?: unknown;
 }
 
-/** The values of sensitive and ephemeral variables, as far as they can be told before the engine has read them. */
-export function givenSecrets(variables: readonly Assignment[], module: RootModule): string[] {
-  return variables.flatMap(({ name, form, text }) => {
-    const declared = module.variables.get(name);
-    if (!declared?.sensitive && !declared?.ephemeral) return [];
-    if (form === 'json') return leavesOf(parseJson(text));
-    return [text.replace(/^<<.*\n|\n.*$/g, ''), ...(text.match(/"(?:[^"\\]|\\.)*"/g) ?? [])].map(unquoted);
-  });
+interface MarkedPlan {
+  readonly resource_changes?: readonly { readonly change: MarkedChange }[];
+  readonly resource_drift?: readonly { readonly change: MarkedChange }[];
+  readonly output_changes?: Record<string, MarkedChange>;
 }
 
-export function variableSecrets(plan: PlanJson, module: RootModule): string[] {
-  return Object.entries(plan.variables ?? {}).flatMap(([name, { value }]) =>
-    module.variables.get(name)?.sensitive ? leavesOf(value) : [],
-  );
+export interface MarkedInstance {
+  attributes?: unknown;
+  sensitive_attributes?: { value: string | { value: string | number } }[][];
+}
+
+interface MarkedState {
+  readonly outputs: Record<string, { readonly value: unknown; readonly sensitive?: boolean }>;
+  readonly resources: readonly { readonly instances?: readonly MarkedInstance[] }[];
+}
+
+/** The strings in a variable's value, as far as we can tell them before the engine has evaluated it. */
+export function secretsInVariable({ form, text }: { readonly form: string; readonly text: string }): string[] {
+  if (form === 'json') return leavesOf(parseJson(text));
+  return [text.replace(/^<<.*\n|\n.*$/g, ''), ...(text.match(/"(?:[^"\\]|\\.)*"/g) ?? [])].map(unquoted);
 }
 
 /** Every value that the plan marks as sensitive. */
-export function markedSecrets(plan: PlanJson): string[] {
+export function secretsInPlan(plan: MarkedPlan): string[] {
   const resources = [...(plan.resource_changes ?? []), ...(plan.resource_drift ?? [])];
   const changes = [...resources.map(({ change }) => change), ...Object.values(plan.output_changes ?? {})];
   return changes.flatMap((change) => [
@@ -56,15 +42,25 @@ export function markedSecrets(plan: PlanJson): string[] {
   ]);
 }
 
+/** Every value that the state marks as sensitive. */
+export function secretsInState({ outputs, resources }: MarkedState): string[] {
+  return [
+    ...resources.flatMap((resource) => resource.instances ?? []).flatMap(secretsInInstance),
+    ...Object.values(outputs).flatMap(({ value, sensitive }) => (sensitive ? leavesOf(value) : [])),
+  ];
+}
+
 function marked(value: unknown, marks: unknown): string[] {
   if (marks === true) return leavesOf(value);
   return Object.entries(marks || {}).flatMap(([key, inner]) => marked(dig(value, [key]), inner));
 }
 
-function unquoted(token: string): string {
-  try {
-    return token.startsWith('"') ? JSON.parse(token) : token;
-  } catch {
-    return token;
-  }
+function secretsInInstance({ attributes, sensitive_attributes: paths = [] }: MarkedInstance): string[] {
+  // The state stores an attribute that has no fixed type as `{value, type}`.
+  const unwrapped = (part: unknown): unknown =>
+    isMap(part) && Object.keys(part).join() === 'value,type' ? part.value : part;
+  return paths.flatMap((path) => {
+    const keys = path.map(({ value: step }) => String(typeof step === 'object' ? step.value : step));
+    return leavesOf(keys.reduce((part, key) => unwrapped(dig(part, [key])), attributes));
+  });
 }

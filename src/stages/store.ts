@@ -1,85 +1,79 @@
 import { backendId } from '../backends/credentials.ts';
 import { log } from '../concourse/log.ts';
-import { foretellGuard } from '../gates/verdict.ts';
-import type { Run } from '../history/journal.ts';
-import { type Report, saveReport } from '../history/report.ts';
-import { addRun, latestChange, liveLease } from '../history/transitions.ts';
-import { headOf } from '../model/state.ts';
+import type { Response } from '../concourse/request.ts';
+import type { Environment } from '../environment/environment.ts';
+import type { Fingerprint, ObjectRef, Run } from '../history/formats/current.ts';
+import { latestAttempt, liveLease } from '../history/journal.ts';
+import { planStatus } from '../history/plan-status.ts';
+import { newReport, runOfReport, saveReport } from '../history/report.ts';
+import { addRun } from '../history/transitions.ts';
 import { summaryOf } from '../model/summary.ts';
-import { actionVersion, newId, planVersion, type Version } from '../model/version.ts';
+import { actionVersion, newId, planVersion } from '../model/version.ts';
+import type { PutSettings } from '../options/put.ts';
 import { countsText, headline } from '../render/headline.ts';
 import { metadataOf } from '../render/metadata.ts';
-import { newReport } from '../render/report.ts';
 import { interruption } from '../runtime/interrupt.ts';
-import { fingerprintOf } from './plan/pack.ts';
-import type { Proposal } from './plan/plan.ts';
-import type { Opened } from './prepare/checkout.ts';
+import type { NewPlan } from './plan/plan.ts';
+import type { Baseline } from './prepare/baseline.ts';
 
-/** Stores a plan or a preview under a new id, and shows its headline. The journal names it only once all of it is there. */
-export async function storePlan(
-  kind: 'plan' | 'preview',
-  opened: Opened,
-  proposal: Proposal,
-): Promise<{ version: Version; report: Report }> {
-  const { place, journal } = opened;
-  const { put, env, build } = place.job;
-  const { intent, effects, jsonFile, bundleFile, addresses } = proposal;
-  // The engine may have waited for a running apply. And an encrypted workspace that it has just created looks full.
-  const unsure =
-    liveLease(journal) || (!opened.state && put.source.engine === 'opentofu' && put.source.encryptionKeys.length > 0);
+/** Stores the bundle of a plan that this put applies itself. It becomes the environment's saved inputs. */
+export async function storeInputs({ bundleFile }: NewPlan, { history }: Environment): Promise<ObjectRef | undefined> {
   const id = newId();
-  const [json, bundle, fingerprint, state] = await Promise.all([
-    jsonFile && env.history.save({ id, kind: 'plan' }, jsonFile),
-    bundleFile && env.history.save({ id, kind: 'bundle' }, bundleFile),
-    fingerprintOf(place),
-    unsure ? place.state() : opened.state,
+  return bundleFile ? { id, digest: await history.save({ id, kind: 'bundle' }, bundleFile) } : undefined;
+}
+
+/**
+ * Stores a plan for review, and prints its headline. One with no bundle is a preview, which can never be applied.
+ * The journal names the plan only once all its objects are there.
+ */
+export async function storePlan(
+  plan: NewPlan,
+  baseline: Baseline,
+  { build, source }: PutSettings,
+  environment: Environment,
+  fingerprint?: Fingerprint,
+): Promise<Response> {
+  const { history, name } = environment;
+  const { intent, effects, jsonFile, bundleFile, addresses } = plan;
+  const [id, kind] = [newId(), bundleFile ? 'plan' : 'preview'] as const;
+  // Read the state again if the engine may have waited for a running apply, or may have created an encrypted workspace.
+  // We cannot see that such a workspace is empty, and would later take it for a change made elsewhere.
+  const mayEncrypt = source.engine === 'opentofu' && source.encryptionKeys.length > 0;
+  const [json, bundle, state] = await Promise.all([
+    jsonFile && history.save({ id, kind: 'plan' }, jsonFile),
+    bundleFile && history.save({ id, kind: 'bundle' }, bundleFile),
+    liveLease(baseline.journal) || (!baseline.state && mayEncrypt) ? environment.state() : baseline.state,
   ]);
 
-  const engine = { kind: put.source.engine, version: proposal.engineVersion };
+  const engine = { kind: source.engine, version: plan.engineVersion };
+  const facts = {
+    action: intent,
+    changes: countsText(effects),
+    plan_build: build.url,
+    terraform_version: engine.version,
+  };
+  const [{ text, provisioningText: provisioning }, backend] = [plan, backendId(source.backend)];
   const report = newReport(id, build, {
-    summary: summaryOf(kind, env.name, effects, intent),
+    summary: summaryOf(kind, name, effects, intent),
     state,
-    metadata: metadataOf({
-      action: intent,
-      changes: countsText(effects),
-      plan_build: build.url,
-      terraform_version: engine.version,
-    }),
-    plan: {
-      text: proposal.text,
-      provisioning: proposal.provisioningText,
-      engine,
-      backend: backendId(put.source.backend),
-      json,
-      bundle,
-      fingerprint,
-      addresses,
-    },
+    metadata: metadataOf(facts),
+    plan: { text, provisioning, engine, backend, json, bundle, fingerprint, addresses },
   });
-  const checksum = await saveReport(env.history, report);
-  const version = kind === 'plan' ? planVersion(env.name, id, checksum) : actionVersion(env.name, kind, id);
+  const checksum = await saveReport(history, report);
+  const version = kind === 'plan' ? planVersion(name, id, checksum) : actionVersion(name, kind, id);
   const run: Run = {
-    id,
-    kind,
+    ...runOfReport(report, kind, version),
     intent,
-    time: report.time,
-    build,
     status: kind === 'plan' ? 'pending' : 'recorded',
-    version,
     objects: ['report', ...(json ? ['plan' as const] : []), ...(bundle ? ['bundle' as const] : [])],
-    after: latestChange(journal),
+    after: latestAttempt(baseline.journal),
   };
   interruption.throwIfAborted();
-  const outrun = await env.history.update((now) => {
-    if (state?.empty) now.state ??= headOf(state);
-    addRun(now, run);
-    return kind === 'plan' && run.after !== latestChange(now);
-  });
+  await history.update(addRun(run, state));
 
-  for (const part of [proposal.provisioningText, headline(report)]) if (part) log.line(`\n${part}`);
-  foretellGuard(put.guard, { effects, addresses });
-  if (outrun) {
-    log.warn(`This plan is already stale: another put began to change "${env.name}" while it was being made.`);
+  for (const part of [provisioning, headline(report)]) if (part) log.line(`\n${part}`);
+  if (kind === 'plan' && planStatus(await history.current(), id).kind === 'stale') {
+    log.warn(`This plan is already stale: another put began to change "${name}" while it was being made.`);
   }
-  return { version, report };
+  return { version, metadata: report.metadata };
 }

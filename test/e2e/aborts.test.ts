@@ -113,7 +113,7 @@ test('a put that finds its lease taken stops the engine', async () => {
     'prod',
     JSON.stringify({ ...journal, lease: { ...lease, id: 'other', build: { label: 'the other build' } } }),
   );
-  expect((await fails(put)).log).toMatch(/Interrupt received.*lost its hold on "prod" to the other build/s);
+  expect((await fails(put)).log).toMatch(/Interrupt received.*lost its lease on "prod" to the other build/s);
   expect((await infra.backend.journal('prod')).lease.id).toBe('other');
 });
 

@@ -64,12 +64,14 @@ describe.each(STORES)('the main job on %s', (_, store) => {
     const infra = resource(store());
     const a = await infra.plan(holding('a'));
     const b = await infra.plan(holding('b'));
-    expect((await infra.get(a.version)).log).toContain(`superseded by the newer plan ${b.id}`);
+    expect((await infra.get(a.version)).log).toContain(
+      `A newer plan exists: ${b.id}, by web/deploy #${b.put.build}. Plan ${a.id} is superseded`,
+    );
     const applied = await infra.applyPlan(a);
     expect(applied.metadata.value).toBe('a');
     expect(applied.log).toContain(`A newer plan exists: ${b.id}`);
     expect((await infra.refusePlan(b)).error).toContain(`Plan ${b.id} is stale`);
-    expect((await infra.get(b.version)).log).toContain('This plan is stale');
+    expect((await infra.get(b.version)).log).toContain(`Plan ${b.id} is stale`);
   });
 
   test('a state changed by hand makes a plan stale, and is a version before the next plan', async () => {
@@ -84,7 +86,7 @@ describe.each(STORES)('the main job on %s', (_, store) => {
     const { serial, lineage } = await infra.backend.state('prod');
     const outside = { env_name: 'prod', serial: String(serial), lineage };
     expect(await infra.check(plan.version)).toEqual([plan.version, outside]);
-    expect((await infra.get(plan.version)).log).toContain('This plan is stale');
+    expect((await infra.get(plan.version)).log).toContain(`Plan ${plan.id} is stale`);
     expect((await infra.refusePlan(plan)).error).toContain(`moved from serial ${first.version.serial} to ${serial}`);
 
     const last = await infra.apply(holding('c'));
@@ -184,7 +186,7 @@ describe.each(STORES)('the main job on %s', (_, store) => {
     expect(await infra.check(first.version)).toEqual([applied.version, newest.version]);
   });
 
-  test('a put that changes nothing keeps the version, unless something newer sits above it', async () => {
+  test('a put that changes nothing keeps the version, unless another has been recorded since', async () => {
     const infra = resource(store());
     const first = await infra.apply(holding('a'));
     expect((await infra.apply(holding('a'))).answer).toEqual(first.answer);

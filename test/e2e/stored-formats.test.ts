@@ -1,10 +1,11 @@
 // test/fixtures holds objects as a release stored them. They are never changed: every later release must open them.
 import { cpSync, readFileSync } from 'node:fs';
 import { relative } from 'node:path';
-import { expect, test } from '@jest/globals';
-import { local, s3 } from '../support/backends.ts';
+import { describe, expect, test } from '@jest/globals';
+import { local, STORES, s3 } from '../support/backends.ts';
 import { filesUnder, read } from '../support/machine.ts';
-import { resource } from '../support/resource.ts';
+import { released } from '../support/released.ts';
+import { repo, resource, running } from '../support/resource.ts';
 
 const FIXTURES = 'test/fixtures/format-1';
 const versions = JSON.parse(read(FIXTURES, 'versions.json'));
@@ -37,4 +38,25 @@ test('format 1 opens from workspaces', async () => {
   const infra = resource(local());
   cpSync(`${FIXTURES}/workspaces`, `${infra.source.backend_config.path}.d`, { recursive: true });
   await opensWhole(infra, versions.workspaces);
+});
+
+describe.each(STORES)('on %s, beside the release that wrote format 1', (_, store) => {
+  const inputs = repo(`variable "word" {}\n${running('it', 'cat note.txt')}output "word" { value = var.word }`, {
+    'repo/note.txt': 'from the bundle',
+  });
+  const params = { vars: { word: 'reviewed' } };
+
+  test('its pending plan is applied, and the environment is then destroyed by name', async () => {
+    const infra = resource(store());
+    const applied = await infra.applyPlan(await infra.plan(inputs, params, { dist: await released(1) }));
+    expect(applied.metadata.word).toBe('reviewed');
+    expect(applied.log).toContain('from the bundle');
+    expect((await infra.put({ action: 'destroy' })).version.destroyed).toBe('true');
+  });
+
+  test('it applies a plan of this release', async () => {
+    const infra = resource(store());
+    const applied = await infra.applyPlan(await infra.plan(inputs, params), {}, {}, { dist: await released(1) });
+    expect(applied.metadata.word).toBe('reviewed');
+  });
 });

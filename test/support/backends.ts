@@ -94,6 +94,10 @@ export function local() {
   };
 }
 
+export function consul({ address }) {
+  return { source: { backend_type: 'consul', backend_config: { address, path: unique() } } };
+}
+
 export const STORES = [
   ['s3', s3],
   ['pg', pg],

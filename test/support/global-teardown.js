@@ -1,1 +1,1 @@
-export default () => globalThis.stopServers();
+export default () => globalThis.stopServers?.();

@@ -7,7 +7,11 @@ export const ENGINES = ['terraform', 'opentofu'];
 let builds = 0;
 
 /** Starts one of the built executables as Concourse would: in a fresh directory, in a build of its own. */
-export function start(step, request, { inputs = {}, env = {}, concourse = true, wrapper = [], dir = freshDir() } = {}) {
+export function start(
+  step,
+  request,
+  { inputs = {}, env = {}, concourse = true, wrapper = [], dir = freshDir(), dist = join(project, 'dist') } = {},
+) {
   writeFiles(dir, inputs);
   const id = String(++builds);
   const build = {
@@ -18,7 +22,7 @@ export function start(step, request, { inputs = {}, env = {}, concourse = true, 
     BUILD_TEAM_NAME: 'main',
     ...(concourse && { ATC_EXTERNAL_URL: 'https://ci.example.com' }),
   };
-  const [command, ...args] = [...wrapper, join(project, 'dist', step), ...(step === 'check' ? [] : [dir])];
+  const [command, ...args] = [...wrapper, join(dist, step), ...(step === 'check' ? [] : [dir])];
   const child = execa(command, args, {
     input: typeof request === 'string' ? request : JSON.stringify(request),
     cwd: '/',

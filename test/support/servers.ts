@@ -1,9 +1,9 @@
-import { chmodSync, chownSync, cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { chownSync, cpSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
 import { execa } from 'execa';
 import { cleanEnv, freePort, freshDir, isRoot, tool, tools, until } from './machine.ts';
+import makeTestRoot from './unit-setup.js';
 
 export const BUCKET = 'states';
 export const KEYS = { accessKeyId: 'backend-user', secretAccessKey: 'backend-secret-7f3a' };
@@ -102,18 +102,13 @@ function writeMirror(root) {
 
 /** Starts what all tests share, and tells them where it is through the environment. */
 export async function startServers() {
-  const root = mkdtempSync(join(tmpdir(), 'ctr-test-'));
-  chmodSync(root, 0o755);
+  makeTestRoot();
   Object.assign(process.env, {
-    TEST_ROOT: root,
     AWS_EC2_METADATA_DISABLED: 'true',
     AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
   });
-  writeMirror(root);
+  writeMirror(process.env.TEST_ROOT);
   const [minio, postgres] = await Promise.all([startMinio(), startPostgres()]);
   Object.assign(process.env, { TEST_S3: minio.endpoint, TEST_PG_PORT: postgres.port });
-  return async () => {
-    await Promise.all([minio.stop(), postgres.stop('SIGQUIT')]);
-    rmSync(root, { recursive: true, force: true });
-  };
+  return () => Promise.all([minio.stop(), postgres.stop('SIGQUIT')]);
 }

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import { createReadStream, createWriteStream, readFileSync, statSync } from 'node:fs';
+import { createReadStream, readFileSync, statSync } from 'node:fs';
 import type { Readable } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
+import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import {
   DeleteObjectCommand,
@@ -11,8 +11,9 @@ import {
   type PutObjectCommandInput,
   S3Client,
 } from '@aws-sdk/client-s3';
+import type { Env } from '../../model/engine.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
-import { scratchPath } from '../../runtime/scratch.ts';
+import type { Content } from '../store.ts';
 import { connectionTo } from './connection.ts';
 import { credentialsFor } from './credentials.ts';
 import { explainS3, isTransient, S3Failure } from './errors.ts';
@@ -20,22 +21,22 @@ import { endpointOf, exposeToSdk, isOn, regionOf, type S3Settings } from './sett
 
 const LARGEST_BUFFERED = 2 * 1024 * 1024;
 
-export interface Text {
-  readonly text: string;
-  readonly etag: string;
+export interface Fetched<T> {
+  readonly value: T;
+  readonly tag: string;
   readonly modified: string | undefined;
 }
 
-export type Condition = Pick<PutObjectCommandInput, 'IfMatch' | 'IfNoneMatch'>;
+type Preconditions = Pick<PutObjectCommandInput, 'IfMatch' | 'IfNoneMatch'>;
 
-/** The few S3 requests that we make, each retried as a whole, body included, and each failure explained. */
+/** The few S3 requests that we make. Each is retried as a whole, body included, and each failure is explained. */
 export class Bucket {
   private constructor(
     private readonly client: S3Client,
     readonly settings: S3Settings,
   ) {}
 
-  static async open(settings: S3Settings, env: Readonly<Record<string, string>>): Promise<Bucket> {
+  static async open(settings: S3Settings, env: Env): Promise<Bucket> {
     exposeToSdk(env, settings);
     const [region, endpoint] = [regionOf(settings), endpointOf('s3', settings)];
     if (endpoint && !URL.canParse(endpoint)) throw new Failure(`The S3 endpoint "${endpoint}" is not a URL.`);
@@ -58,45 +59,45 @@ export class Bucket {
     return new Bucket(client, settings);
   }
 
-  /** With `length`, only so many bytes from the start. */
-  read(key: string, length?: number): Promise<Text | undefined> {
+  /** With `length`, reads only that many bytes from the start. */
+  async get<T>(key: string, read: (body: Readable) => Promise<T>, length?: number): Promise<Fetched<T> | undefined> {
     const range = length === undefined ? {} : { Range: `bytes=0-${length - 1}` };
-    return this.unlessMissing(`read ${key}`, async () => {
-      const {
-        Body,
-        ETag = '',
-        LastModified,
-      } = await this.client.send(new GetObjectCommand({ ...this.at(key), ...range }));
-      return { text: (await Body?.transformToString()) ?? '', etag: ETag, modified: LastModified?.toISOString() };
-    });
+    try {
+      return await this.send(`read ${key}`, async () => {
+        const reply = await this.client.send(new GetObjectCommand({ ...this.at(key), ...range }));
+        const value = await read(reply.Body as Readable);
+        return { value, tag: reply.ETag ?? '', modified: reply.LastModified?.toISOString() };
+      });
+    } catch (error) {
+      // A range request for an empty object gives InvalidRange.
+      if (error instanceof S3Failure && ['NoSuchKey', 'InvalidRange'].includes(error.answer)) return undefined;
+      throw error;
+    }
   }
 
-  download(key: string): Promise<string | undefined> {
-    const file = scratchPath('download');
-    return this.unlessMissing(`read ${key}`, async () => {
-      const { Body } = await this.client.send(new GetObjectCommand(this.at(key)));
-      await pipeline(Body as Readable, createWriteStream(file, { mode: 0o600 }));
-      return file;
-    });
+  read(key: string, length?: number): Promise<Fetched<string> | undefined> {
+    return this.get(key, text, length);
   }
 
   /** Resolves to the new ETag. */
-  write(key: string, body: string | Buffer, condition: Condition = {}): Promise<string | undefined> {
-    const ContentMD5 = createHash('md5').update(body).digest('base64');
-    return this.put(key, () => ({ Body: body, ContentMD5, ...condition }));
+  async put(key: string, content: Content, preconditions: Preconditions = {}): Promise<string | undefined> {
+    const { encrypt, kms_key_id: kmsKey, acl } = this.settings;
+    const { open, ...described } = await describeBody(content);
+    const object = this.at(key);
+    const managed = isOn(encrypt) && !object.SSECustomerKey;
+    const protection = {
+      ACL: acl as PutObjectCommandInput['ACL'],
+      ...(managed && {
+        ServerSideEncryption: kmsKey ? ('aws:kms' as const) : ('AES256' as const),
+        SSEKMSKeyId: kmsKey,
+      }),
+    };
+    const input = { ...object, ...protection, ...preconditions, ...described };
+    return (await this.send(`write ${key}`, () => this.client.send(new PutObjectCommand({ ...input, Body: open() }))))
+      .ETag;
   }
 
-  async upload(key: string, file: string): Promise<void> {
-    const { size } = statSync(file);
-    if (size <= LARGEST_BUFFERED) return void (await this.write(key, readFileSync(file)));
-    // A bucket with Object Lock refuses a write that has no checksum.
-    const md5 = createHash('md5');
-    for await (const chunk of createReadStream(file)) md5.update(chunk);
-    const ContentMD5 = md5.digest('base64');
-    await this.put(key, () => ({ Body: createReadStream(file), ContentLength: size, ContentMD5 }));
-  }
-
-  async remove(Key: string): Promise<void> {
+  async delete(Key: string): Promise<void> {
     await this.send(`delete ${Key}`, () =>
       this.client.send(new DeleteObjectCommand({ Bucket: this.settings.bucket, Key })),
     );
@@ -115,36 +116,11 @@ export class Bucket {
     return keys;
   }
 
-  private async put(key: string, content: () => Partial<PutObjectCommandInput>): Promise<string | undefined> {
-    const { encrypt, kms_key_id: kmsKey, acl } = this.settings;
-    const object = this.at(key);
-    const managed = isOn(encrypt) && !object.SSECustomerKey;
-    const protection = {
-      ACL: acl as PutObjectCommandInput['ACL'],
-      ...(managed && {
-        ServerSideEncryption: kmsKey ? ('aws:kms' as const) : ('AES256' as const),
-        SSEKMSKeyId: kmsKey,
-      }),
-    };
-    const request = () => this.client.send(new PutObjectCommand({ ...object, ...protection, ...content() }));
-    return (await this.send(`write ${key}`, request)).ETag;
-  }
-
   private at(Key: string): { Bucket: string; Key: string; SSECustomerKey?: string } {
     const { bucket: Bucket, encrypt, sse_customer_key = process.env.AWS_SSE_CUSTOMER_KEY } = this.settings;
     const customer = isOn(encrypt) &&
       sse_customer_key && { SSECustomerAlgorithm: 'AES256', SSECustomerKey: sse_customer_key };
     return { Bucket, Key, ...customer };
-  }
-
-  private async unlessMissing<T>(doing: string, request: () => Promise<T>): Promise<T | undefined> {
-    try {
-      return await this.send(doing, request);
-    } catch (error) {
-      // An empty object has no first byte for a range to start at.
-      if (error instanceof S3Failure && ['NoSuchKey', 'InvalidRange'].includes(error.answer)) return undefined;
-      throw error;
-    }
   }
 
   private async send<T>(doing: string, request: () => Promise<T>): Promise<T> {
@@ -155,10 +131,24 @@ export class Bucket {
       } catch (error) {
         if (!(attempt < retries && isTransient(error))) throw explainS3(error, doing, this.settings);
       }
-      // The first failure is most often a kept connection that the server has closed, so that retry does not wait.
+      // The first failure is usually a keep-alive connection that the server has closed, so the first retry does not wait.
       if (attempt > 0) await setTimeout(Math.min(100 * 2 ** attempt, 5000) * (1 + Math.random()));
     }
   }
+}
+
+/** A bucket with Object Lock refuses a write that has no checksum. `open` gives a fresh body for each retry. */
+async function describeBody(
+  content: Content,
+): Promise<{ open: () => Buffer | Readable; ContentLength: number; ContentMD5: string }> {
+  const md5 = createHash('md5');
+  if ('text' in content || statSync(content.file).size <= LARGEST_BUFFERED) {
+    const bytes = 'text' in content ? Buffer.from(content.text) : readFileSync(content.file);
+    return { open: () => bytes, ContentLength: bytes.length, ContentMD5: md5.update(bytes).digest('base64') };
+  }
+  const open = (): Readable => createReadStream(content.file);
+  for await (const chunk of open()) md5.update(chunk);
+  return { open, ContentLength: statSync(content.file).size, ContentMD5: md5.digest('base64') };
 }
 
 function refuseSignIn(error: unknown): never {

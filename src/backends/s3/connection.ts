@@ -40,7 +40,7 @@ function readBundle(path: string): Buffer {
   }
 }
 
-/** Go's rules, since the engine is written in it: loopback is never proxied, and entries may be networks. */
+/** Follows Go's rules for `no_proxy`, as the engine does: loopback is never proxied, and entries may be networks. */
 export function bypassesProxy({ hostname, port, protocol }: URL, noProxy: string): boolean {
   const host = hostname.replace(/^\[|\]$/g, '');
   const family = isIP(host) === 6 ? 'ipv6' : 'ipv4';

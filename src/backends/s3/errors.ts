@@ -16,7 +16,7 @@ export class S3Failure extends Failure {
 
 function statusOf(error: unknown): number | undefined {
   const status = (error as { $metadata?: { httpStatusCode?: number } }).$metadata?.httpStatusCode;
-  // A reply that began well and was cut off is a failure of the connection.
+  // A successful status with a body that was cut off counts as a connection failure.
   return status !== undefined && status < 300 ? undefined : status;
 }
 

@@ -1,3 +1,5 @@
+import type { Env } from '../../model/engine.ts';
+
 export interface Role {
   readonly role_arn?: string;
   readonly session_name?: string;
@@ -68,7 +70,7 @@ export function regionOf(settings: S3Settings): string {
 }
 
 /** The SDK's credential chain reads only our own environment, so this is the one place that writes to it. */
-export function exposeToSdk(env: Readonly<Record<string, string>>, settings: S3Settings): void {
+export function exposeToSdk(env: Env, settings: S3Settings): void {
   for (const [name, value] of Object.entries(env)) {
     if (/^(AWS_|(https?|no)_proxy$)/i.test(name)) process.env[name] = value;
   }

@@ -1,6 +1,6 @@
 import { EncryptedState, headOf, parseState, type State } from '../../model/state.ts';
 import type { DatedHead, States } from '../store.ts';
-import type { Bucket, Text } from './bucket.ts';
+import type { Bucket, Fetched } from './bucket.ts';
 
 const HEAD_BYTES = 1024;
 
@@ -28,13 +28,13 @@ export class S3States implements States {
     if (workspace !== 'default') this.seen.delete(workspace);
   }
 
-  /** Engines write the serial and the lineage first, and leave them in clear when they encrypt the rest. */
+  /** Reads only the start of the state. Both engines put the serial and the lineage there, and never encrypt them. */
   async head(workspace: string): Promise<DatedHead | undefined> {
     const start = await this.fetch(workspace, HEAD_BYTES);
     if (!start) return undefined;
     const [, serial, lineage, empty] =
       /^\s*\{[^{]*"serial":\s*(\d+),\s*"lineage":\s*"([^"]+)"(,\s*"outputs":\s*\{\},\s*"resources":\s*\[\])?/.exec(
-        start.text,
+        start.value,
       ) ?? [];
     const head = lineage
       ? { serial: Number(serial), lineage, empty: Boolean(empty) }
@@ -45,14 +45,14 @@ export class S3States implements States {
   async read(workspace: string): Promise<State | undefined> {
     const found = await this.fetch(workspace);
     try {
-      return found && parseState(found.text, workspace);
+      return found && parseState(found.value, workspace);
     } catch (error) {
       if (error instanceof EncryptedState) return this.throughEngine(workspace);
       throw error;
     }
   }
 
-  private async fetch(workspace: string, length?: number): Promise<Text | undefined> {
+  private async fetch(workspace: string, length?: number): Promise<Fetched<string> | undefined> {
     const found = await this.bucket.read(this.keyOf(workspace), length);
     if (found) this.seen.add(workspace);
     else this.forget(workspace);

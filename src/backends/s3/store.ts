@@ -1,89 +1,77 @@
+import type { Readable } from 'node:stream';
 import { log } from '../../concourse/log.ts';
-import { type ObjectName, parseObjectName, type Store, type StoredJournal, type Swap } from '../store.ts';
+import { envOfKey } from '../keys.ts';
+import type { Condition, Content, Store } from '../store.ts';
 import type { Bucket } from './bucket.ts';
 import { S3Failure } from './errors.ts';
 
-/** Keeps everything under `<key>.concourse/`, outside the workspace prefix that the engine lists on every command. */
+/** Keeps everything under `<key>.concourse/`. That is outside the workspace prefix, which the engine lists on every command. */
 export class S3Store implements Store {
   private probed: Promise<void> | undefined;
   private conditionalWrites = true;
 
   constructor(private readonly bucket: Bucket) {}
 
-  async readJournal(env: string): Promise<StoredJournal | undefined> {
-    const found = await this.bucket.read(this.keyOf(env));
-    return found && { text: found.text, tag: found.etag };
+  get<T>(key: string, read: (body: Readable) => Promise<T>): Promise<{ value: T; tag: string } | undefined> {
+    return this.bucket.get(this.pathOf(key), read);
   }
 
-  async swapJournal(env: string, text: string, previous: StoredJournal | undefined): Promise<Swap> {
-    const key = this.keyOf(env);
-    const condition = previous ? { IfMatch: previous.tag } : { IfNoneMatch: '*' };
-    // Where the server does not compare, comparing just before the write leaves the smallest gap.
-    if (!this.conditionalWrites && (await this.readJournal(env))?.tag !== previous?.tag) return { won: false };
+  async putIf(key: string, content: Content, condition: Condition): Promise<{ tag?: string } | undefined> {
+    const path = this.pathOf(key);
+    if (condition === 'always') return { tag: await this.bucket.put(path, content) };
+    const expected = condition === 'absent' ? undefined : condition.tag;
+    if (!this.conditionalWrites) {
+      // The server does not compare tags, so compare just before the write, to keep the gap small.
+      return (await this.bucket.read(path))?.tag === expected ? this.putIf(key, content, 'always') : undefined;
+    }
     try {
-      return { won: true, tag: await this.bucket.write(key, text, this.conditionalWrites ? condition : {}) };
+      return { tag: await this.bucket.put(path, content, expected ? { IfMatch: expected } : { IfNoneMatch: '*' }) };
     } catch (error) {
-      if (failedCondition(error)) return { won: false };
-      if (!this.conditionalWrites || !refusedCondition(error)) throw error;
+      if (failedCondition(error)) return undefined;
+      if (!refusedCondition(error)) throw error;
       this.doWithoutConditions();
-      return this.swapJournal(env, text, previous);
+      return this.putIf(key, content, condition);
     }
   }
 
-  /** Some servers refuse conditions and others ignore them. One that honours them cannot create an object twice. */
+  async list(prefix: string): Promise<string[]> {
+    return (await this.bucket.list(this.pathOf(prefix))).map((rest) => prefix + rest);
+  }
+
+  delete(key: string): Promise<void> {
+    return this.bucket.delete(this.pathOf(key));
+  }
+
+  locate(key: string): string {
+    return `s3://${this.bucket.settings.bucket}/${this.pathOf(key)}`;
+  }
+
+  /** Some servers refuse conditions, and others ignore them. One that honours them cannot create an object twice. */
   probe(): Promise<void> {
-    const create = (): Promise<unknown> => this.bucket.write(`${this.rootOf()}probe`, '', { IfNoneMatch: '*' });
+    const create = (): Promise<unknown> => this.bucket.put(this.pathOf('probe'), { text: '' }, { IfNoneMatch: '*' });
     this.probed ??= create()
       .then(create)
       .then(
         () => this.doWithoutConditions(),
-        // Any other fault shows in the requests that matter.
+        // Ignore other errors here: the next real request will report them.
         (error) => (refusedCondition(error) ? this.doWithoutConditions() : undefined),
       );
     return this.probed;
   }
 
-  async environments(): Promise<string[]> {
-    const keys = await this.bucket.list(`${this.rootOf()}journals/`);
-    return keys.flatMap((key) => /^([^/]+)\.json$/.exec(key)?.[1] ?? []);
-  }
-
-  upload(env: string, name: ObjectName, file: string): Promise<void> {
-    return this.bucket.upload(this.keyOf(env, name), file);
-  }
-
-  download(env: string, name: ObjectName): Promise<string | undefined> {
-    return this.bucket.download(this.keyOf(env, name));
-  }
-
-  remove(env: string, name: ObjectName): Promise<void> {
-    return this.bucket.remove(this.keyOf(env, name));
-  }
-
-  async objects(env: string): Promise<ObjectName[]> {
-    return (await this.bucket.list(`${this.rootOf(env)}runs/${env}/`)).flatMap(parseObjectName);
-  }
-
-  locate(env: string, name?: ObjectName): string {
-    return `s3://${this.bucket.settings.bucket}/${this.keyOf(env, name)}`;
-  }
-
-  private keyOf(env: string, name?: ObjectName): string {
-    return this.rootOf(env) + (name ? `runs/${env}/${name.id}/${name.kind}` : `journals/${env}.json`);
-  }
-
-  /** Backends that differ only in their workspace prefix hold different environments, except for `default`. */
-  private rootOf(env?: string): string {
-    const { key, workspace_key_prefix: prefix = 'env:' } = this.bucket.settings;
-    return `${key}.concourse/${prefix === 'env:' || env === 'default' ? '' : `prefixes/${prefix || '-'}/`}`;
+  /** Backends that differ only in `workspace_key_prefix` hold different environments, but share `default`. */
+  private pathOf(key: string): string {
+    const { key: stateKey, workspace_key_prefix: prefix = 'env:' } = this.bucket.settings;
+    const shared = prefix === 'env:' || envOfKey(key) === 'default';
+    return `${stateKey}.concourse/${shared ? '' : `prefixes/${prefix || '-'}/`}${key}`;
   }
 
   private doWithoutConditions(): void {
     if (!this.conditionalWrites) return;
     this.conditionalWrites = false;
     log.warn(
-      'This S3 server has no conditional writes. Puts that run at the same moment may then lose each ' +
-        "other's plans, or fail to take turns. Put their jobs in one serial group.",
+      'This S3 server has no conditional writes, so concurrent puts are not serialised and may lose each ' +
+        "other's plans. Put their jobs in one serial group.",
     );
   }
 }

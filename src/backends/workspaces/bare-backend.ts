@@ -1,45 +1,45 @@
-import { engineEnv, Workdir } from '../../engine/cli.ts';
+import { EngineCli, engineEnv } from '../../engine/cli.ts';
 import type { Engine } from '../../engine/find.ts';
 import { Overlay } from '../../inputs/overlay.ts';
+import type { BackendSettings, Env } from '../../model/engine.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
-import type { Backend } from '../backend-type.ts';
 
 /** Commands here hold a lock only for a moment, so this is not the user's `lock_timeout`. */
 const LOCK_TIMEOUT_MS = 60_000;
 
-/** A backend with no configuration: enough to list, read, write and unlock workspaces. */
-export class BackendDir {
+/** The engine initialised on a backend with no configuration: enough to list, read, write and unlock workspaces. */
+export class BareBackend {
   private known: Set<string> | undefined;
   private listing: Promise<string[]> | undefined;
 
-  private constructor(readonly workdir: Workdir) {}
+  private constructor(readonly cli: EngineCli) {}
 
-  static async open(
-    engine: Engine,
-    { type, config }: Backend,
-    env: Readonly<Record<string, string>>,
-  ): Promise<BackendDir> {
+  static async open(engine: Engine, backend: BackendSettings, env: Env): Promise<BareBackend> {
     const dir = scratchDirectory('backend');
-    const settings = { engine, dir, overlay: new Overlay(), env: engineEnv(env), lockTimeout: LOCK_TIMEOUT_MS };
-    const workdir = new Workdir(settings);
+    const cli = new EngineCli({
+      engine,
+      dir,
+      overlay: new Overlay(),
+      env: engineEnv(env),
+      lockTimeout: LOCK_TIMEOUT_MS,
+    });
     try {
-      const setup = { config: { ...config }, env: {}, files: {} };
-      await workdir.init({ type, setup, workspace: 'default', flags: [`-plugin-dir=${scratchDirectory('none')}`] });
+      await cli.init('default', backend, { pluginDir: scratchDirectory('none') });
     } catch (error) {
-      // `init` goes on to look for the providers of the default workspace's state, which are neither needed nor
-      // offered. The backend is set up by then, and any fault in it shows in the next command.
-      if (!workdir.hasBackend) throw error;
+      // After it has set up the backend, `init` looks for the providers of the default workspace's state. We need none
+      // and offer none, so that failure is expected. A fault in the backend itself shows in the next command.
+      if (!cli.hasBackend) throw error;
     }
-    return new BackendDir(workdir);
+    return new BareBackend(cli);
   }
 
-  /** Those who ask at the same moment share one engine process. */
+  /** Concurrent callers share one engine process. */
   list(): Promise<string[]> {
-    this.listing ??= this.workdir
-      .capture('default', ['workspace', 'list', '-no-color'])
-      .then((text) => {
-        this.known = new Set(text.split('\n').flatMap((line) => /^[* ] (\S+)$/.exec(line)?.[1] ?? []));
-        return [...this.known];
+    this.listing ??= this.cli
+      .listWorkspaces()
+      .then((names) => {
+        this.known = new Set(names);
+        return names;
       })
       .finally(() => {
         this.listing = undefined;
@@ -52,7 +52,7 @@ export class BackendDir {
     return this.known ? [...this.known] : this.list();
   }
 
-  /** Lists again before it says no, because another build may have created the workspace since. */
+  /** A workspace that the last listing lacks is looked up again, because another build may have created it since. */
   async has(workspace: string): Promise<boolean> {
     return workspace === 'default' || this.known?.has(workspace) || (await this.list()).includes(workspace);
   }

@@ -1,10 +1,11 @@
-import { headOf, type State, type StateHead } from '../../model/state.ts';
-import { RESERVED_PREFIX, type States } from '../store.ts';
-import type { BackendDir } from './bare-backend.ts';
+import { RESERVED_PREFIX } from '../../model/env-name.ts';
+import { headOf, parseState, type State, type StateHead } from '../../model/state.ts';
+import type { States } from '../store.ts';
+import type { BareBackend } from './bare-backend.ts';
 
 /** Reads the states of any backend through the engine. */
 export class EngineStates implements States {
-  constructor(private readonly backend: BackendDir) {}
+  constructor(private readonly backend: BareBackend) {}
 
   async workspaces(): Promise<string[]> {
     return (await this.backend.listed()).filter((name) => !name.startsWith(RESERVED_PREFIX));
@@ -19,7 +20,7 @@ export class EngineStates implements States {
   }
 
   async read(workspace: string): Promise<State | undefined> {
-    return (await this.exists(workspace)) ? this.backend.workdir.pullState(workspace) : undefined;
+    return (await this.exists(workspace)) ? parseState(await this.backend.cli.pull(workspace), workspace) : undefined;
   }
 
   forget(workspace: string): void {

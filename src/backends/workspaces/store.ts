@@ -1,130 +1,108 @@
 import { randomUUID } from 'node:crypto';
-import { readFileSync, rmSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
+import { Readable } from 'node:stream';
 import pMap from 'p-map';
+import { RESERVED_PREFIX } from '../../model/env-name.ts';
 import type { StateFile } from '../../model/state.ts';
 import { digest } from '../../runtime/digest.ts';
-import { scratchFile } from '../../runtime/scratch.ts';
-import {
-  type ObjectName,
-  parseObjectName,
-  RESERVED_PREFIX,
-  type Store,
-  type StoredJournal,
-  type Swap,
-} from '../store.ts';
-import type { BackendDir } from './bare-backend.ts';
+import { mapValues } from '../../runtime/json.ts';
+import { envOfKey, objectOfKey, storeKey } from '../keys.ts';
+import type { Condition, Content, Store } from '../store.ts';
+import type { BareBackend } from './bare-backend.ts';
 
 const NAMED_JOURNAL = `${RESERVED_PREFIX}journal-`;
 const HASHED_JOURNAL = `${RESERVED_PREFIX}journal0`;
 /** Kubernetes needs a workspace's name to be a DNS label of at most 63 characters. */
 const DNS_SAFE = /^[a-z0-9]([a-z0-9-]{0,40}[a-z0-9])?$/;
-/** We encrypt objects ourselves. A get must be able to read them without the keys of the state. */
+/** We encrypt objects ourselves, so that a get can read them without the keys of the state. */
 const PLAIN = { TF_ENCRYPTION: undefined };
 
 /**
- * Keeps each object as the one output of a made-up state, in a reserved workspace of its own.
- * The engine refuses the second of two pushes that were made from the same pull, which gives compare-and-swap.
+ * A store for any backend that has workspaces. Each key is a reserved workspace, whose made-up state holds the content
+ * as an output. The engine refuses the second of two pushes that started from the same state, which gives put-if.
  */
 export class WorkspaceStore implements Store {
   constructor(
-    private readonly backend: BackendDir,
-    private readonly backendType: string,
+    private readonly backend: BareBackend,
+    private readonly splitsStates: boolean,
   ) {}
 
-  async readJournal(env: string): Promise<StoredJournal | undefined> {
-    const state = await this.pull(workspaceOf(env));
-    const text = contentOf(state);
-    const { serial = 0, lineage } = state;
-    return text === undefined ? undefined : { text, tag: `${serial - (serial % 2)} ${lineage}` };
+  async get<T>(key: string, read: (body: Readable) => Promise<T>): Promise<{ value: T; tag: string } | undefined> {
+    const { outputs, serial = 0, lineage } = await this.pull(workspaceOf(key));
+    if (typeof outputs?.content?.value !== 'string') return undefined;
+    const value = await read(Readable.from(Buffer.from(outputs.content.value, encodingOf(key))));
+    return { value, tag: `${serial - (serial % 2)} ${lineage}` };
   }
 
   /**
-   * The engine may add one to the serial that it is given. So only even serials are pushed and a tag rounds down:
-   * whoever starts from the same journal then pushes the same serial, and a writer need not pull to know its tag.
+   * The engine may add one to the serial that it is given. So we push only even serials, and a tag rounds down.
+   * Writers that start from the same content then push the same serial, and each knows its new tag without a pull.
    */
-  async swapJournal(env: string, text: string, previous: StoredJournal | undefined): Promise<Swap> {
-    const [before = 0, lineage = randomUUID()] = previous?.tag.split(' ') ?? [];
+  async putIf(key: string, content: Content, condition: Condition): Promise<{ tag: string } | undefined> {
+    const expected = typeof condition === 'object' ? condition.tag : undefined;
+    const [before = 0, lineage = randomUUID()] = expected?.split(' ') ?? [];
     const serial = Number(before) + 2;
+    const bytes = 'text' in content ? Buffer.from(content.text) : readFileSync(content.file);
+    const outputs = mapValues({ env_name: envOfKey(key), content: bytes.toString(encodingOf(key)) }, (value) => ({
+      value,
+      type: 'string',
+      sensitive: true,
+    }));
     try {
-      await this.push(workspaceOf(env), { serial, lineage, outputs: outputs(env, text) });
-      return { won: true, tag: `${serial} ${lineage}` };
+      await this.push(workspaceOf(key), { serial, lineage, outputs }, condition === 'always');
+      return { tag: `${serial} ${lineage}` };
     } catch (error) {
-      if ((await this.readJournal(env))?.tag === previous?.tag) throw error;
-      return { won: false };
+      if (condition === 'always' || (await this.get(key, async () => {}))?.tag === expected) throw error;
+      return undefined;
     }
   }
 
-  async environments(): Promise<string[]> {
-    const names = await pMap(
-      await this.backend.listed(),
-      async (name) => {
-        if (name.startsWith(HASHED_JOURNAL)) return (await this.pull(name)).outputs?.env_name?.value;
-        return name.startsWith(NAMED_JOURNAL) ? name.slice(NAMED_JOURNAL.length) : undefined;
-      },
-      { concurrency: 4 },
-    );
-    return names.filter((name) => typeof name === 'string');
+  async list(prefix: string): Promise<string[]> {
+    const [workspaces, env] = [await this.backend.listed(), envOfKey(prefix)];
+    if (env) {
+      const names = workspaces.filter((name) => name.startsWith(objectPrefix(env)));
+      return names.flatMap((name) => objectOfKey(name) ?? []).map((name) => storeKey(env, name));
+    }
+    const envOf = async (name: string): Promise<unknown> => {
+      if (name.startsWith(HASHED_JOURNAL)) return (await this.pull(name)).outputs?.env_name?.value;
+      return name.startsWith(NAMED_JOURNAL) ? name.slice(NAMED_JOURNAL.length) : undefined;
+    };
+    const names = await pMap(workspaces, envOf, { concurrency: 4 });
+    return names.filter((name) => typeof name === 'string').map((name) => storeKey(name));
   }
 
-  async upload(env: string, name: ObjectName, file: string): Promise<void> {
-    await this.push(workspaceOf(env, name), { serial: 1, outputs: outputs(env, readFileSync(file, 'base64')) });
-  }
-
-  async download(env: string, name: ObjectName): Promise<string | undefined> {
-    const text = contentOf(await this.pull(workspaceOf(env, name)));
-    return text === undefined ? undefined : scratchFile('download', Buffer.from(text, 'base64'));
-  }
-
-  async remove(env: string, name: ObjectName): Promise<void> {
-    const workspace = workspaceOf(env, name);
+  async delete(key: string): Promise<void> {
+    const workspace = workspaceOf(key);
     if (!(await this.backend.has(workspace))) return;
-    // Consul splits a large state into pieces, which only a smaller state clears away.
-    if (this.backendType === 'consul') await this.push(workspace, { serial: 1, outputs: {} }, ['-force']);
-    await this.backend.workdir.run('default', ['workspace', 'delete', '-force', '-lock=false', workspace], {
-      env: PLAIN,
-    });
+    // Only pushing a smaller state removes the pieces of a split one.
+    if (this.splitsStates) await this.push(workspace, { serial: 1, lineage: randomUUID(), outputs: {} }, true);
+    await this.backend.cli.deleteWorkspace(workspace, { force: true, env: PLAIN });
     this.backend.remember(workspace, false);
   }
 
-  async objects(env: string): Promise<ObjectName[]> {
-    return (await this.backend.listed()).filter((name) => name.startsWith(objectPrefix(env))).flatMap(parseObjectName);
-  }
-
-  locate(env: string, name?: ObjectName): string {
-    return `the workspace "${workspaceOf(env, name)}"`;
+  locate(key: string): string {
+    return `the workspace "${workspaceOf(key)}"`;
   }
 
   private async pull(workspace: string): Promise<StateFile> {
     if (!(await this.backend.has(workspace))) return {};
-    return JSON.parse((await this.backend.workdir.capture(workspace, ['state', 'pull'], PLAIN)).trim() || '{}');
+    return JSON.parse((await this.backend.cli.pull(workspace, PLAIN)).trim() || '{}');
   }
 
-  private async push(workspace: string, state: StateFile, flags: readonly string[] = []): Promise<void> {
-    const { workdir } = this.backend;
-    const whole = {
-      version: 4,
-      terraform_version: '1.7.0',
-      ...state,
-      lineage: state.lineage ?? randomUUID(),
-      resources: [],
-    };
-    const file = scratchFile('object.tfstate', JSON.stringify(whole));
-    await workdir.run(workspace, ['state', 'push', workdir.lockFlag, ...flags, file], { env: PLAIN });
+  private async push(workspace: string, state: StateFile, force: boolean): Promise<void> {
+    const whole = { version: 4, terraform_version: '1.7.0', ...state, resources: [] };
+    await this.backend.cli.push(workspace, JSON.stringify(whole), { force, env: PLAIN });
     this.backend.remember(workspace, true);
-    rmSync(file);
   }
 }
 
-function outputs(env: string, content: string): StateFile['outputs'] {
-  const output = (value: string) => ({ value, type: 'string', sensitive: true });
-  return { env_name: output(env), content: output(content) };
+/** A journal is text, which a person can read in the state. */
+function encodingOf(key: string): BufferEncoding {
+  return objectOfKey(key) ? 'base64' : 'utf8';
 }
 
-function contentOf(state: StateFile): string | undefined {
-  return state.outputs?.content?.value as string | undefined;
-}
-
-function workspaceOf(env: string, name?: ObjectName): string {
+function workspaceOf(key: string): string {
+  const [env = '', name] = [envOfKey(key), objectOfKey(key)];
   if (name) return `${objectPrefix(env)}${name.id}-${name.kind}`;
   return DNS_SAFE.test(env) ? NAMED_JOURNAL + env : HASHED_JOURNAL + digest(env).slice(0, 24);
 }

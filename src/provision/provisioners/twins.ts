@@ -4,7 +4,7 @@ import type { Block } from '../../config/scanner.ts';
 import { block, writeBlock } from '../../config/write.ts';
 import { GENERATED } from '../../inputs/overlay.ts';
 import { withoutKeys, withResource } from '../../model/address.ts';
-import type { Instance, StateFile } from '../../model/state.ts';
+import { addressOf, type Instance, type StateFile } from '../../model/state.ts';
 import { parseJson, toJson } from '../../runtime/json.ts';
 import { creationProvisioners, keyOf, rewritten } from './select.ts';
 
@@ -57,7 +57,7 @@ export class Twins {
     );
   }
 
-  /** Gives text from the engine the user's addresses. */
+  /** Replaces the twins' addresses in the engine's text with those of the user's resources. */
   translate(text: string): string {
     return text.replace(
       TWIN,
@@ -87,10 +87,14 @@ export function onePerBlock(resources: readonly Resource[]): Resource[] {
   return [...new Map(resources.map((resource) => [resource.block, resource])).values()];
 }
 
-/** Otherwise targeting the twin of `web[0]` would replace a tainted `web[1]`. */
-export function withoutTaints(stateText: string): string {
+/** A copy of a state in which these instances are not tainted. Without `addresses`, none is. */
+export function withoutTaints(stateText: string, addresses?: readonly string[]): string {
   const state = parseJson<StateFile>(stateText);
-  for (const instance of state.resources?.flatMap(({ instances = [] }) => instances) ?? []) delete instance.status;
+  for (const resource of state.resources ?? []) {
+    for (const instance of resource.instances ?? []) {
+      if (addresses?.includes(addressOf(resource, instance)) ?? true) delete instance.status;
+    }
+  }
   return toJson(state);
 }
 
@@ -101,6 +105,6 @@ export function wavesOf(instances: readonly Instance[]): Instance[][] {
   const isFree = ({ address, dependencies }: Instance): boolean =>
     dependencies.every((other) => !waiting.has(other) || other === withoutKeys(address));
   const wave = instances.filter(isFree);
-  // What a state records of an older configuration can run in a circle.
+  // Dependencies that the state kept from an older configuration can form a cycle. Then run the rest together.
   return wave.length === 0 ? [[...instances]] : [wave, ...wavesOf(instances.filter((instance) => !isFree(instance)))];
 }

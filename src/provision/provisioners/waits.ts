@@ -1,10 +1,11 @@
 import { blocksOf, moduleCalls, readModule, wordOf } from '../../config/modules.ts';
-import type { Resource } from '../../config/resources.ts';
+import { type Resource, readResources } from '../../config/resources.ts';
 import type { Block } from '../../config/scanner.ts';
 import { block, hclString, writeBlock } from '../../config/write.ts';
-import type { EngineKind } from '../../engine/find.ts';
-import { GENERATED } from '../../inputs/overlay.ts';
+import type { WorkingDirectory } from '../../environment/working-directory.ts';
+import { GENERATED, type Overlay } from '../../inputs/overlay.ts';
 import { type Pattern, parsePattern } from '../../model/address.ts';
+import type { EngineKind } from '../../model/engine.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { cloudInitScript } from '../cloud-init.ts';
 import { creationProvisioners, keyOf, listCandidates, rewritten } from './select.ts';
@@ -13,7 +14,28 @@ import { onePerBlock } from './twins.ts';
 const LIMIT_SECONDS = 20 * 60;
 const PATH_VARIABLE = 'concourse_module_path';
 
-export interface Waits {
+export interface Declared {
+  /** As the user wrote them, without our waits. */
+  readonly resources: readonly Resource[];
+  /** The addresses of those that wait for cloud-init. */
+  readonly waiting: readonly string[];
+}
+
+const declared = new WeakMap<WorkingDirectory, Declared>();
+
+/** Reads the resources and adds the waits for cloud-init, once. Every plan that follows carries the waits. */
+export function declare(workdir: WorkingDirectory, wanted: boolean | readonly string[], overlay: Overlay): Declared {
+  const known = declared.get(workdir);
+  if (known) return known;
+  const resources = readResources(workdir.dir, workdir.engine);
+  const waits = wanted ? planWaits(workdir.dir, workdir.engine, resources, wanted) : undefined;
+  for (const [path, content] of waits?.files ?? []) overlay.write(path, content);
+  const result = { resources, waiting: waits?.addresses ?? [] };
+  declared.set(workdir, result);
+  return result;
+}
+
+interface Waits {
   /** The resources that wait. */
   readonly addresses: readonly string[];
   /** Contents by path. */
@@ -21,7 +43,7 @@ export interface Waits {
 }
 
 /** Override files that put a wait for cloud-init before resources' own SSH provisioners. */
-export function planWaits(
+function planWaits(
   root: string,
   engine: EngineKind,
   resources: readonly Resource[],
@@ -38,7 +60,7 @@ export function planWaits(
   for (const resource of onePerBlock(chosen)) {
     add(resource.dir, 'wait_override.tf', withWait(resource, patterns, resource.dir !== root));
   }
-  // Calls of one module share its files, so each is told its own address, by which the wait knows whether it is meant.
+  // Calls of one module share its files. So pass each call its own address, which the wait compares with the patterns.
   const dirs =
     patterns && chosen.some(({ dir }) => dir !== root) ? new Set(moduleCalls(root).map(({ dir }) => dir)) : [];
   for (const dir of dirs) {

@@ -46,9 +46,9 @@ export function parsePins(given: unknown): Pin[] {
     });
 }
 
-/** Decides about one host's key. ssh2 would accept any. */
+/** Verifies one host's key. Without this, ssh2 accepts any key. */
 export class HostKeyCheck {
-  /** Why the key was refused. No retry can help with that. */
+  /** Why the key was refused. A refused key is not retried. */
   refusal: Failure | undefined;
   private seen: string | undefined;
   private readonly pinned: string[];
@@ -86,7 +86,7 @@ export class HostKeyCheck {
     return false;
   }
 
-  /** Called once the login has worked, so that a key from midway through a boot is not the one recorded. */
+  /** Called after a successful login. A host that is still booting may show a key that it then replaces. */
   remember(): void {
     if (this.seen && this.mode !== 'off') this.recorded[this.name] = this.seen;
   }

@@ -1,17 +1,18 @@
-import type { Build, HostRecord, Journal } from '../../history/journal.ts';
+import type { HostRecord, Journal } from '../../history/formats/current.ts';
+import type { Build } from '../../model/build.ts';
 import { digest } from '../../runtime/digest.ts';
 import type { Host, ResolvedTask } from './resolve.ts';
 
-export type Standing = 'due' | 'up to date' | 'left to a newer build';
+export type HostStatus = 'due' | 'up to date' | 'left to a newer build';
 
-/** The attempt that asks which hosts are due. */
+/** The attempt for which we ask which hosts are due. */
 export interface Attempt {
   readonly runId: string | undefined;
   readonly build: Build;
   readonly forced: readonly string[];
 }
 
-/** The journal is never encrypted, and a host's id comes from an output. */
+/** Hosts are recorded by digest, because the journal is never encrypted and a host's id may come from a sensitive output. */
 export function recordName(text: string): string {
   return digest(text).slice(0, 20);
 }
@@ -20,15 +21,15 @@ export function recordsOf({ tasks = {} }: Journal, task: string): Record<string,
   return Object.hasOwn(tasks, task) ? { ...tasks[task] } : {};
 }
 
-export function standingOf(
+export function hostStatus(
   journal: Journal,
   { task, key }: ResolvedTask,
   host: Host,
   { runId, build, forced }: Attempt,
-): Standing {
+): HostStatus {
   const record = journal.tasks?.[task.name]?.[recordName(host.id)];
   if (!record) return 'due';
-  // A repeat of a forced run does not force the hosts that succeeded in it again.
+  // When a forced run is retried, skip the hosts on which it has succeeded already.
   if (record.key === key) return forced.includes(task.name) && record.run !== runId ? 'due' : 'up to date';
   return record.run !== runId && isNewerThanRerun(journal, record, build) ? 'left to a newer build' : 'due';
 }

@@ -1,11 +1,11 @@
 import type { ParsedKey } from 'ssh2';
 import type { Outputs } from '../../model/state.ts';
-import type { Put } from '../../options/put.ts';
+import type { PutSettings } from '../../options/put.ts';
 import type { Ssh } from '../../options/schema-provisioning.ts';
 import { parseDuration } from '../../runtime/duration.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { type Pin, parsePins } from './host-keys.ts';
-import { needOutputs, outputsNamedIn, substitute, substituteText } from './outputs.ts';
+import { assertOutputs, outputsNamedIn, substitute, substituteText } from './outputs.ts';
 import { readPrivateKey } from './private-key.ts';
 import { type Address, parseAddress } from './resolve.ts';
 
@@ -25,8 +25,8 @@ export interface Login extends Account {
 
 type Given = Pick<Ssh, 'user' | 'private_key' | 'passphrase' | 'password' | 'port' | 'host_keys'>;
 
-/** Refuses, before anything is applied, a login that cannot work. One that needs outputs is read only after the apply. */
-export function needLogin(put: Put): void {
+/** Refuses a login that cannot work, before anything is applied. One that uses outputs can be checked only afterwards. */
+export function assertLogin(put: PutSettings): void {
   const { ssh, privateKey } = put;
   if (!ssh.user || !(ssh.private_key ?? privateKey ?? ssh.password)) {
     throw new Failure(
@@ -36,8 +36,8 @@ export function needLogin(put: Put): void {
   if (outputsNamedIn(ssh).length === 0) readLogin(put, {});
 }
 
-export function readLogin({ ssh, privateKey }: Put, outputs: Outputs): Login {
-  needOutputs(ssh, outputs, 'ssh');
+export function readLogin({ ssh, privateKey }: PutSettings, outputs: Outputs): Login {
+  assertOutputs(ssh, outputs, 'ssh');
   const text = (value: string | number | undefined): string | undefined =>
     value === undefined ? undefined : substituteText(String(value), outputs);
   const account = (given: Given, place: string, inherited?: Account): Account => {

@@ -1,9 +1,9 @@
-import { conceal } from '../../concourse/log.ts';
 import { marksAny, type PlanJson } from '../../model/plan-json.ts';
 import type { Outputs } from '../../model/state.ts';
 import { nearest } from '../../options/validate.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { asText, isMap, leavesOf, mapValues } from '../../runtime/json.ts';
+import { conceal } from '../../secrets/mask.ts';
 
 const REFERENCE = /\$\{\s*output\.([^}]*?)\s*\}/g;
 const UNKNOWN = Symbol('known after apply');
@@ -26,7 +26,7 @@ export function outputsNamedIn(value: unknown): string[] {
   return leavesOf(value).flatMap((text) => [...text.matchAll(REFERENCE)].map(([, name = '']) => name));
 }
 
-export function needOutputs(value: unknown, outputs: Outputs, place: string): void {
+export function assertOutputs(value: unknown, outputs: Outputs, place: string): void {
   for (const name of outputsNamedIn(value).filter((each) => !Object.hasOwn(outputs, each))) {
     throw new Failure(
       `${place} uses the output "${name}", which does not exist or is null. ${nearest(name, Object.keys(outputs))}`.trim(),

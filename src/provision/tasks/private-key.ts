@@ -3,7 +3,7 @@ import ssh2 from 'ssh2';
 import sshpk from 'sshpk';
 import { Failure, messageOf } from '../../runtime/failure.ts';
 
-/** A key as people have it, in a form that ssh2 reads, and with no passphrase left to ask for. */
+/** Decrypts a private key in OpenSSH, PEM or PKCS#8 form, and converts it for ssh2. */
 export function readPrivateKey(given: string, passphrase: string | undefined, option: string): ssh2.ParsedKey {
   const text = `${given.replaceAll('\r\n', '\n').trim()}\n`;
   try {

@@ -1,7 +1,6 @@
 import { realpathSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { basename, dirname, resolve } from 'node:path';
-import { MASK } from '../../concourse/log.ts';
 import { digestFiles, type Entry, listFiles, only } from '../../inputs/files.ts';
 import { isInside } from '../../inputs/paths.ts';
 import type { Outputs } from '../../model/state.ts';
@@ -9,7 +8,8 @@ import type { Task } from '../../options/schema-provisioning.ts';
 import { digest } from '../../runtime/digest.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { canonicalJson, isMap, mapValues } from '../../runtime/json.ts';
-import { needOutputs, outputsNamedIn, substitute, substituteText } from './outputs.ts';
+import { MASK } from '../../secrets/mask.ts';
+import { assertOutputs, outputsNamedIn, substitute, substituteText } from './outputs.ts';
 
 export interface Address {
   readonly host: string;
@@ -53,7 +53,7 @@ export function filesAt(dir: string, path: string): { base: string; name: string
 }
 
 export async function resolveTask(dir: string, task: Task, outputs: Outputs): Promise<ResolvedTask> {
-  needOutputs([task.hosts, task.state_key, task.env], outputs, `Task "${task.name}"`);
+  assertOutputs([task.hosts, task.state_key, task.env], outputs, `Task "${task.name}"`);
   const hosts = hostsOf(task, outputs);
   const env = (): Record<string, string> =>
     mapValues(task.env ?? {}, (value) => substituteText(String(value), outputs));
@@ -62,7 +62,7 @@ export async function resolveTask(dir: string, task: Task, outputs: Outputs): Pr
     return [task.steps, env(), await Promise.all(files.map(({ base, entries }) => digestFiles(base, entries)))];
   };
   const key = task.state_key === undefined ? await content() : substituteText(String(task.state_key), outputs);
-  // With a key of its own, a task is known to be due even while its env is not known.
+  // `env` is a getter, so that a task with its own state_key can be judged while the outputs in its env are still unknown.
   return {
     task,
     hosts,

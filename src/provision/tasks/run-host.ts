@@ -49,7 +49,7 @@ export class HostRun {
       for (const step of steps) {
         this.doing = step.title;
         this.say(step.title);
-        this.needSuccess(await this.performStep(step));
+        this.assertSuccess(await this.performStep(step));
       }
     } finally {
       clearTimeout(timer);
@@ -94,7 +94,7 @@ export class HostRun {
       const connection = await this.connect();
       let code = await connection.exec('sh -s', supervised(cloudInitScript(), {}));
       if (code === 0) code = await connection.exec('sleep 1', '');
-      if (this.stopper.signal.aborted || (code !== undefined && code <= 128)) return this.needSuccess(code);
+      if (this.stopper.signal.aborted || (code !== undefined && code <= 128)) return this.assertSuccess(code);
       this.say('The host went away, as it does in a reboot. Connecting again.');
       connection.close();
       this.connection = undefined;
@@ -115,7 +115,7 @@ export class HostRun {
     return this.connection;
   }
 
-  private needSuccess(code: number | undefined): void {
+  private assertSuccess(code: number | undefined): void {
     this.stopper.signal.throwIfAborted();
     if (code === undefined) {
       throw new Failure(`${this.doing} was cut off: the connection dropped, or the command was killed.`);

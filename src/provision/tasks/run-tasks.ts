@@ -1,39 +1,47 @@
 import pMap from 'p-map';
 import { log, table } from '../../concourse/log.ts';
-import type { Journal } from '../../history/journal.ts';
-import type { Turn } from '../../history/lease.ts';
+import type { Journal } from '../../history/formats/current.ts';
+import type { Lease } from '../../history/lease.ts';
+import { recordHosts } from '../../history/transitions.ts';
+import type { Cleared } from '../../model/plan.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
 import { interruption } from '../../runtime/interrupt.ts';
-import { type Attempt, recordName, recordsOf, standingOf } from './host-status.ts';
+import { type Attempt, hostStatus, recordName, recordsOf } from './host-status.ts';
 import type { Host, ResolvedTask } from './resolve.ts';
 import type { TaskRun } from './run-host.ts';
 
 export interface TaskContext extends Attempt {
   readonly runId: string;
-  readonly turn: Turn;
+  readonly lease: Lease;
   readonly journal: Journal;
   /** Called only for a task that has a host due, so that a put with nothing to do reads no key. */
   readonly prepare: (task: ResolvedTask) => Promise<Omit<TaskRun, 'recordedKeys'>>;
 }
 
 /** Runs each task on the hosts that are due, and ends with a table. Resolves to whether anything ran. */
-export async function runTasks(tasks: readonly ResolvedTask[], context: TaskContext): Promise<boolean> {
-  const standings = tasks.map(
-    (task) => new Map<Host, string>(task.hosts.map((host) => [host, standingOf(context.journal, task, host, context)])),
+export async function runTasks(
+  plan: Cleared,
+  resolved: readonly ResolvedTask[],
+  context: TaskContext,
+): Promise<boolean> {
+  const planned = plan.effects.provisioning.tasks.map(({ name }) => name);
+  const tasks = resolved.filter(({ task }) => planned.includes(task.name));
+  const statuses = tasks.map(
+    (task) => new Map<Host, string>(task.hosts.map((host) => [host, hostStatus(context.journal, task, host, context)])),
   );
   const recordedKeys = { ...context.journal.host_keys };
   const has = (result: string): boolean =>
-    standings.some((results) => [...results.values()].some((each) => each.startsWith(result)));
+    statuses.some((results) => [...results.values()].some((each) => each.startsWith(result)));
   try {
     for (const [index, task] of tasks.entries()) {
-      const results = standings[index] ?? new Map();
+      const results = statuses[index] ?? new Map();
       if (has('failed') || ![...results.values()].includes('due')) continue;
       interruption.throwIfAborted();
       log.heading(`Running the task "${task.task.name}"`);
       await runTask({ ...(await context.prepare(task)), recordedKeys }, results, context);
     }
   } finally {
-    const rows = standings.flatMap((results, index) =>
+    const rows = statuses.flatMap((results, index) =>
       [...results].map(([{ label }, result]) => [
         tasks[index]?.task.name ?? '',
         label,
@@ -53,7 +61,7 @@ export async function runTasks(tasks: readonly ResolvedTask[], context: TaskCont
 async function runTask(
   run: TaskRun,
   results: Map<Host, string>,
-  { turn, journal, runId, build }: TaskContext,
+  { lease, journal, runId, build }: TaskContext,
 ): Promise<void> {
   const { HostRun } = await import('./run-host.ts');
   const { name, max_in_flight: concurrency = 10 } = run.task;
@@ -63,14 +71,14 @@ async function runTask(
   let queued = false;
   const save = (): Promise<void> => {
     queued = true;
-    return turn.update((now) => {
-      queued = false;
-      now.tasks = { ...now.tasks, [name]: { ...records } };
-      now.host_keys = { ...run.recordedKeys };
-    });
+    return lease.update(
+      recordHosts(name, records, run.recordedKeys, () => {
+        queued = false;
+      }),
+    );
   };
 
-  // A host that is left half done is at no key at all, even if this put is killed.
+  // Clear each host's state key before starting, so that the task is due there again even if this put is killed.
   for (const host of due) records[recordName(host.id)] = attempt;
   await save();
 
@@ -87,7 +95,7 @@ async function runTask(
       await hostRun.perform();
       results.set(host, 'ran');
       records[id] = { ...attempt, key: run.key };
-      // A write that is still waiting will carry this host too. The last write, below, reports any fault.
+      // If a write is queued already, it will include this host. An error here is reported by the last write, below.
       if (!queued) save().catch(() => {});
     } catch (error) {
       failed = true;

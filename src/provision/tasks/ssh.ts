@@ -119,7 +119,7 @@ export class Connection {
     const client = new ssh2.Client();
     this.clients.push(client);
     return new Promise((resolve, reject) => {
-      // The listener stays, because ssh2 can report an error even after the end.
+      // Never remove this listener: ssh2 can emit an error after the connection has ended.
       client.on('error', (error) => reject(check.refusal ?? error));
       client.once('close', () => reject(check.refusal ?? new Error('The host closed the connection')));
       client.once('ready', () => {

@@ -1,113 +1,135 @@
+// A state that the engine could not write to the backend.
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import pRetry from 'p-retry';
+import { atExit } from '../../concourse/clean-up.ts';
 import { log, orWarn } from '../../concourse/log.ts';
-import { COMMANDS } from '../../engine/find.ts';
-import type { Workplace } from '../../environment/working-directory.ts';
-import { inTurn } from '../../flow/job.ts';
-import type { Turn } from '../../history/lease.ts';
-import { EncryptedState, headOf, isSameState, parseState, type State } from '../../model/state.ts';
+import type { Environment } from '../../environment/environment.ts';
+import type { WorkingDirectory } from '../../environment/working-directory.ts';
+import type { Lease, LeaseRequest } from '../../history/lease.ts';
+import { dropErroredState, keepErroredState } from '../../history/transitions.ts';
+import { COMMANDS } from '../../model/engine.ts';
+import { EncryptedState, isSameState, parseState, type State } from '../../model/state.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
 import { interruption } from '../../runtime/interrupt.ts';
-import { atExit, scratchFile } from '../../runtime/scratch.ts';
+import { scratchFile } from '../../runtime/scratch.ts';
+import { type Checkout, requireWorkdir } from '../prepare/checkout.ts';
 
-/** Starts the name of the directory in which a state is left when nothing else will take it. */
+/** Starts the name of the directory in which a state is left if neither the backend nor the store takes it. */
 export const UNSAVED = 'unsaved-state-';
 /** The lock may be one that the failed engine could not release, so waiting long for it is no use. */
-const BRIEFLY = '-lock-timeout=2s';
+const BRIEF_LOCK_TIMEOUT_MS = 2000;
 
-/** Sees to a state that the engine could not write: into the backend, else into the store, else into the container. */
-export async function secureState(
-  place: Workplace,
-  turn: Turn,
-  id: string,
-  text: string,
-  before: State | undefined,
+interface ErroredState {
+  /** The attempt that made it. */
+  readonly id: string;
+  readonly text: string;
+  /** The state that the attempt started from. */
+  readonly before: State | undefined;
+}
+
+/** Saves the state in the backend, or failing that in the store, or failing that in the container. */
+export async function saveErroredState(
+  errored: ErroredState,
+  checkout: Checkout,
+  environment: Environment,
+  lease: Lease,
 ): Promise<void> {
-  const { env } = place.job;
+  const { id, text, before } = errored;
+  const workdir = requireWorkdir(checkout);
   let safe = false;
-  // Also if the step is aborted while it tries.
-  atExit(() => safe || leaveInContainer(place, id, text));
+  // Registered first, in case the step is aborted while it tries the others.
+  atExit(() => safe || leaveInContainer(errored, checkout.dir, workdir));
   log.heading('Saving the state that the engine could not write');
-  const push = async (): Promise<void> => place.workdir.pushState(env.workspace, await plainFile(place, text), BRIEFLY);
-  const pushed = await orWarn('The backend still refuses it', async () => {
+  const push = async (): Promise<void> =>
+    workdir.cli.push(workdir.workspace, await decrypted(text, workdir), { lockTimeout: BRIEF_LOCK_TIMEOUT_MS });
+  await orWarn('The backend still refuses it', async () => {
     interruption.throwIfAborted();
     await pRetry(push, { retries: 2, signal: interruption });
-    return true;
-  });
-  if (pushed) {
     safe = true;
-    return log.line('The state is now in the backend. Nothing was lost.');
-  }
+  });
+  if (safe) return log.line('The state is now in the backend. Nothing was lost.');
   await orWarn('The store refuses it too', async () => {
-    const digest = await env.history.save({ id, kind: 'state' }, scratchFile('errored.tfstate', text));
-    const over = headOf(await place.state().catch(() => before));
-    await turn.update((journal) => Object.assign(journal, { unsaved: { id, digest, over } }));
+    const name = { id, kind: 'state' } as const;
+    const digest = await environment.history.save(name, scratchFile('errored.tfstate', text));
+    await lease.update(keepErroredState({ id, digest }, await environment.state().catch(() => before)));
     safe = true;
-    log.line(
-      `The state is kept in ${env.history.locate({ id, kind: 'state' })}. The next put restores it before it plans.`,
-    );
+    log.line(`The state is kept in ${environment.history.locate(name)}. The next put restores it before it plans.`);
   });
 }
 
-/** Puts a kept state into the backend, or stops. No plan may be made from a state that lacks resources. */
-export async function restoreState(place: Workplace, turn: Turn | undefined): Promise<void> {
-  const { put, env } = place.job;
-  const { unsaved } = await env.history.current();
+/** For a put that must not write the state, or has no engine to do it with. */
+export async function warnOfErroredState({ history }: Environment): Promise<void> {
+  const { unsaved } = await history.current();
   if (!unsaved) return;
-  if (put.action.kind === 'preview' || !place.inputs.configuration) {
-    return log.warn(
-      `Run ${unsaved.id} could not write its state, so the backend's is out of date. The next plan or apply restores it.`,
-    );
-  }
-  if (!turn) return inTurn(place.job, (own) => restoreState(place, own));
-
-  log.heading(`Restoring the state that run ${unsaved.id} could not write`);
-  const name = { id: unsaved.id, kind: 'state' } as const;
-  const stored = await env.history.load(name, unsaved.digest);
-  const file = stored && (await plainFile(place, readFileSync(stored, 'utf8')));
-  const [kept, current] = [file ? parseState(readFileSync(file, 'utf8'), env.name) : undefined, await place.state()];
-  const present = new Set(current?.instances.map(({ address }) => address));
-  const lacking = (kept?.instances ?? []).map(({ address }) => address).filter((address) => !present.has(address));
-  if (!file) log.warn(`${env.history.locate(name)} has been deleted, so the backend's state is used as it is.`);
-  else if (isSameState(current, unsaved.over)) {
-    await place.workdir.pushState(env.workspace, file);
-    log.line('The state is now in the backend.');
-  } else if (lacking.length === 0) log.line('The backend already has all of its resources.');
-  else {
-    throw new Failure(
-      `Run ${unsaved.id} could not write the state of "${env.name}", and the backend's state has changed since, so ` +
-        `neither can replace the other. The backend's lacks:\n${lacking.map((address) => `  ${address}\n`).join('')}` +
-        `The other is in ${env.history.locate(name)}. Import those resources, or delete that object to go on without them.`,
-    );
-  }
-  await turn.update((journal) => Object.assign(journal, { unsaved: undefined, unsettled: true }));
+  log.warn(
+    `Run ${unsaved.id} could not write its state, so the backend's is out of date. The next plan or apply restores it.`,
+  );
 }
 
-/** OpenTofu encrypts `errored.tfstate` as it does any state, and yet pushes only plain files. */
-async function plainFile(place: Workplace, text: string): Promise<string> {
+/** Pushes a state that the store has kept, or fails. A plan from a state that lacks resources would create them twice. */
+export async function restoreErroredState(
+  { workdir }: Checkout,
+  environment: Environment,
+  request: LeaseRequest,
+): Promise<void> {
+  const { history, name: envName } = environment;
+  if (!workdir || !(await history.current()).unsaved) return warnOfErroredState(environment);
+  await environment.withLease(request, async (lease) => {
+    const { unsaved } = await history.current();
+    if (!unsaved) return;
+    log.heading(`Restoring the state that run ${unsaved.id} could not write`);
+    const name = { id: unsaved.id, kind: 'state' } as const;
+    const stored = await history.load(name, unsaved.digest);
+    const text = stored && (await decrypted(readFileSync(stored, 'utf8'), workdir));
+    const current = await environment.state();
+    const lacking = instancesMissingFrom(current, parseState(text ?? '', envName));
+    if (!text) log.warn(`${history.locate(name)} has been deleted, so the backend's state is used as it is.`);
+    else if (isSameState(current, unsaved.over)) {
+      await workdir.cli.push(workdir.workspace, text);
+      log.line('The state is now in the backend.');
+    } else if (lacking.length === 0) log.line('The backend already has all of its resources.');
+    else {
+      throw new Failure(
+        `Run ${unsaved.id} could not write the state of "${envName}", and the backend's state has changed since, so ` +
+          `neither can replace the other. The backend's lacks:\n${lacking.map((address) => `  ${address}\n`).join('')}` +
+          `The other is in ${history.locate(name)}. Import those resources, or delete that object to go on without them.`,
+      );
+    }
+    await lease.update(dropErroredState());
+  });
+}
+
+function instancesMissingFrom(state: State | undefined, other: State | undefined): string[] {
+  const present = new Set(state?.instances.map(({ address }) => address));
+  return (other?.instances ?? []).map(({ address }) => address).filter((address) => !present.has(address));
+}
+
+/** OpenTofu encrypts `errored.tfstate` like any state, but pushes only unencrypted files. */
+async function decrypted(text: string, workdir: WorkingDirectory): Promise<string> {
   try {
-    parseState(text, place.job.env.name);
-    return scratchFile('errored.tfstate', text);
+    parseState(text, workdir.envName);
+    return text;
   } catch (error) {
     if (!(error instanceof EncryptedState)) throw new Failure(`The kept state cannot be read: ${messageOf(error)}`);
+    return (await workdir.onCopyOf(text, () => workdir.pull()))?.text ?? '';
   }
-  await place.useCopyOf(text);
-  const state = await place.workdir.pullState(place.job.env.workspace);
-  await place.connect();
-  return scratchFile('errored.tfstate', state?.text ?? '');
 }
 
-function leaveInContainer({ job: { put, env } }: Workplace, id: string, text: string): void {
-  const file = join(put.dir, UNSAVED + id, 'errored.tfstate');
-  mkdirSync(join(file, '..'), { recursive: true });
+function leaveInContainer(
+  { id, text }: ErroredState,
+  dir: string,
+  { envName, workspace, engine }: WorkingDirectory,
+): void {
+  const file = join(dir, UNSAVED + id, 'errored.tfstate');
+  mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, text, { mode: 0o600 });
   const build = process.env.BUILD_ID;
   const remotely = build ? `fly -t <target> intercept --build ${build} --step-type put -- ` : '';
   log.error(
-    `The only copy of the state of "${env.name}" is ${file}. Before any other put runs, fetch it, and push it from a ` +
+    `The only copy of the state of "${envName}" is ${file}. Before any other put runs, fetch it, and push it from a ` +
       'checkout that is initialised on the same backend:\n' +
       `  ${remotely}cat ${file} > errored.tfstate\n` +
-      `  TF_WORKSPACE='${env.workspace}' ${COMMANDS[put.source.engine]} state push errored.tfstate`,
+      `  TF_WORKSPACE='${workspace}' ${COMMANDS[engine]} state push errored.tfstate`,
   );
 }

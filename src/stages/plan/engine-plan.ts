@@ -1,102 +1,78 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { stripVTControlCharacters } from 'node:util';
-import { conceal, log } from '../../concourse/log.ts';
-import { declaresResource } from '../../config/resources.ts';
-import { needSupportedVersion } from '../../engine/find.ts';
-import { BRIEF } from '../../engine/spawn.ts';
-import type { Workplace } from '../../environment/working-directory.ts';
+import { log } from '../../concourse/log.ts';
+import { readResources } from '../../config/resources.ts';
+import type { PlanFlags } from '../../engine/args.ts';
 import { importBlocks, isImportedBy } from '../../inputs/imports.ts';
 import { GENERATED } from '../../inputs/overlay.ts';
 import { withoutKeys } from '../../model/address.ts';
+import type { Scope } from '../../model/plan.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
 import type { State } from '../../model/state.ts';
-import type { Intent, Put } from '../../options/put.ts';
-import { parseJson } from '../../runtime/json.ts';
-import { scratchPath } from '../../runtime/scratch.ts';
-import { markedSecrets, masker, variableSecrets } from '../../secrets/sources.ts';
+import { type Effects, effectsOf } from '../../model/summary.ts';
+import { leavesOf } from '../../runtime/json.ts';
+import { conceal, masker } from '../../secrets/mask.ts';
+import { secretsInPlan } from '../../secrets/sources.ts';
+import { type Checkout, requireWorkdir } from '../prepare/checkout.ts';
 
-const PROGRESS =
-  /^(\S.*: (Refreshing state|Preparing import|Reading|Still \w+|Opening|Closing)\.\.\.|\S.*: (Read|Opening|Closing) complete|Waiting up to|Releasing state lock)/;
-
-/** A plan as the engine left it. */
-export interface Planned {
+/** The engine's saved plan, and the text that it printed. */
+export interface EnginePlan {
   readonly file: string;
-  readonly output: string;
-}
-
-/** What `show` adds. */
-export interface Analysis {
-  readonly json: PlanJson;
-  readonly jsonFile: string;
-  /** The engine's own text, in colour, with what is sensitive masked. */
   readonly text: string;
 }
 
-export async function runPlan(
-  place: Workplace,
-  intent: Intent,
-  scope: Put['scope'],
+export async function runEnginePlan(
+  checkout: Checkout,
   state: State | undefined,
-): Promise<Planned> {
-  const { put, env } = place.job;
-  if (intent === 'apply') writeImports(place, state);
-  const file = scratchPath('plan');
-  const args = [
-    ...(intent === 'destroy' ? ['-destroy'] : []),
-    ...(scope.refreshOnly ? ['-refresh-only'] : []),
-    ...(put.action.kind === 'preview' ? ['-lock=false'] : []),
-    ...scope.targets.map((address) => `-target=${address}`),
-    ...scope.replace.map((address) => `-replace=${address}`),
-  ];
-  log.heading(`Planning ${intent === 'destroy' ? 'to destroy ' : ''}"${env.name}"`);
-  const output = await place.run(
-    ['plan', `-out=${file}`, ...args, ...place.workdir.variables.args],
-    masker(state?.secrets ?? []),
-  );
-  return { file, output };
+  flags: PlanFlags,
+): Promise<EnginePlan> {
+  const { cli, workspace, envName } = requireWorkdir(checkout);
+  if (!flags.destroy) writeImports(checkout, state);
+  log.heading(`Planning ${flags.destroy ? 'to destroy ' : ''}"${envName}"`);
+  return cli.plan(workspace, flags, { shown: true, rewrite: masker(state?.secrets ?? []) });
 }
 
-/** The text comes from `plan` itself, because each `show` starts every provider. */
-export async function analyse(place: Workplace, { file, output }: Planned): Promise<Analysis> {
-  const { json, jsonFile } = await showPlan(place, file);
-  needSupportedVersion(place.workdir.settings.engine, json.terraform_version);
-  const variables = variableSecrets(json, place.configuration.module);
+/** What a plan would do. It prints nothing, and leaves no plan to apply. */
+export async function trialPlan(checkout: Checkout, state: State | undefined, scope: Scope): Promise<Effects> {
+  const { cli, workspace } = requireWorkdir(checkout);
+  writeImports(checkout, state);
+  const { json } = await cli.show(workspace, (await cli.plan(workspace, scope)).file);
+  return effectsOf(json, scope.refreshOnly);
+}
+
+/** Runs `show -json`. Only that tells which values are sensitive, so the text is masked again. */
+export async function showPlan(
+  checkout: Checkout,
+  { file, text }: EnginePlan,
+): Promise<{ json: PlanJson; jsonFile: string; text: string }> {
+  const { cli, workspace } = requireWorkdir(checkout);
+  const { json, jsonFile } = await cli.show(workspace, file);
+  const variables = Object.entries(json.variables ?? {})
+    .filter(([name]) => checkout.configuration?.module.variables.get(name)?.sensitive)
+    .flatMap(([, { value }]) => leavesOf(value));
   conceal(variables);
-  const lines = output.split('\n').filter((line) => !PROGRESS.test(stripVTControlCharacters(line)));
-  const first = lines.findIndex((line) => stripVTControlCharacters(line).trim() !== '');
   return {
     json,
     jsonFile,
-    text: lines
-      .slice(first)
-      .map(masker([...variables, ...markedSecrets(json)]))
-      .join('\n')
-      .trimEnd(),
+    text: text
+      .split('\n')
+      .map(masker([...variables, ...secretsInPlan(json)]))
+      .join('\n'),
   };
 }
 
-export async function showPlan(
-  { workdir, job }: Workplace,
-  file: string,
-): Promise<Pick<Analysis, 'json' | 'jsonFile'>> {
-  const jsonFile = scratchPath('plan.json');
-  await workdir.run(job.env.workspace, ['show', '-json', ...workdir.earlyFlags, file], { into: jsonFile, env: BRIEF });
-  return { json: parseJson<PlanJson>(readFileSync(jsonFile, 'utf8')), jsonFile };
-}
-
-/** Import blocks make the import part of the plan. One for an address that is gone, or imported twice, would fail it. */
-function writeImports({ configuration: { imports, module }, workdir, job }: Workplace, state: State | undefined): void {
-  if (imports.size === 0) return;
-  const { dir, engine } = workdir.settings;
+/**
+ * Turns `import_files` into import blocks, which makes the imports part of the plan. A block would fail the plan if its
+ * address is not in the configuration, or if the user has the same block, so those are left out.
+ */
+function writeImports({ configuration, workdir, overlay }: Checkout, state: State | undefined): void {
+  if (!workdir || !configuration?.imports.size) return;
   const present = new Set(state?.instances.map(({ address }) => address));
-  const declares = declaresResource(dir, engine.kind);
-  const due = [...imports].filter(([address]) => {
-    if (present.has(address) || module.imports.some((to) => isImportedBy(to, address))) return false;
-    if (!declares(withoutKeys(address))) {
-      log.warn(`import_files: ${address} is not in the configuration, so it is not imported.`);
-    }
-    return declares(withoutKeys(address));
+  const declared = new Set(readResources(workdir.dir, workdir.engine).map(({ address }) => address));
+  const due = [...configuration.imports].filter(([address]) => {
+    if (present.has(address) || configuration.module.imports.some((to) => isImportedBy(to, address))) return false;
+    if (declared.has(withoutKeys(address))) return true;
+    log.warn(`import_files: ${address} is not in the configuration, so it is not imported.`);
+    return false;
   });
-  if (due.length > 0) job.overlay.write(join(dir, `${GENERATED}imports.tf`), importBlocks(due));
+  if (due.length > 0) overlay.write(join(workdir.dir, `${GENERATED}imports.tf`), importBlocks(due));
 }

@@ -1,67 +1,75 @@
-import { engineVersion } from '../../engine/engine-version.ts';
-import { type Effects, effectsOf, withProvisioning } from '../../model/summary.ts';
-import type { Intent } from '../../options/put.ts';
-import type { Opened } from '../prepare/checkout.ts';
-import { foreseeProvisioning, prepareProvisioning } from '../provision.ts';
-import { analyse, runPlan } from './engine-plan.ts';
+import type { Plan } from '../../model/plan.ts';
+import type { PlanJson } from '../../model/plan-json.ts';
+import type { State } from '../../model/state.ts';
+import { effectsOf, type Intent, withProvisioning } from '../../model/summary.ts';
+import type { PutSettings } from '../../options/put.ts';
+import type { Baseline } from '../prepare/baseline.ts';
+import type { Checkout } from '../prepare/checkout.ts';
+import { runEnginePlan, showPlan } from './engine-plan.ts';
 import { packInputs } from './pack.ts';
+import { type ProvisioningRequest, predictProvisioning, prepareProvisioning } from './provisioning.ts';
 
-/** A plan with all that is needed to judge it, store it or carry it out. */
-export interface Proposal {
-  readonly intent: Intent;
-  readonly effects: Effects;
-  /** These three are absent where the engine has nothing to plan, as when the put only provisions. */
-  readonly planFile: string | undefined;
-  readonly jsonFile: string | undefined;
-  readonly addresses: readonly string[] | undefined;
+/** A plan that this put has made, with all that is needed to show it or store it. */
+export interface NewPlan extends Plan {
+  readonly engineVersion: string;
+  /** The engine's text, in colour and masked. */
   readonly text: string;
   readonly provisioningText: string;
-  readonly engineVersion: string;
-  readonly bundleFile: string | undefined;
+  readonly jsonFile?: string;
+  readonly bundleFile?: string;
 }
 
-interface Wanted {
-  /** Whether to pack the inputs, and whether the plan goes in with them. */
-  readonly bundle: 'none' | 'inputs' | 'inputs and plan';
-  /** Instances whose provisioners this put has already run. */
-  readonly rescued?: readonly string[];
+export interface PlanRequest extends ProvisioningRequest {
+  readonly intent: Intent;
+  /** False to plan without the state lock. */
+  readonly lock?: boolean;
+  /** What to pack into a bundle, if anything. */
+  readonly pack?: 'inputs' | 'inputs and plan';
 }
 
-/** The plan stage of every action. */
-export async function propose(
-  { place, state, journal }: Opened,
-  intent: Intent,
-  { bundle, rescued = [] }: Wanted,
-): Promise<Proposal> {
-  const { put, env } = place.job;
-  await prepareProvisioning(place);
-  const planned = intent === 'provision' ? undefined : await runPlan(place, intent, put.scope, state);
-  const analysing = Promise.resolve(planned && analyse(place, planned));
-  const packing = async (): Promise<string> =>
-    packInputs(
-      place,
-      bundle === 'inputs' ? undefined : planned?.file,
-      analysing.then((analysis) => analysis?.json),
-    );
-  const [analysis, bundleFile] = await Promise.all([analysing, bundle === 'none' ? undefined : packing()]);
+/** Has the engine plan, unless the intent is only to provision, and works out the provisioning that will follow. */
+export async function makePlan(
+  checkout: Checkout,
+  baseline: Baseline,
+  put: PutSettings,
+  request: PlanRequest,
+): Promise<NewPlan> {
+  const { intent, lock, pack } = request;
+  const { workdir } = checkout;
+  prepareProvisioning(checkout);
+  const planned =
+    intent === 'provision'
+      ? undefined
+      : await runEnginePlan(checkout, baseline.state, { ...put.scope, destroy: intent === 'destroy', lock });
+  // Pack the files while `show` runs.
+  const showing = Promise.resolve(planned && showPlan(checkout, planned));
+  const packed = pack === 'inputs' ? undefined : planned?.file;
+  const json = showing.then((shown) => shown?.json);
+  const [shown, bundleFile] = await Promise.all([
+    showing,
+    pack && packInputs(checkout, put.source.env, packed, json),
+    json,
+  ]);
 
-  const json = analysis?.json;
-  const effects = effectsOf(json, put.scope.refreshOnly);
-  const foreseen = await foreseeProvisioning(place, { state, journal, json, effects, rescued });
-  const known = json?.resource_changes?.flatMap(({ address, previous_address = [] }) =>
-    [address, previous_address].flat(),
-  );
+  const effects = effectsOf(shown?.json, put.scope.refreshOnly);
+  const provisioning = await predictProvisioning(checkout, baseline, shown?.json, effects, request);
   return {
     intent,
-    effects: withProvisioning(effects, foreseen.summary),
-    planFile: planned?.file,
-    jsonFile: analysis?.jsonFile,
-    addresses: json && [...new Set([...(known ?? []), ...(state?.instances ?? []).map(({ address }) => address)])],
-    text: analysis?.text ?? '',
-    provisioningText: foreseen.text,
-    engineVersion:
-      json?.terraform_version ??
-      (place.inputs.configuration ? await engineVersion(env.site.engine(), put.source.env) : ''),
+    effects: withProvisioning(effects, provisioning.summary),
+    file: planned?.file,
+    addresses: shown && addressesOf(shown.json, baseline.state),
+    engineVersion: shown?.json.terraform_version ?? (await workdir?.cli.version()) ?? '',
+    text: shown?.text ?? '',
+    provisioningText: provisioning.text,
+    jsonFile: shown?.jsonFile,
     bundleFile,
   };
+}
+
+function addressesOf(json: PlanJson, state: State | undefined): string[] {
+  const planned = (json.resource_changes ?? []).flatMap(({ address, previous_address = address }) => [
+    address,
+    previous_address,
+  ]);
+  return [...new Set([...planned, ...(state?.instances ?? []).map(({ address }) => address)])];
 }

@@ -1,27 +1,91 @@
-import { Workplace } from '../../environment/working-directory.ts';
-import type { Job } from '../../flow/job.ts';
-import type { Turn } from '../../history/lease.ts';
-import { migrate } from '../../legacy/adopt.ts';
-import type { Intent } from '../../options/put.ts';
-import { restoreState } from '../apply/errored-state.ts';
-import { type Observed, observe } from './baseline.ts';
-import type { Inputs } from './mounted-inputs.ts';
-import { chooseInputs } from './stored-inputs.ts';
+import { join } from 'node:path';
+import { backendSecrets, withoutCredentials } from '../../backends/credentials.ts';
+import { log } from '../../concourse/log.ts';
+import { engineEnv } from '../../engine/cli.ts';
+import { sshEnv } from '../../engine/ssh-agent.ts';
+import type { Environment } from '../../environment/environment.ts';
+import { WorkingDirectory } from '../../environment/working-directory.ts';
+import { requirePath } from '../../inputs/paths.ts';
+import { ENGINE_NAMES, type Env } from '../../model/engine.ts';
+import type { Variable } from '../../model/variables.ts';
+import type { PutSettings } from '../../options/put.ts';
+import type { Source } from '../../options/source.ts';
+import { Failure } from '../../runtime/failure.ts';
+import { conceal, SHORTEST_SECRET } from '../../secrets/mask.ts';
+import { secretsInVariable } from '../../secrets/sources.ts';
+import type { Configuration, Inputs } from './inputs.ts';
 
-export interface Opened extends Observed {
-  readonly place: Workplace;
+/** Inputs, with the engine initialised in their root module. */
+export interface Checkout extends Inputs {
+  /** The environment of local commands. It includes the SSH agent. */
+  readonly env: Env;
+  /** Absent if only tasks run. */
+  readonly workdir: WorkingDirectory | undefined;
 }
 
-/** All that comes before a new plan. */
-export async function openForPlan(job: Job, intent: Intent, mounted: Inputs | undefined, turn?: Turn): Promise<Opened> {
-  const inputs = await chooseInputs(job, intent, mounted);
-  if (job.put.action.kind !== 'preview') await migrate(job, turn);
-  return open(job, inputs, turn);
+export interface BackendAccess {
+  /** Keeps the backend's credentials out of the plan, which matters if it is stored. */
+  readonly credentialsApart?: boolean;
+  /** Planning creates a missing workspace. With this, the engine runs on a copy instead. */
+  readonly createNothing?: boolean;
 }
 
-/** Sets the engine up, and brings the state and the journal up to date with each other. */
-export async function open(job: Job, inputs: Inputs, turn?: Turn): Promise<Opened> {
-  const place = await Workplace.prepare(job, inputs);
-  await restoreState(place, turn);
-  return { place, ...(await observe(job, () => place.state(), turn)) };
+/** Runs `init`. */
+export async function prepare(
+  inputs: Inputs,
+  put: PutSettings,
+  environment: Environment,
+  { credentialsApart, createNothing }: BackendAccess = {},
+): Promise<Checkout> {
+  const { source, lockTimeout, parallelism } = put;
+  const { configuration, overlay } = inputs;
+  const encryptsState =
+    source.engine === 'opentofu' && Boolean(configuration?.module.encryptsState || source.env.TF_ENCRYPTION);
+  if (encryptsState && source.encryptionKeys.length === 0) {
+    throw new Failure(
+      'OpenTofu encrypts this state, so source.encryption_key is required. Without it, the variables and outputs ' +
+        'that are stored with each run would be unencrypted beside the state.',
+    );
+  }
+  if (configuration) guardSecrets(configuration, source);
+  const base = engineEnv(source.env);
+  const env = { ...base, ...(await sshEnv(put.privateKey, put.knownHosts, base)) };
+  if (!configuration) return { ...inputs, env, workdir: undefined };
+
+  const { root, module, variables, initFlags } = configuration;
+  const { settings } = environment.backend;
+  const dir = join(put.dir, root);
+  const pluginDir = initFlags.pluginDir && requirePath(dir, initFlags.pluginDir, 'plugin_dir', 'directory');
+  const workdir = new WorkingDirectory(environment, {
+    ...{ engine: environment.backend.engine(), dir, overlay, env, lockTimeout, parallelism, module, variables },
+    backend: credentialsApart ? withoutCredentials(settings, source.env) : settings,
+    initFlags: { ...initFlags, pluginDir },
+    encryptsState,
+  });
+  log.heading(`Initialising ${ENGINE_NAMES[source.engine]} in ${root}`);
+  if (createNothing && !(await environment.exists())) await workdir.useCopyOf((await environment.state())?.text);
+  else await workdir.useBackend();
+  return { ...inputs, env, workdir };
+}
+
+/** For work that only runs with a configuration. */
+export function requireWorkdir({ workdir }: Checkout): WorkingDirectory {
+  if (!workdir) throw new Error('This stage needs a configuration.');
+  return workdir;
+}
+
+/** Masks the sensitive variables, and warns of a variable that would carry the backend's secret into the store. */
+function guardSecrets({ variables, module }: Configuration, source: Source): void {
+  const declared = ({ name }: Variable) => module.variables.get(name);
+  conceal(
+    variables.filter((each) => declared(each)?.sensitive || declared(each)?.ephemeral).flatMap(secretsInVariable),
+  );
+  const secrets = backendSecrets(source.backend, source.env).filter(({ length }) => length >= SHORTEST_SECRET);
+  const stored = variables.filter((variable) => declared(variable)?.ephemeral === false);
+  const leaking = stored.filter(({ text }) => secrets.some((secret) => text.includes(secret)));
+  for (const name of new Set(leaking.map((variable) => variable.name))) {
+    log.warn(
+      `The variable "${name}" holds a secret of the backend, which is therefore stored with the plan. Pass it in env, or declare the variable ephemeral.`,
+    );
+  }
 }

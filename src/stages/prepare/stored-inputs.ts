@@ -1,66 +1,59 @@
 import { join } from 'node:path';
 import { log, orWarn } from '../../concourse/log.ts';
-import { type RootModule, readRootModule } from '../../config/root-module.ts';
-import { ifReadable } from '../../environment/find.ts';
-import type { Job } from '../../flow/job.ts';
-import { type Bundle, unpackBundle } from '../../history/bundle.ts';
-import type { BundleRef, Journal } from '../../history/journal.ts';
-import { findRun } from '../../history/transitions.ts';
+import { readRootModule } from '../../config/root-module.ts';
+import type { InitFlags } from '../../engine/args.ts';
+import type { Environment } from '../../environment/environment.ts';
+import { type Bundle, loadBundle } from '../../history/bundle.ts';
+import { findRun } from '../../history/journal.ts';
 import { listFiles } from '../../inputs/files.ts';
+import type { Overlay } from '../../inputs/overlay.ts';
 import { amongInputs, isInside, isMounted } from '../../inputs/paths.ts';
-import { missingFrom, overSaved, replayVariables, type SavedVariable } from '../../inputs/saved-variables.ts';
-import { readVariables, type Variable } from '../../inputs/variables.ts';
-import type { Intent } from '../../options/put.ts';
+import { missingFrom, overSaved, replayVariables } from '../../inputs/saved-variables.ts';
+import { readVariables } from '../../inputs/variables.ts';
+import type { PutSettings } from '../../options/put.ts';
 import { taskFiles } from '../../provision/tasks/resolve.ts';
 import { timeText } from '../../render/headline.ts';
 import { Failure } from '../../runtime/failure.ts';
-import { type Configuration, enginePaths, extraFiles, type Inputs, neverStored, taskInputs } from './mounted-inputs.ts';
-
-export async function fetchBundle({ env }: Job, { id, digest }: BundleRef): Promise<Bundle> {
-  return unpackBundle(await env.history.need({ id, kind: 'bundle' }, digest), id);
-}
-
-/** What a new plan is made from: the mounted inputs if there are any, else the saved ones. */
-export async function chooseInputs(job: Job, intent: Intent, mounted: Inputs | undefined): Promise<Inputs> {
-  const { put, env } = job;
-  if (mounted) return intent === 'destroy' ? withSavedVariables(job, mounted) : mounted;
-  const { reprovision, tasks } = put.provisioning;
-  const selfContained =
-    intent === 'provision' &&
-    reprovision.length === 0 &&
-    taskFiles(tasks).every(({ path }) => isMounted(put.dir, path));
-  if (selfContained && (await ifReadable(env.state().then(() => true)))) return taskInputs(put);
-  return savedInputs(job, await env.history.current());
-}
+import { type Configuration, enginePaths, extraFiles, type Inputs, neverStored } from './inputs.ts';
 
 /** The files and variables that a stored plan was made from. */
-export async function planInputs(job: Job, bundle: Bundle, frozen: boolean): Promise<Inputs> {
-  const { put, env } = job;
-  const { manifest } = bundle;
-  // Only ephemeral variables are taken from this put, so its files need not be mounted.
+export async function inputsOfPlan(
+  bundle: Bundle,
+  put: PutSettings,
+  envName: string,
+  overlay: Overlay,
+  initFlags: InitFlags,
+): Promise<Inputs> {
+  const { variables: saved, unstored, provisioning, selection } = bundle.manifest;
+  // Only ephemeral variables come from this put. Without any, its var_files need not be mounted.
   const layers =
-    manifest.unstored.ephemeral.length > 0 ? put.variables : put.variables.map((layer) => ({ ...layer, files: [] }));
-  const today = await readVariables(put.dir, layers, env.name, ['source', 'params']);
-  const missing = manifest.unstored.ephemeral.filter((name) => !today.some((variable) => variable.name === name));
+    unstored.ephemeral.length > 0 ? put.variables : put.variables.map((layer) => ({ ...layer, files: [] }));
+  const today = await readVariables(put.dir, layers, envName, ['source', 'params']);
+  const missing = unstored.ephemeral.filter((name) => !today.some((variable) => variable.name === name));
   if (missing.length > 0) {
     throw new Failure(
       `The plan was given the ephemeral variables ${missing.join(', ')}, which are never stored. Give them to this put too.`,
     );
   }
-  const restored = restore(job, bundle, [], (module) => replayVariables(manifest.variables, today, module));
-  const configuration = restored && { ...restored, frozen };
-  return { configuration, provisioning: manifest.provisioning, selection: manifest.selection, restored: manifest };
+  const restored = restore(bundle, put, overlay, []);
+  const configuration = restored && {
+    ...restored,
+    variables: replayVariables(saved, today, restored.module),
+    initFlags: { ...restored.initFlags, ...initFlags },
+  };
+  return { dir: put.dir, overlay, configuration, provisioning, selection };
 }
 
-async function savedInputs(job: Job, journal: Journal): Promise<Inputs> {
-  const { put, env } = job;
+/** The files and variables of the environment's last apply. */
+export async function savedInputs(put: PutSettings, { name, history }: Environment, overlay: Overlay): Promise<Inputs> {
+  const journal = await history.current();
   if (!journal.inputs) {
     throw new Failure(
-      `No inputs are saved for "${env.name}", because this resource has not applied it. Give terraform_source, and its variables.`,
+      `No inputs are saved for "${name}", because this resource has not applied it. Give terraform_source, and its variables.`,
     );
   }
-  const today = await readVariables(put.dir, put.variables, env.name, ['source']);
-  const bundle = await fetchBundle(job, journal.inputs);
+  const today = await readVariables(put.dir, put.variables, name, ['source']);
+  const bundle = await loadBundle(history, journal.inputs);
   const run = findRun(journal, journal.inputs.id);
   log.line(
     `Using the inputs saved by run ${journal.inputs.id}${run ? ` (${run.build.label}, ${timeText(run.time)})` : ''}.`,
@@ -68,29 +61,28 @@ async function savedInputs(job: Job, journal: Journal): Promise<Inputs> {
 
   const named = [...put.include, ...taskFiles(put.provisioning.tasks).map(({ path }) => path)];
   const mounted = named.filter((path) => isMounted(put.dir, path)).map((path) => amongInputs(put.dir, path, 'include'));
-  const configuration = restore(job, bundle, mounted, (module) => {
-    const { variables, overridden, kept } = overSaved(bundle.manifest.variables, today, module);
+  let configuration = restore(bundle, put, overlay, mounted);
+  if (configuration) {
+    const { variables, overridden, kept } = overSaved(bundle.manifest.variables, today, configuration.module);
     if (overridden.length > 0) log.line(`Overridden by today's values: ${overridden.join(', ')}.`);
     if (kept.length > 0) log.line(`Kept as saved, although source now differs: ${kept.join(', ')}.`);
-    return variables;
-  });
+    configuration = { ...configuration, variables };
+  }
   const saved = bundle.manifest.selection;
   const selection = {
     ...saved,
     extras: [...saved.extras, ...extraFiles(put)],
     excluded: [...saved.excluded, ...neverStored(put)],
   };
-  return { configuration, provisioning: put.provisioning, selection, restored: bundle.manifest };
+  return { dir: put.dir, overlay, configuration, provisioning: put.provisioning, selection };
 }
 
-async function withSavedVariables(job: Job, mounted: Inputs): Promise<Inputs> {
-  const { inputs } = await job.env.history.current();
+/** Adds the saved values of variables that the mounted configuration declares, and this put does not give. */
+export async function withSavedVariables(mounted: Inputs, { history }: Environment): Promise<Inputs> {
+  const { inputs } = await history.current();
   const { configuration } = mounted;
-  const bundle =
-    inputs &&
-    (await orWarn("Could not read the saved inputs, so only today's variables are used", () =>
-      fetchBundle(job, inputs),
-    ));
+  const warning = "Could not read the saved inputs, so only today's variables are used";
+  const bundle = inputs && (await orWarn(warning, () => loadBundle(history, inputs)));
   if (!bundle || !configuration) return mounted;
   const missing = missingFrom(configuration.variables, bundle.manifest.variables, configuration.module);
   const names = [...new Set(missing.map(({ name }) => name))];
@@ -100,12 +92,12 @@ async function withSavedVariables(job: Job, mounted: Inputs): Promise<Inputs> {
   return { ...mounted, configuration: { ...configuration, variables: [...missing, ...configuration.variables] } };
 }
 
-/** Puts a bundle's files where they were. What is mounted there, a newer commit included, is set aside except for `keep`. */
+/** Puts a bundle's files back where they were. What is mounted there, such as a newer commit, is set aside, except `keep`. */
 function restore(
-  { put, overlay }: Job,
   { dir: unpacked, manifest }: Bundle,
+  put: PutSettings,
+  overlay: Overlay,
   keep: readonly string[],
-  variablesFor: (module: RootModule) => (SavedVariable | Variable)[],
 ): Configuration | undefined {
   const { dir } = put;
   const { selection, root } = manifest;
@@ -121,12 +113,12 @@ function restore(
     log.warn(`These were set in env when the inputs were stored, and are not set now: ${absent.join(', ')}.`);
   }
   if (root === undefined) return undefined;
-  const module = readRootModule(join(dir, root), put.source.engine);
+  const initFlags = { pluginDir: put.pluginDir ?? manifest.plugin_dir, getModules: false };
   return {
     root,
-    module,
-    variables: variablesFor(module),
+    module: readRootModule(join(dir, root), put.source.engine),
+    variables: [],
     imports: new Map(),
-    pluginDir: put.pluginDir ?? manifest.plugin_dir,
+    initFlags,
   };
 }

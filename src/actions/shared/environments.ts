@@ -1,0 +1,38 @@
+import pMap from 'p-map';
+import { type Backend, openBackend } from '../../backends/backend.ts';
+import { orWarn } from '../../concourse/log.ts';
+import { Environment } from '../../environment/environment.ts';
+import { matchesGlob, namesInUse } from '../../environment/find.ts';
+import { Overlay } from '../../inputs/overlay.ts';
+import { isOldPlanWorkspace } from '../../legacy/old-plans.ts';
+import { withOldStorage } from '../../legacy/old-storage.ts';
+import type { Source } from '../../options/source.ts';
+import { withRemedy } from '../../render/engine-failure.ts';
+import { interruption } from '../../runtime/interrupt.ts';
+
+/** `inputs` is a put's directory. */
+export async function openSource(source: Source, inputs?: string): Promise<Backend> {
+  return withOldStorage(await openBackend(source, inputs), source);
+}
+
+/** The names of the environments that match, sorted. */
+export async function findEnvironments(backend: Backend, source: Source, glob: string): Promise<string[]> {
+  const names = await namesInUse(backend);
+  const matching = [...names.all].filter(matchesGlob(glob)).sort();
+  const isOld = (name: string): Promise<boolean> => isOldPlanWorkspace(new Environment(backend, name, source), names);
+  const old = await pMap(matching, isOld, { concurrency: backend.concurrency });
+  return matching.filter((_, index) => !old[index]);
+}
+
+/** Runs an action on one environment. Afterwards it restores the put's inputs, and deletes what is no longer kept. */
+export async function runOn<T>(environment: Environment, action: (overlay: Overlay) => Promise<T>): Promise<T> {
+  const overlay = new Overlay();
+  try {
+    return await action(overlay);
+  } catch (error) {
+    throw withRemedy(error, environment.name);
+  } finally {
+    await orWarn('Could not put the inputs back as they were', async () => overlay.undo());
+    if (!interruption.aborted) await environment.history.tidy();
+  }
+}

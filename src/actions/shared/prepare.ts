@@ -1,0 +1,35 @@
+import type { Environment } from '../../environment/environment.ts';
+import type { Overlay } from '../../inputs/overlay.ts';
+import { moveOldState } from '../../legacy/adopt.ts';
+import { assertNoOldPlan } from '../../legacy/old-plans.ts';
+import type { PutSettings } from '../../options/put.ts';
+import { restoreErroredState } from '../../stages/apply/errored-state.ts';
+import { type Baseline, readBaseline } from '../../stages/prepare/baseline.ts';
+import type { BackendAccess, Checkout } from '../../stages/prepare/checkout.ts';
+import { prepare } from '../../stages/prepare/checkout.ts';
+import type { Inputs } from '../../stages/prepare/inputs.ts';
+import { mountedInputs, mountedSource } from '../../stages/prepare/mounted-inputs.ts';
+
+/** The inputs of the put's own `terraform_source`, if it has one that is mounted. */
+export async function inputsIfMounted(
+  put: PutSettings,
+  { name }: Environment,
+  overlay: Overlay,
+): Promise<Inputs | undefined> {
+  const path = mountedSource(put);
+  return path === undefined ? undefined : mountedInputs(put, path, name, overlay);
+}
+
+/** Initialises the engine, and brings the state and the journal up to date, for a plan that may be applied. */
+export async function prepareToChange(
+  inputs: Inputs,
+  put: PutSettings,
+  environment: Environment,
+  access?: BackendAccess,
+): Promise<[Checkout, Baseline]> {
+  await assertNoOldPlan(environment);
+  await moveOldState(environment, put);
+  const checkout = await prepare(inputs, put, environment, access);
+  await restoreErroredState(checkout, environment, put);
+  return [checkout, await readBaseline(environment)];
+}

@@ -1,0 +1,85 @@
+import { type Engine, findEngine } from '../engine/find.ts';
+import type { BackendSettings } from '../model/engine.ts';
+import { EncryptedState, parseState, type State } from '../model/state.ts';
+import type { Source } from '../options/source.ts';
+import { Failure } from '../runtime/failure.ts';
+import { conceal } from '../secrets/mask.ts';
+import { backendSecrets } from './credentials.ts';
+import { typeOf } from './registry.ts';
+import type { States, Store } from './store.ts';
+import type { BareBackend } from './workspaces/bare-backend.ts';
+import { EngineStates } from './workspaces/states.ts';
+import { WorkspaceStore } from './workspaces/store.ts';
+
+/** The backend of one `source`, opened. */
+export interface Backend {
+  readonly settings: BackendSettings;
+  readonly hasWorkspaces: boolean;
+  /** Our own objects. They are in `plan_store`, if that is set. */
+  readonly store: Store;
+  readonly states: States;
+  /** States that have yet to be moved into the backend, by the environment's name. */
+  readonly elsewhere?: Pick<States, 'workspaces' | 'read'>;
+  /** How many environments to read at a time. It is lower if each read is an engine process. */
+  readonly concurrency: number;
+  engine(): Engine;
+  /** The engine, initialised on the backend with no configuration. */
+  bare(): Promise<BareBackend>;
+}
+
+/** Refuses settings that cannot work, and masks their secrets from now on. It reaches no server. */
+export function resolveBackends(source: Source): [backend: BackendSettings, planStore: BackendSettings] {
+  const resolve = (given: BackendSettings, place: string): BackendSettings => {
+    conceal(backendSecrets(given, source.env));
+    return { type: given.type, config: typeOf(given).resolve?.(given.config, place) ?? given.config };
+  };
+  const backend = resolve(source.backend, 'source');
+  const planStore = source.planStore ? resolve(source.planStore, 'source.plan_store') : backend;
+  if (typeOf(planStore).singleState) {
+    throw new Failure(
+      `The ${planStore.type} backend has no workspaces to keep plans and history in. ` +
+        'Set source.plan_store to a backend that has them, such as s3 or pg.',
+    );
+  }
+  if (source.envPattern) assertWorkspaces(backend, 'env_pattern');
+  return [backend, planStore];
+}
+
+export function assertWorkspaces(backend: BackendSettings, option: string): void {
+  if (!typeOf(backend).singleState) return;
+  throw new Failure(`${option} needs several environments, and the ${backend.type} backend holds only one state.`);
+}
+
+/** `inputs` is a put's directory. The engine is started only for a backend that we have no client for. */
+export async function openBackend(source: Source, inputs?: string): Promise<Backend> {
+  const [settings, planStore] = resolveBackends(source);
+  const engine = (): Engine => findEngine(source.engine, source.enginePath, source.env.PATH, inputs);
+  const openBare = async (of: BackendSettings): Promise<BareBackend> =>
+    (await import('./workspaces/bare-backend.ts')).BareBackend.open(engine(), of, source.env);
+  let opening: Promise<BareBackend> | undefined;
+  const bare = (): Promise<BareBackend> => {
+    opening ??= openBare(settings);
+    return opening;
+  };
+  const decrypt = async (workspace: string): Promise<State | undefined> => {
+    if (!source.env.TF_ENCRYPTION || source.engine !== 'opentofu') throw new EncryptedState(workspace);
+    return parseState(await (await bare()).cli.pull(workspace), workspace);
+  };
+  const reach = async (of: BackendSettings): Promise<{ store: Store; states: States }> => {
+    const { open, splitsStates = false } = typeOf(of);
+    if (open) return open(of.config, source.env, decrypt);
+    const workspaces = await (of === settings ? bare() : openBare(of));
+    return { store: new WorkspaceStore(workspaces, splitsStates), states: new EngineStates(workspaces) };
+  };
+
+  const [own, other] = await Promise.all([reach(settings), planStore === settings ? undefined : reach(planStore)]);
+  return {
+    settings,
+    hasWorkspaces: !typeOf(settings).singleState,
+    store: (other ?? own).store,
+    states: own.states,
+    concurrency: typeOf(settings).open && typeOf(planStore).open ? 8 : 4,
+    engine,
+    bare,
+  };
+}

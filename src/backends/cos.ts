@@ -1,0 +1,7 @@
+import type { BackendType } from './backend-type.ts';
+
+export const cos: BackendType = {
+  identity: ['bucket', 'prefix', 'key'],
+  secrets: { secret_key: 'TENCENTCLOUD_SECRET_KEY', security_token: 'TENCENTCLOUD_SECURITY_TOKEN' },
+  rotating: { secret_id: 'TENCENTCLOUD_SECRET_ID' },
+};

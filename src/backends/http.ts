@@ -1,0 +1,14 @@
+import type { BackendType } from './backend-type.ts';
+
+export const http: BackendType = {
+  singleState: true,
+  identity: ['address'],
+  secrets: { password: 'TF_HTTP_PASSWORD', client_private_key_pem: 'TF_HTTP_CLIENT_PRIVATE_KEY_PEM' },
+  rotating: {
+    username: 'TF_HTTP_USERNAME',
+    client_certificate_pem: 'TF_HTTP_CLIENT_CERTIFICATE_PEM',
+    address: 'TF_HTTP_ADDRESS',
+    lock_address: 'TF_HTTP_LOCK_ADDRESS',
+    unlock_address: 'TF_HTTP_UNLOCK_ADDRESS',
+  },
+};

@@ -1,0 +1,10 @@
+import type { BackendType } from './backend-type.ts';
+
+export const oss: BackendType = {
+  identity: ['bucket', 'prefix', 'key'],
+  secrets: {
+    access_key: 'ALICLOUD_ACCESS_KEY',
+    secret_key: 'ALICLOUD_SECRET_KEY',
+    security_token: 'ALICLOUD_SECURITY_TOKEN',
+  },
+};

@@ -1,0 +1,148 @@
+// Format 1, as released. A key may be added only if an older release can ignore it without harm.
+// No type here refers to the options, so a change to an option cannot change the format by accident.
+
+import type { ObjectKind } from '../../backends/keys.ts';
+import type { Build } from '../../model/build.ts';
+import type { Outputs, StateHead } from '../../model/state.ts';
+import type { Intent, Summary } from '../../model/summary.ts';
+import type { Variable } from '../../model/variables.ts';
+import type { Metadata, Version } from '../../model/version.ts';
+
+export interface Journal {
+  format: 1;
+  env_name: string;
+  /** The ids of the latest writes. A put recognises its own here when the reply to a write was lost. */
+  writes: string[];
+  runs: Run[];
+  lease?: LeaseRecord;
+  /** The last attempt that ended, whether or not it succeeded. */
+  last_change?: string;
+  /** The newest version that a put returned or recorded. A failed attempt clears it. */
+  latest?: Version;
+  /** The state as a put last saw it. While `unsettled` is set, a failed attempt may have changed it. */
+  state?: StateHead;
+  unsettled?: boolean;
+  /** A state that the engine could not write, and `over`, what the backend held at that time. */
+  unsaved?: ObjectRef & { over?: StateHead };
+  /** The bundle of the saved inputs. */
+  inputs?: ObjectRef;
+  created_at?: string;
+  last_apply_at?: string;
+  /** By task name, then by a digest of the host's id. */
+  tasks?: Record<string, Record<string, HostRecord>>;
+  /** Type and fingerprint, by a digest of the host's id and port. */
+  host_keys?: Record<string, string>;
+}
+
+export interface Run {
+  id: string;
+  /** `change` is an attempt to apply, destroy or provision. `outside` records a state that was changed elsewhere. */
+  kind: 'plan' | 'change' | 'outside' | 'preview' | 'discard' | 'unlock';
+  intent?: Intent;
+  /** When it got its version. For a run that has none, when it began. */
+  time: string;
+  build: Build;
+  status: 'pending' | 'applying' | 'applied' | 'failed' | 'stale' | 'discarded' | 'recorded';
+  /** Absent while an attempt runs, if it failed, and if it changed nothing. */
+  version?: Version;
+  objects: ObjectKind[];
+  /** For a plan: the last attempt that had started when planning began. */
+  after?: string;
+  /** For a plan: the attempt that applied it, and the version that this gave. */
+  applied_by?: string;
+  result?: Version;
+  /** For a running attempt: the bundle that it started from. */
+  inputs?: ObjectRef;
+  /** For an attempt: its `reprovision` has succeeded, so a retry leaves that out. */
+  reprovisioned?: boolean;
+}
+
+export interface ObjectRef {
+  id: string;
+  digest: string;
+}
+
+export interface LeaseRecord {
+  id: string;
+  build: Build;
+  expires: string;
+}
+
+export interface HostRecord {
+  /** A digest of the task's state key. Absent from the start of a run on the host until it succeeds. */
+  key?: string;
+  run: string;
+  job?: string;
+  build?: string;
+}
+
+/** All that a get needs of one run. */
+export interface Report {
+  format: 1;
+  id: string;
+  time: string;
+  build: Build;
+  summary: Summary;
+  outputs: Outputs;
+  /** As the put returned it. Concourse overwrites a version's metadata on every get, so a get repeats this. */
+  metadata: Metadata;
+  /** The state that the outputs come from. For a plan, that is the state that it was made from. */
+  state?: StateHead;
+  plan?: PlanFacts;
+}
+
+export interface PlanFacts {
+  /** The engine's text, in colour. */
+  text: string;
+  /** The provisioning that will follow, in words. */
+  provisioning: string;
+  engine: { kind: 'terraform' | 'opentofu'; version: string };
+  backend: string;
+  /** Digests of the other objects. A preview has no bundle, and a plan that only provisions has no JSON. */
+  json?: string;
+  bundle?: string;
+  fingerprint?: Fingerprint;
+  /** Every instance that the plan knows, so that the guard can tell when a pattern matches nothing. */
+  addresses?: string[];
+}
+
+/** Lets `plan_run` find the plan that was made from the mounted files. */
+export interface Fingerprint {
+  root: string;
+  /** Digests by path: of the root module's input as it was mounted, and of modules in other inputs. */
+  files: Record<string, string>;
+  /** A digest of the variables that the user gave. */
+  variables: string;
+}
+
+/** Describes a bundle. All paths are relative to the put's directory. */
+export interface Manifest {
+  format: 1;
+  /** The root module. Absent from a plan that only runs tasks. */
+  root?: string;
+  selection: { roots: string[]; extras: string[]; excluded: string[]; ignores: Record<string, string> };
+  variables: Variable[];
+  provisioning: { reprovision: string[]; tasks: StoredTask[]; forced: string[]; cloudInit: boolean | string[] };
+  plugin_dir?: string;
+  /** The names of what the plan was given and we never store. */
+  unstored: { env: string[]; ephemeral: string[] };
+  /** The targets of symbolic links, by path. They are made after all files, so that nothing is written through one. */
+  links: Record<string, string>;
+}
+
+export interface StoredTask {
+  name: string;
+  hosts?: string | Record<string, unknown> | (string | Record<string, unknown>)[];
+  state_key?: string | number;
+  wait_for_cloud_init?: boolean;
+  sudo?: boolean;
+  max_in_flight?: number;
+  timeout?: string;
+  env?: Record<string, string | number | boolean>;
+  steps: {
+    upload?: { from: string; to: string; mode?: string };
+    run?: string | string[];
+    script?: string;
+    local?: string | string[];
+  }[];
+}

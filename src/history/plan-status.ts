@@ -1,0 +1,55 @@
+// Whether a stored plan can still run. The journal decides this, because the engine compares only serial and lineage:
+// it would apply an empty plan twice, and an older plan after it.
+
+import { isSameState, type StateHead } from '../model/state.ts';
+import type { Version } from '../model/version.ts';
+import type { Journal, Run } from './formats/current.ts';
+import { findRun, latestAttempt } from './journal.ts';
+
+/** `by` is the attempt that applied the plan or made it stale, if the journal still has it. */
+export type PlanStatus =
+  /** `newer` is the newest pending plan, if that is another one. */
+  | { readonly kind: 'pending'; readonly newer: Run | undefined }
+  | { readonly kind: 'expired' | 'discarded' }
+  | { readonly kind: 'stale' | 'applying' | 'failed'; readonly by: Run | undefined }
+  | ({ readonly kind: 'state moved' } & StateComparison)
+  /** `result` is the version that the apply gave. Without one its provisioning failed, and `retry` says if that can run again. */
+  | { readonly kind: 'applied'; readonly by: Run | undefined; readonly result?: Version; readonly retry: boolean };
+
+export interface StateComparison {
+  /** The state that the plan was made from. */
+  readonly planned: StateHead | undefined;
+  readonly current: StateHead | undefined;
+}
+
+/** Without `states`, a change that no put has recorded yet goes unnoticed. */
+export function planStatus(journal: Journal, id: string, states?: StateComparison): PlanStatus {
+  const plan = findRun(journal, id);
+  if (!plan) return { kind: 'expired' };
+  const { status, result } = plan;
+  const by = findRun(journal, plan.applied_by);
+  if (status === 'discarded') return { kind: status };
+  if (status === 'applying' || status === 'failed') return { kind: status, by };
+  if (status === 'applied')
+    return { kind: status, by, result, retry: !result && plan.applied_by === journal.last_change };
+  if (states && !isSameState(states.planned, states.current)) return { kind: 'state moved', ...states };
+  if (status !== 'pending' || isOutrun(journal, plan))
+    return { kind: 'stale', by: findRun(journal, latestAttempt(journal)) };
+  const newest = pendingPlans(journal).at(-1);
+  return { kind: 'pending', newer: newest === plan ? undefined : newest };
+}
+
+/** A plan can be discarded until its apply starts. */
+export function isDiscardable({ kind }: PlanStatus): boolean {
+  return !['expired', 'applying', 'applied', 'failed'].includes(kind);
+}
+
+/** Whether another attempt has started since planning began. */
+export function isOutrun(journal: Journal, plan: Run): boolean {
+  return plan.after !== latestAttempt(journal);
+}
+
+/** Oldest first. */
+export function pendingPlans(journal: Journal): Run[] {
+  return journal.runs.filter(({ kind, status }) => kind === 'plan' && status === 'pending');
+}

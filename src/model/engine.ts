@@ -1,0 +1,20 @@
+export type EngineKind = 'terraform' | 'opentofu';
+
+export const ENGINE_NAMES: Record<EngineKind, string> = { terraform: 'Terraform', opentofu: 'OpenTofu' };
+export const COMMANDS: Record<EngineKind, string> = { terraform: 'terraform', opentofu: 'tofu' };
+
+/** Environment variables. */
+export type Env = Readonly<Record<string, string | undefined>>;
+
+/** A `backend_type` with its `backend_config`. */
+export interface BackendSettings {
+  readonly type: string;
+  readonly config: Readonly<Record<string, unknown>>;
+}
+
+/** How the engine is given a backend: settings, and the environment variables and files that hold credentials. */
+export interface BackendSetup extends BackendSettings {
+  readonly env?: Readonly<Record<string, string>>;
+  /** Contents by path, relative to the root module. */
+  readonly files?: Readonly<Record<string, string>>;
+}

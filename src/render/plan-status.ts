@@ -1,0 +1,36 @@
+import type { PlanStatus, StateComparison } from '../history/plan-status.ts';
+import { timeText } from './headline.ts';
+
+/** Why a plan cannot be applied, or what to know before it is. A get and a put say the same. */
+export function statusText(id: string, envName: string, status: PlanStatus): string | undefined {
+  const again = 'Run the plan job again.';
+  const by = 'by' in status && status.by ? ` (${status.by.build.label}, ${timeText(status.by.time)})` : '';
+  switch (status.kind) {
+    case 'pending':
+      return (
+        status.newer &&
+        `A newer plan exists: ${status.newer.id}, by ${status.newer.build.label}. Plan ${id} is superseded, but can ` +
+          'still be applied, which makes the newer one stale.'
+      );
+    case 'expired':
+      return `Plan ${id} has expired: it is no longer among the plans kept for "${envName}". ${again}`;
+    case 'discarded':
+      return `Plan ${id} was discarded and cannot be applied. ${again}`;
+    case 'stale':
+      return `Plan ${id} is stale: "${envName}" has been changed by another run${by} since it was made. ${again}`;
+    case 'state moved':
+      return `Plan ${id} is stale: "${envName}" ${movement(status)}. ${again}`;
+    case 'applying':
+      return `Plan ${id} is being applied${by}.`;
+    case 'applied':
+      return `Plan ${id} has already been applied${by}.`;
+    case 'failed':
+      return `Plan ${id} was started before${by} and did not finish. A half-applied plan never runs again. ${again}`;
+  }
+}
+
+function movement({ planned, current }: StateComparison): string {
+  return planned && planned.lineage === current?.lineage
+    ? `moved from serial ${planned.serial} to ${current.serial}`
+    : 'has another state than when the plan was made';
+}

@@ -1,0 +1,85 @@
+// The provisioning that a plan will lead to.
+
+import { readText } from '../../inputs/documents.ts';
+import type { PlanJson } from '../../model/plan-json.ts';
+import type { State } from '../../model/state.ts';
+import { createdBy, type Effects, type ProvisioningSummary } from '../../model/summary.ts';
+import type { PutSettings } from '../../options/put.ts';
+import { instancesToReprovision } from '../../provision/provisioners/select.ts';
+import type { Declared } from '../../provision/provisioners/waits.ts';
+import { declare } from '../../provision/provisioners/waits.ts';
+import { hostStatus } from '../../provision/tasks/host-status.ts';
+import { assertOutputs, NotYetKnown, plannedOutputs } from '../../provision/tasks/outputs.ts';
+import { needsSsh, resolveTask } from '../../provision/tasks/resolve.ts';
+import { describeProvisioning, type PredictedTask } from '../../render/provisioning.ts';
+import type { Baseline } from '../prepare/baseline.ts';
+import { type Checkout, requireWorkdir } from '../prepare/checkout.ts';
+
+export interface ProvisioningRequest {
+  /** The put that will apply the plan, if that is this one. A stored plan is applied by a build that we do not know yet. */
+  readonly appliedBy?: Pick<PutSettings, 'build' | 'ssh'>;
+  /** Instances whose provisioners this put has already run. */
+  readonly reprovisioned?: readonly string[];
+}
+
+/** Before the plan: refuses scripts that cannot be read, and adds the waits for cloud-init to the configuration. */
+export function prepareProvisioning(checkout: Checkout): void {
+  const { dir, workdir, provisioning } = checkout;
+  for (const { script } of provisioning.tasks.flatMap(({ steps }) => steps))
+    if (script) readText(dir, script, 'script');
+  if (workdir && provisioning.cloudInit) declaredResources(checkout);
+}
+
+/** After the plan: what will be provisioned, as far as can be told before the apply. */
+export async function predictProvisioning(
+  checkout: Checkout,
+  { state, journal }: Baseline,
+  json: PlanJson | undefined,
+  effects: Effects,
+  { appliedBy, reprovisioned = [] }: ProvisioningRequest,
+): Promise<{ summary: ProvisioningSummary; text: string }> {
+  const { tasks, forced, cloudInit } = checkout.provisioning;
+  const outputs = plannedOutputs(state?.outputs ?? {}, json);
+  if (appliedBy && tasks.some(needsSsh)) assertOutputs(appliedBy.ssh, outputs, 'ssh');
+  const attempt = { runId: undefined, forced, build: appliedBy?.build ?? { label: '' } };
+  const predicted: PredictedTask[] = [];
+  for (const task of tasks) {
+    const resolved = await resolveTask(checkout.dir, task, outputs).catch((error) =>
+      error instanceof NotYetKnown ? undefined : Promise.reject(error),
+    );
+    const due = resolved?.hosts.filter((host) => hostStatus(journal, resolved, host, attempt) === 'due');
+    predicted.push({ task, due, forced: forced.includes(task.name) });
+  }
+  const summary = {
+    reprovision: dueAgain(checkout, state, effects, reprovisioned),
+    wait_for_cloud_init: cloudInit && checkout.workdir ? declaredResources(checkout).waiting : [],
+    tasks: predicted.map(({ task, due }) => ({ name: task.name, hosts_due: due?.length ?? null })),
+  };
+  return { summary, text: describeProvisioning(summary, predicted) };
+}
+
+export function declaredResources(checkout: Checkout): Declared {
+  return declare(requireWorkdir(checkout), checkout.provisioning.cloudInit, checkout.overlay);
+}
+
+/** The instances that `reprovision` names once the plan is applied, except those whose provisioners run in this put anyway. */
+function dueAgain(
+  checkout: Checkout,
+  state: State | undefined,
+  effects: Effects,
+  reprovisioned: readonly string[],
+): string[] {
+  const patterns = checkout.provisioning.reprovision;
+  if (patterns.length === 0) return [];
+  const instances = new Set(state?.instances.map(({ address }) => address));
+  const done = new Set([...createdBy(effects), ...reprovisioned]);
+  const current = effects.changes.filter(({ deposed }) => !deposed);
+  for (const { previous_address: previous = '' } of current) instances.delete(previous);
+  for (const { address, action, previous_address: previous = '' } of current) {
+    if (action === 'delete' || action === 'forget') instances.delete(address);
+    else instances.add(address);
+    if (reprovisioned.includes(previous)) done.add(address);
+  }
+  const { resources } = declaredResources(checkout);
+  return instancesToReprovision(patterns, [...instances], resources).filter((address) => !done.has(address));
+}

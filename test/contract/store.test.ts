@@ -1,0 +1,91 @@
+// What every store must do. A new store adds one row to the table.
+import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import { buffer, text } from 'node:stream/consumers';
+import { afterAll, describe, expect, test } from '@jest/globals';
+import { openBackend } from '../../src/backends/backend.ts';
+import { JOURNALS, runsOf, storeKey } from '../../src/backends/keys.ts';
+import { newId } from '../../src/model/version.ts';
+import { resolveSource } from '../../src/options/source.ts';
+import { consul, local, pg, s3 } from '../support/backends.ts';
+import { MemoryStore } from '../support/journal.ts';
+import { cleanEnv, freshDir, unique, writeFiles } from '../support/machine.ts';
+import { startConsul } from '../support/servers.ts';
+
+const server = await startConsul();
+afterAll(() => server.stop());
+
+/** Each row makes an empty store, and gives a function that opens it as a step would. */
+const opening = (backend) => () => {
+  const { source } = backend();
+  return async () => (await openBackend(resolveSource({ ...source, env: cleanEnv() }))).store;
+};
+const STORES = [
+  ['S3', opening(s3)],
+  ['S3 with a workspace_key_prefix', opening(() => s3({ workspace_key_prefix: unique() }))],
+  ['workspaces on PostgreSQL', opening(pg)],
+  ['workspaces on Consul', opening(() => consul(server))],
+  ['workspaces on the local backend', opening(local)],
+  [
+    'memory, which the unit tests use',
+    () =>
+      (
+        (store) => async () =>
+          store
+      )(new MemoryStore()),
+  ],
+];
+
+const journal = storeKey('prod');
+const objectOf = (env, kind = 'report') => storeKey(env, { id: newId(), kind });
+
+describe.each(STORES)('the store in %s', (_, create) => {
+  test('has nothing at first, and reading or deleting creates nothing', async () => {
+    const open = create();
+    const store = await open();
+    expect(await store.get(journal, text)).toBeUndefined();
+    await store.delete(objectOf('prod'));
+    expect(await (await open()).list(JOURNALS)).toEqual([]);
+  });
+
+  test('gives back any bytes, and overwrites them when told to', async () => {
+    const [store, key, bytes] = [await create()(), objectOf('prod', 'bundle'), randomBytes(700_000)];
+    await store.putIf(key, { text: 'first' }, 'always');
+    await store.putIf(key, { file: join(writeFiles(freshDir(), { bytes }), 'bytes') }, 'always');
+    expect((await store.get(key, buffer)).value.equals(bytes)).toBe(true);
+  });
+
+  test('creates a key only if it is absent', async () => {
+    const store = await create()();
+    expect(await store.putIf(journal, { text: 'first ☃' }, 'absent')).toBeDefined();
+    expect(await store.putIf(journal, { text: 'second' }, 'absent')).toBeUndefined();
+    expect((await store.get(journal, text)).value).toBe('first ☃');
+  });
+
+  test('replaces a key only while it has the given tag', async () => {
+    const store = await create()();
+    const first = await store.putIf(journal, { text: 'first' }, 'absent');
+    const second = await store.putIf(journal, { text: 'second' }, first);
+    expect(await store.putIf(journal, { text: 'third' }, first)).toBeUndefined();
+    expect(await store.get(journal, text)).toEqual({ value: 'second', tag: second.tag });
+  });
+
+  test('lets exactly one of several simultaneous writers win', async () => {
+    const open = create();
+    const base = await (await open()).putIf(journal, { text: 'base' }, 'absent');
+    const writers = await Promise.all([0, 1, 2].map(open));
+    const results = await Promise.all(writers.map((store, index) => store.putIf(journal, { text: `${index}` }, base)));
+    expect(results.filter(Boolean)).toHaveLength(1);
+    expect((await writers[0].get(journal, text)).value).toBe(`${results.findIndex(Boolean)}`);
+  });
+
+  test("lists journals under any name, and one environment's objects, until they are deleted", async () => {
+    const store = await create()();
+    const [journals, kept, deleted] = [[storeKey('Odd.name@1'), journal], objectOf('prod'), objectOf('prod', 'plan')];
+    for (const key of [...journals, kept, deleted, objectOf('prod-2')]) await store.putIf(key, { text: 'x' }, 'absent');
+    await store.delete(deleted);
+    expect((await store.list(JOURNALS)).sort()).toEqual(journals);
+    expect(await store.list(runsOf('prod'))).toEqual([kept]);
+    expect(await store.get(deleted, text)).toBeUndefined();
+  });
+});

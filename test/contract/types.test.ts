@@ -1,0 +1,44 @@
+// Mistakes that the type checker must refuse.
+import { join } from 'node:path';
+import { expect, test } from '@jest/globals';
+import { execa } from 'execa';
+import { freshDir, project, writeFiles } from '../support/machine.ts';
+
+const PRELUDE = `import type { EngineCli } from '${project}/src/engine/cli.ts';
+import type { Journal } from '${project}/src/history/formats/current.ts';
+import type { History } from '${project}/src/history/history.ts';
+import type { Cleared, Plan } from '${project}/src/model/plan.ts';
+import { reprovision } from '${project}/src/provision/provisioners/reprovision.ts';
+import { runTasks } from '${project}/src/provision/tasks/run-tasks.ts';
+import { apply, begin } from '${project}/src/stages/apply/apply.ts';
+import { gate } from '${project}/src/stages/gate.ts';
+import { provision } from '${project}/src/stages/provision.ts';
+declare const plan: Plan, cleared: Cleared, cli: EngineCli, journal: Journal, history: History, _: never;
+`;
+const USES = [
+  'begin(PLAN, _, _)',
+  "apply({ id: '', plan: PLAN }, _, _, _, _)",
+  "provision({ id: '', plan: PLAN }, _, _, _, _)",
+  "cli.apply('', PLAN)",
+  'reprovision(PLAN, _, _)',
+  'runTasks(PLAN, [], _)',
+];
+const SOUND = USES.map((use) => use.replace('PLAN', 'gate(plan, {})'));
+const MISTAKES = [
+  ...USES.map((use) => use.replace('PLAN', 'plan')),
+  "begin({ ...cleared, file: 'another' }, _, _)",
+  "journal.runs[0]!.status = 'pending'",
+  'journal.runs.pop()',
+  'history.update(() => {})',
+];
+
+test('a change that skips the gate, or an edit of a journal outside its transitions, does not compile', async () => {
+  const compilerOptions = { noUnusedLocals: false, typeRoots: [join(project, 'node_modules/@types')] };
+  const dir = writeFiles(freshDir(), {
+    'uses.ts': PRELUDE + [...SOUND, ...MISTAKES].join(';\n'),
+    'tsconfig.json': JSON.stringify({ extends: join(project, 'tsconfig.json'), compilerOptions, include: ['uses.ts'] }),
+  });
+  const { stdout } = await execa('tsc', ['--project', dir], { preferLocal: true, reject: false });
+  const lines = [...PRELUDE.split('\n').slice(0, -1), ...SOUND, ...MISTAKES];
+  expect([...stdout.matchAll(/uses\.ts\((\d+),/g)].map(([, line]) => lines[line - 1])).toEqual(MISTAKES);
+});

@@ -1,0 +1,35 @@
+import { expect, test } from '@jest/globals';
+import * as args from '../../../src/engine/args.ts';
+
+const common = { lockTimeout: 1500, varFiles: ['all'], applyVarFiles: [], evaluatesEarly: false };
+const early = { ...common, evaluatesEarly: true, parallelism: 3, applyVarFiles: ['some'] };
+
+test.each([
+  [args.initArgs(common, 'b', {}), 'init -reconfigure -backend-config=b -var-file=all'],
+  [
+    args.initArgs(common, 'b', { pluginDir: 'p', getModules: false, readOnlyLockFile: true }),
+    'init -reconfigure -backend-config=b -plugin-dir=p -get=false -lockfile=readonly -var-file=all',
+  ],
+  [args.planArgs(common, 'f', {}), 'plan -lock-timeout=2s -out=f -var-file=all'],
+  [args.planArgs(early, 'f', { destroy: true }), 'plan -lock-timeout=2s -parallelism=3 -out=f -destroy -var-file=all'],
+  [
+    args.planArgs(common, 'f', { refreshOnly: true, lock: false, targets: ['a.b'], replace: ['c.d'] }),
+    'plan -lock-timeout=2s -out=f -refresh-only -lock=false -target=a.b -replace=c.d -var-file=all',
+  ],
+  [args.showArgs(common, 'f'), 'show -json f'],
+  [args.showArgs(early, 'f'), 'show -json -var-file=all f'],
+  [args.applyArgs(common, 'f'), 'apply -lock-timeout=2s f'],
+  [args.applyArgs(early, 'f'), 'apply -lock-timeout=2s -parallelism=3 -var-file=some f'],
+  [args.untaintArgs(early, 'a.b'), 'untaint -lock-timeout=2s -var-file=all a.b'],
+  [args.pullArgs(common), 'state pull'],
+  [args.pushArgs(common, 'f', true), 'state push -lock-timeout=2s -force f'],
+  [args.deleteWorkspaceArgs(common, 'w'), 'workspace delete -lock-timeout=2s w'],
+  [args.deleteWorkspaceArgs(common, 'w', true), 'workspace delete -force -lock=false w'],
+  [args.unlockArgs('id'), 'force-unlock -force id'],
+])('the arguments %j', (built, expected) => {
+  expect(built.join(' ')).toBe(expected);
+});
+
+test('an address with spaces and quotes stays one argument', () => {
+  expect(args.planArgs(common, 'f', { targets: ['a.b["x -destroy"]'] })).toContain('-target=a.b["x -destroy"]');
+});

@@ -1,0 +1,21 @@
+import { expect, test } from '@jest/globals';
+import { summaryOf } from '../../../src/model/summary.ts';
+import { planMarkdown } from '../../../src/render/markdown.ts';
+
+test('plan.md keeps to its limit however large each part is', () => {
+  const many = Array.from({ length: 5000 }, (_, index) => ({
+    address: `a.b["${'`'.repeat(index % 50)}☃"]`,
+    action: 'delete',
+  }));
+  const text = `${'`'.repeat(100_000)}\n`.repeat(50);
+  const summary = { ...summaryOf('plan', 'prod'), changes: many, drift: many };
+  const markdown = planMarkdown({
+    id: 'id',
+    time: new Date().toISOString(),
+    build: { label: 'b' },
+    summary,
+    plan: { text, provisioning: text },
+  });
+  expect(Buffer.byteLength(markdown)).toBeLessThanOrEqual(65_536);
+  expect(markdown.match(/Cut here to fit a comment/g)).toHaveLength(4);
+});
