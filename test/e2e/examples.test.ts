@@ -1,130 +1,187 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import { addressesIn } from '../support/backends.ts';
-import { Concourse } from '../support/concourse.ts';
-import { freshDir, read, unique } from '../support/machine.ts';
+import { CONCOURSE_VERSIONS, Concourse, green } from '../support/concourse/concourse.ts';
+import { freshDir, read, unique, writeFiles } from '../support/machine.ts';
 import { startSshd, user } from '../support/sshd.ts';
 
+const EXAMPLES = readdirSync('examples').filter((name) => name.endsWith('.yml'));
+const README_PIPELINE = /```yaml\n(.*?)```/s.exec(read('README.md'))[1];
+const SECRETS = { repo_uri: 'repo.git', state_bucket: 'state', github_repository: 'acme/web', github_token: 'token' };
+
 const release = (stack, version) => ({ [`terraform/${stack}/release.auto.tfvars`]: `release = "${version}"` });
+const outcomes = (ci) => ci.builds.map(({ job, status }) => `${job} ${status}`);
+const servers = async (ci, env) => (await ci.backend(env).state(env)).outputs.web_hosts.value;
 
-function passed({ succeeded, log }) {
-  if (!succeeded) throw new Error(log);
-  return log;
-}
-
-test.each(readdirSync('examples').filter((name) => name.endsWith('.yml')))(
+test.each([...EXAMPLES.map((name) => [name, read('examples', name)]), ["the README's pipeline", README_PIPELINE]])(
   '%s passes lint with no warning',
-  async (name) => {
-    expect((await execa('dist/concourse-terraform', ['lint', '--strict', join('examples', name)])).stdout).toContain(
-      '0 errors and 0 warnings',
-    );
+  async (_, text) => {
+    const file = join(writeFiles(freshDir(), { 'pipeline.yml': text }), 'pipeline.yml');
+    const { stdout } = await execa('dist/concourse-terraform', ['lint', '--strict', file]);
+    expect(stdout).toContain('0 errors and 0 warnings');
   },
 );
 
-test('reviewed apply, also after a changed source has wiped the history', async () => {
-  const ci = new Concourse('examples/reviewed-apply.yml');
-  ci.push('repo');
-  await ci.settle();
-  expect(ci.builds.map(({ job }) => job)).toEqual(['plan']);
+describe.each(CONCOURSE_VERSIONS)('on Concourse %s', (version) => {
+  const example = (name, settings) => new Concourse(`examples/${name}.yml`, { version, secrets: SECRETS, ...settings });
 
-  ci.changeSource('infra', { keep: 30 });
-  await expect(ci.run('apply')).rejects.toThrow('No versions satisfy');
-  await ci.settle();
-  expect(passed(await ci.run('apply'))).toMatch(/^Plan \S+ for "production"/);
-  ci.push('repo', release('app', '2.0.0'));
-  await ci.settle();
-  expect(ci.buildsOf('smoke-test').map(passed)).toEqual([expect.stringContaining('db.production.example.com')]);
-  passed(await ci.run('discard'));
-  expect((await ci.run('apply')).log).toContain('was discarded');
-});
-
-test('staging then production', async () => {
-  const ci = new Concourse('examples/staging-then-production.yml', {}, { major: 7 });
-  ci.push('repo');
-  await ci.settle();
-  ci.push('repo', { 'terraform/app/broken.tf': 'resource {' });
-  await ci.settle();
-  expect(ci.builds.map(({ job, succeeded }) => [job, succeeded])).toEqual([
-    ['deploy-staging', true],
-    ['plan-production', true],
-    ['deploy-staging', false],
-  ]);
-  passed(await ci.run('apply-production'));
-  const servers = async (env) => (await ci.backend(env).state(env)).outputs.web_hosts.value.length;
-  expect(await servers('staging')).toBe(1);
-  expect(await servers('production')).toBe(3);
-});
-
-test('pull-request environments, with a comment and a sweep', async () => {
-  const ci = new Concourse('examples/pull-requests.yml');
-  const backend = ci.backend('environments');
-  for (const number of ['4', '42']) {
-    ci.push('pull-request', { '.git/resource/pr': number });
+  async function planned(name) {
+    const ci = example(name);
+    ci.push('repo');
     await ci.settle();
+    green(ci.builds[0]);
+    return ci;
   }
-  expect(ci.sent.map(({ params, file }) => file(params.comment_file))).toEqual(
-    Array(2).fill(expect.stringMatching(/^### Preview for `production`: 3 to create/)),
-  );
-  await backend.setJournal(
-    'pr-4-web',
-    JSON.stringify({ ...(await backend.journal('pr-4-web')), last_apply_at: '2020-01-01T00:00:00Z' }),
-  );
-  ci.push('nightly');
-  await ci.settle();
-  ci.builds.forEach(passed);
-  expect(await backend.workspaces()).toEqual(['pr-42-web']);
-});
 
-test('drift', async () => {
-  const [settings, file] = [{ folder: unique() }, join(freshDir(), 'motd')];
-  const [deploying, watching] = ['reviewed-apply', 'drift'].map(
-    (name) => new Concourse(`examples/${name}.yml`, {}, settings),
-  );
-  deploying.push('repo', {
-    'terraform/app/motd.tf': `resource "local_file" "motd" {\n filename = "${file}"\n content = "hello"\n}`,
+  test("the README's pipeline applies the plan that its plan job showed", async () => {
+    const ci = new Concourse(README_PIPELINE, { version, secrets: SECRETS });
+    ci.push('repo', { 'terraform/main.tf': 'resource "terraform_data" "it" {}' });
+    await ci.settle();
+    expect(outcomes(ci)).toEqual(['plan succeeded']);
+    expect(ci.builds[0].log).toContain('terraform_data.it will be created');
+    const applied = green(await ci.run('apply'));
+    expect(applied.step('get', 'infra').version).toEqual(ci.builds[0].step('put', 'infra').version);
+    expect(addressesIn(await ci.backend('infra').state('production'))).toEqual(['terraform_data.it']);
   });
-  passed(await deploying.run('plan'));
-  passed(await deploying.run('apply'));
-  for (const content of ['hello', 'by hand']) {
-    writeFileSync(file, content);
-    watching.push('hourly');
-    await watching.settle();
-  }
-  expect(watching.builds.map(({ succeeded }) => succeeded)).toEqual([true, false]);
-  expect(watching.builds[1].log).toMatch(/has drifted.*local_file.motd/s);
-});
 
-test('provisioning', async () => {
-  const [sshd, site] = [await startSshd(), freshDir()];
-  try {
-    sshd.cloudInit('echo "status: done"');
-    const variables = {
-      server_addresses: ['127.0.0.1'],
-      ssh_user: user,
-      ssh_port: sshd.port,
-      ssh_private_key: sshd.key.private,
-      site_directory: site,
-    };
-    const ci = new Concourse('examples/provisioning.yml', variables);
-    ci.push('repo', release('servers', '2.0.0'));
+  describe('reviewed-apply', () => {
+    test('starts the smoke test for a new state, and not for a plan', async () => {
+      const ci = await planned('reviewed-apply');
+      green(await ci.run('apply'));
+      ci.push('repo', release('app', '2.0.0'));
+      await ci.settle();
+      expect(outcomes(ci)).toEqual(['plan succeeded', 'apply succeeded', 'plan succeeded', 'smoke-test succeeded']);
+      expect(ci.builds.at(-1).step('task', 'read-outputs').log).toBe('db.production.example.com');
+    });
+
+    test('refuses a discarded plan', async () => {
+      const ci = await planned('reviewed-apply');
+      green(await ci.run('discard'));
+      const put = (await ci.run('apply')).step('put', 'infra');
+      expect(put.status).toBe('failed');
+      expect(put.log).toContain('was discarded');
+    });
+
+    test.each([
+      ['a changed source', (ci) => ci.changeSource('infra', { keep: 30 })],
+      ['a rotated secret', (ci) => ci.rotateSecret('state_bucket', 'other') && ci.check('infra')],
+    ])('applies a plan from before %s wiped the history', async (_, wipe) => {
+      const ci = await planned('reviewed-apply');
+      await wipe(ci);
+      const build = await ci.run('apply');
+      await ci.settle();
+      expect(green(build).step('put', 'infra').log).toMatch(/^Plan \S+ for "production"/);
+    });
+  });
+
+  test('staging-then-production plans production only from a commit that passed staging', async () => {
+    const ci = await planned('staging-then-production');
+    ci.push('repo', { 'terraform/app/broken.tf': 'resource {' });
     await ci.settle();
-    expect(passed(await ci.run('apply'))).toMatch(/cloud-init is done.*Setting up.*Release 2.0.0 is on/s);
-    expect(read(site, 'release')).toBe('2.0.0\n');
-    expect(read(site, 'index.html')).toContain('It works');
-    expect(passed(await ci.run('reprovision'))).toContain('Setting up');
-  } finally {
-    await sshd.stop();
-  }
-});
+    expect(outcomes(ci)).toEqual(['deploy-staging succeeded', 'plan-production succeeded', 'deploy-staging failed']);
+    green(await ci.run('apply-production'));
+    expect(await servers(ci, 'staging')).toHaveLength(1);
+    expect(await servers(ci, 'production')).toHaveLength(3);
+  });
 
-test('the retirement of a service whose stacks have separate keys', async () => {
-  const ci = new Concourse('examples/retire-service.yml');
-  ci.push('repo');
-  passed(await ci.run('deploy'));
-  passed(await ci.run('plan-retirement'));
-  expect(addressesIn(await ci.backend('billing-data').state('production'))).toEqual(['terraform_data.database']);
-  passed(await ci.run('retire'));
-  for (const name of ['billing-web', 'billing-data']) expect(await ci.backend(name).workspaces()).toEqual([]);
+  test('several-environments hands each environment its own plan', async () => {
+    const ci = await planned('several-environments');
+    green(await ci.run('apply-america'));
+    green(await ci.run('apply-europe'));
+    expect(await servers(ci, 'america')).toEqual([0, 1].map((index) => `web-${index}.america.example.com`));
+    expect(await servers(ci, 'europe')).toEqual([0, 1, 2].map((index) => `web-${index}.europe.example.com`));
+  });
+
+  test('pull-requests comments on each request, and sweeps an idle environment away', async () => {
+    const ci = example('pull-requests');
+    const backend = ci.backend('environments');
+    for (const number of ['4', '42']) {
+      ci.push('pull-request', { '.git/resource/pr': number });
+      await ci.settle();
+    }
+    expect(ci.sent.map(({ params, file }) => file(params.comment_file))).toEqual(
+      Array(2).fill(expect.stringMatching(/^### Preview for `production`: 3 to create/)),
+    );
+    await backend.setJournal(
+      'pr-4-web',
+      JSON.stringify({ ...(await backend.journal('pr-4-web')), last_apply_at: '2020-01-01T00:00:00Z' }),
+    );
+    ci.push('nightly');
+    await ci.settle();
+    ci.builds.forEach(green);
+    expect(await backend.workspaces()).toEqual(['pr-42-web']);
+  });
+
+  test('drift goes red after a change by hand', async () => {
+    const [settings, file] = [{ folder: unique() }, join(freshDir(), 'motd')];
+    const [deploying, watching] = ['reviewed-apply', 'drift'].map((name) => example(name, settings));
+    deploying.push('repo', {
+      'terraform/app/motd.tf': `resource "local_file" "motd" {\n filename = "${file}"\n content = "hello"\n}`,
+    });
+    green(await deploying.run('plan'));
+    green(await deploying.run('apply'));
+    for (const content of ['hello', 'by hand']) {
+      writeFileSync(file, content);
+      watching.push('hourly');
+      await watching.settle();
+    }
+    expect(outcomes(watching)).toEqual(['detect-drift succeeded', 'detect-drift failed']);
+    expect(watching.builds[1].step('put', 'production-drift').log).toMatch(/has drifted.*local_file.motd/s);
+  });
+
+  test('provisioning deploys a release, and can run the provisioners again', async () => {
+    const [sshd, site] = [await startSshd(), freshDir()];
+    try {
+      sshd.cloudInit('echo "status: done"');
+      const ci = example('provisioning', {
+        vars: { server_addresses: ['127.0.0.1'], ssh_user: user, ssh_port: sshd.port, site_directory: site },
+        secrets: { ...SECRETS, ssh_private_key: sshd.key.private },
+      });
+      ci.push('repo', release('servers', '2.0.0'));
+      await ci.settle();
+      const applied = green(await ci.run('apply'));
+      expect(applied.step('put', 'servers').log).toMatch(/cloud-init is done.*Setting up.*Release 2.0.0 is on/s);
+      expect(read(site, 'release')).toBe('2.0.0\n');
+      expect(read(site, 'index.html')).toContain('It works');
+      expect(green(await ci.run('reprovision')).step('put', 'servers').log).toContain('Setting up');
+    } finally {
+      await sshd.stop();
+    }
+  });
+
+  test('retire-service destroys stacks that have separate keys, after review', async () => {
+    const ci = example('retire-service');
+    ci.push('repo');
+    green(await ci.run('deploy'));
+    green(await ci.run('plan-retirement'));
+    expect(addressesIn(await ci.backend('billing-data').state('production'))).toEqual(['terraform_data.database']);
+    green(await ci.run('retire'));
+    for (const name of ['billing-web', 'billing-data']) expect(await ci.backend(name).workspaces()).toEqual([]);
+  });
+
+  test("lint's remedy of planning on a second resource hands the new state on", async () => {
+    const pipeline = `
+resources:
+- {name: repo, type: git}
+- {name: infra, type: terraform, source: {env_name: production}}
+- {name: infra-plan, type: terraform, source: {env_name: production}}
+jobs:
+- name: deploy
+  plan:
+  - {get: repo}
+  - {put: infra-plan, params: {terraform_source: repo/terraform/app, plan_only: true}}
+  - {put: infra, params: {plan: infra-plan}}
+- name: next
+  plan: [{get: infra, passed: [deploy]}]`;
+    const ci = new Concourse(pipeline, { version });
+    ci.push('repo');
+    green(await ci.run('deploy'));
+    expect(
+      green(await ci.run('next'))
+        .step('get', 'infra')
+        .file('outputs/database'),
+    ).toBe('db.production.example.com');
+  });
 });
