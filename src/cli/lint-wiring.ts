@@ -1,10 +1,5 @@
 import { canonicalJson, dig } from '../runtime/json.ts';
-import type { Path, Resource, Step } from './pipeline.ts';
-
-export interface Finding {
-  readonly path: Path;
-  readonly message: string;
-}
+import type { Finding, Resource, Step } from './pipeline.ts';
 
 /** Steps that are each valid, and together do what nobody wants. */
 export function wiringWarnings(resources: readonly Resource[], steps: readonly Step[]): Finding[] {

@@ -3,8 +3,10 @@ import type { PutOptions, SourceOptions } from '../options/schema.ts';
 import { normalise, type Place, type Problem, schemaProblems } from '../options/validate.ts';
 import { Failure } from '../runtime/failure.ts';
 import { dig } from '../runtime/json.ts';
-import { type Finding, wiringWarnings } from './lint-wiring.ts';
-import { type Path, type Pipeline, type Resource, readPipeline } from './pipeline.ts';
+import { mountWarnings } from './lint-mounts.ts';
+import { passedWarnings } from './lint-passed.ts';
+import { wiringWarnings } from './lint-wiring.ts';
+import { type Finding, type Path, type Pipeline, type Resource, readPipeline, type Step } from './pipeline.ts';
 import { logFor } from './terminal.ts';
 import { hasVariable } from './variables.ts';
 
@@ -14,16 +16,7 @@ export async function lint(
 ): Promise<string> {
   logFor(process.stderr);
   const pipeline = readPipeline(file);
-  const resources = ownResources(pipeline, flags.type);
-  const steps = pipeline.steps.filter((step) => resources.some(({ name }) => name === step.resource));
-  const errors = [
-    ...resources.flatMap(({ source, path }) => problemsIn('source', source, [...path, 'source'])),
-    ...steps.flatMap(({ kind, fields, path }) => [
-      ...problemsIn(kind, fields.params, [...path, 'params']),
-      ...(kind === 'put' ? problemsIn('get', fields.get_params, [...path, 'get_params']) : []),
-    ]),
-  ];
-  const warnings = wiringWarnings(resources, steps);
+  const { resources, steps, errors, warnings } = examine(pipeline, flags.type);
 
   const located = (level: string) => (finding: Finding) => ({
     line: pipeline.lineAt(finding.path),
@@ -41,6 +34,24 @@ export async function lint(
   const verdict = `${file}: ${count(errors, 'error')} and ${count(warnings, 'warning')} in ${count(resources, 'resource')} and ${count(steps, 'step')}.`;
   if (errors.length > 0 || (flags.strict && warnings.length > 0)) throw new Failure(verdict);
   return verdict;
+}
+
+/** The resources of this type, the steps that use them, and what is wrong with those. */
+export function examine(
+  pipeline: Pipeline,
+  type?: string,
+): { resources: Resource[]; steps: Step[]; errors: Finding[]; warnings: Finding[] } {
+  const resources = ownResources(pipeline, type);
+  const steps = pipeline.steps.filter((step) => resources.some(({ name }) => name === step.resource));
+  const errors = [
+    ...resources.flatMap(({ source, path }) => problemsIn('source', source, [...path, 'source'])),
+    ...steps.flatMap(({ kind, fields, path }) => [
+      ...problemsIn(kind, fields.params, [...path, 'params']),
+      ...(kind === 'put' ? problemsIn('get', fields.get_params, [...path, 'get_params']) : []),
+    ]),
+  ];
+  const warnings = [wiringWarnings, mountWarnings, passedWarnings].flatMap((find) => find(resources, steps));
+  return { resources, steps, errors, warnings };
 }
 
 /** A type counts as ours by the name of its image, which also finds the older resource's, or by being called `terraform`. */

@@ -14,18 +14,43 @@ export interface Resource {
   readonly type: unknown;
   /** With the `defaults` of its type. */
   readonly source: unknown;
+  /** The source or its defaults are a `((variable))`, so options may be set that the file does not show. */
+  readonly sourceHidden: boolean;
   readonly path: Path;
 }
 
-export interface Step {
+/** One variable of an `across`. */
+export interface Across {
+  readonly name: string;
+  /** Undefined where the list is itself a `((variable))`. */
+  readonly values: readonly unknown[] | undefined;
+}
+
+/** Where a step stands in its job. */
+interface Position {
+  readonly job: string;
+  readonly path: Path;
+  /** Of the step itself, and of the steps around it. */
+  readonly across: readonly Across[];
+  /** The directories that earlier steps have left for it. Null stands for those of a task whose file is elsewhere. */
+  readonly artifacts: readonly (string | null)[];
+  /** It is in a hook that runs only when something went wrong. */
+  readonly afterFailure: boolean;
+}
+
+export interface Step extends Position {
   readonly kind: 'get' | 'put';
   /** What later steps call its directory. */
   readonly name: string;
   readonly resource: string;
-  readonly job: string;
   readonly fields: Fields;
   readonly params: Fields;
+}
+
+/** Something that lint has to say about a place in the file. */
+export interface Finding {
   readonly path: Path;
+  readonly message: string;
 }
 
 export interface Pipeline {
@@ -37,29 +62,24 @@ export interface Pipeline {
   lineAt(path: Path): number;
 }
 
-const NESTING = [
-  'plan',
-  'do',
-  'try',
-  'in_parallel',
-  'steps',
-  'aggregate',
-  'on_success',
-  'on_failure',
-  'on_error',
-  'on_abort',
-  'ensure',
-];
+const NESTING = ['plan', 'do', 'try', 'in_parallel', 'steps', 'aggregate'];
+const FAILURE_HOOKS = ['on_failure', 'on_error', 'on_abort'];
+const HOOKS = ['on_success', ...FAILURE_HOOKS, 'ensure'];
 
 export function readPipeline(file: string): Pipeline {
-  const { document, lineOf } = readYaml(readText(process.cwd(), file, 'The pipeline'), file);
+  return parsePipeline(readText(process.cwd(), file, 'The pipeline'), file);
+}
+
+export function parsePipeline(text: string, file: string): Pipeline {
+  const { document, lineOf } = readYaml(text, file);
   const whole = contentOf(document, file);
   const listed = (key: string): Fields[] => [dig(whole, [key]) ?? []].flat().map((item) => (isMap(item) ? item : {}));
   const types = listed('resource_types');
   const resources = listed('resources').map(({ name, type, source }, index): Resource => {
     const defaults = types.find((each) => each.name === type)?.defaults;
     const merged = isMap(defaults) && (isMap(source) || !source) ? { ...defaults, ...(source ?? {}) } : source;
-    return { name: String(name), type, source: merged, path: ['resources', String(index)] };
+    const sourceHidden = typeof source === 'string' || typeof defaults === 'string';
+    return { name: String(name), type, source: merged, sourceHidden, path: ['resources', String(index)] };
   });
 
   /** Follows aliases and merge keys, to where the text really stands. */
@@ -81,7 +101,10 @@ export function readPipeline(file: string): Pipeline {
     }
     return lineOf((place.at as Node | null)?.range?.[0] ?? 0);
   };
-  const steps = listed('jobs').flatMap((job, index) => stepsIn(job, ['jobs', String(index)], String(job.name)));
+  const steps = listed('jobs').flatMap((job, index) => {
+    const path = ['jobs', String(index)];
+    return contentsOf(job, { job: String(job.name), path, across: [], artifacts: [], afterFailure: false }).steps;
+  });
   return { file, types, resources, steps, lineAt };
 }
 
@@ -92,14 +115,75 @@ export function findResource({ file, resources }: Pipeline, name: string): Resou
   throw new Failure(`${file} has no resource "${name}". ${nearest(name, names)}`.trim());
 }
 
-function stepsIn(value: unknown, path: Path, job: string): Step[] {
-  if (Array.isArray(value)) return value.flatMap((item, index) => stepsIn(item, [...path, String(index)], job));
-  if (!isMap(value)) return [];
-  const own = (['get', 'put'] as const)
-    .filter((kind) => value[kind] !== undefined)
+/** The gets and puts within a step, and the directories that it leaves for later steps. */
+interface Contents {
+  readonly steps: Step[];
+  readonly made: Position['artifacts'];
+}
+
+function contentsOf(value: unknown, at: Position, parallel = false): Contents {
+  if (Array.isArray(value)) {
+    return inOrder(Object.keys(value), at, parallel, (index, inner) => contentsOf(value[Number(index)], inner));
+  }
+  if (!isMap(value)) return { steps: [], made: [] };
+
+  const across = [...at.across, ...acrossOf(value)];
+  const nested = inOrder(NESTING, { ...at, across }, false, (key, inner) =>
+    contentsOf(value[key], inner, ['in_parallel', 'aggregate'].includes(key) || (key === 'steps' && !value.limit)),
+  );
+  // What is fetched within an `across` stays within it. The step's hooks stand outside it.
+  const made = value.across ? [] : [...artifactsOf(value), ...nested.made];
+  const hooks = inOrder(HOOKS, { ...at, artifacts: [...at.artifacts, ...made] }, false, (key, inner) => {
+    const failed = FAILURE_HOOKS.includes(key);
+    const hook = contentsOf(value[key], { ...inner, afterFailure: inner.afterFailure || failed });
+    return failed ? { ...hook, made: [] } : hook;
+  });
+  return {
+    steps: [...ownSteps(value, { ...at, across }), ...nested.steps, ...hooks.steps],
+    made: [...made, ...hooks.made],
+  };
+}
+
+/** Reads the parts under `keys`. Each sees what the earlier ones made, unless they run in parallel. */
+function inOrder(
+  keys: readonly string[],
+  at: Position,
+  parallel: boolean,
+  read: (key: string, at: Position) => Contents,
+): Contents {
+  const steps: Step[] = [];
+  const made: (string | null)[] = [];
+  for (const key of keys) {
+    const artifacts = parallel ? at.artifacts : [...at.artifacts, ...made];
+    const part = read(key, { ...at, path: [...at.path, key], artifacts });
+    steps.push(...part.steps);
+    made.push(...part.made);
+  }
+  return { steps, made };
+}
+
+function ownSteps(fields: Fields, at: Position): Step[] {
+  return (['get', 'put'] as const)
+    .filter((kind) => fields[kind] !== undefined)
     .map((kind): Step => {
-      const [name, params] = [String(value[kind]), isMap(value.params) ? value.params : {}];
-      return { kind, name, resource: String(value.resource ?? name), job, fields: value, params, path };
+      const [name, params] = [String(fields[kind]), isMap(fields.params) ? fields.params : {}];
+      return { ...at, kind, name, resource: String(fields.resource ?? name), fields, params };
     });
-  return [...own, ...NESTING.flatMap((key) => stepsIn(value[key], [...path, key], job))];
+}
+
+function acrossOf({ across }: Fields): Across[] {
+  return (Array.isArray(across) ? across : []).filter(isMap).map((each) => ({
+    name: String(each.var),
+    values: Array.isArray(each.values) ? each.values : undefined,
+  }));
+}
+
+function artifactsOf({ get, put, no_get, task, config, output_mapping }: Fields): (string | null)[] {
+  if (get !== undefined) return [String(get)];
+  if (put !== undefined) return no_get === true ? [] : [String(put)];
+  if (task === undefined) return [];
+  const mapping = isMap(output_mapping) ? output_mapping : {};
+  const outputs = isMap(config) ? (config.outputs ?? []) : undefined;
+  if (!Array.isArray(outputs)) return [...Object.values(mapping).map(String), null];
+  return outputs.map((output) => String(dig(output, ['name']))).map((name) => String(mapping[name] ?? name));
 }

@@ -1,0 +1,72 @@
+import { join, normalize } from 'node:path';
+import { dig, isMap } from '../runtime/json.ts';
+import { hasVariable } from './variables.ts';
+
+type Options = Readonly<Record<string, unknown>>;
+
+/** Where Concourse mounts a put's inputs. */
+const PUT_DIRECTORY = '/tmp/build/put/';
+
+/** A path that an option gives. */
+export interface NamedPath {
+  readonly level: 'source' | 'params';
+  readonly option: string;
+  readonly path: string;
+  /** The put does not fail without it, but falls back on the saved inputs. */
+  readonly hasFallback?: boolean;
+}
+
+/** The input that a path lies in. Undefined for a path in the image, or one that is in no single input. */
+export function inputOf(path: string): string | undefined {
+  const [first] = normalize(path.startsWith(PUT_DIRECTORY) ? path.slice(PUT_DIRECTORY.length) : path).split('/');
+  return first && first !== '.' && first !== '..' ? first : undefined;
+}
+
+/**
+ * The paths that a put reads. That depends on its action, and for some actions on whether the root module is mounted.
+ * A put that may choose its plan by the mounted files (`plan_run`) is the caller's to judge.
+ */
+export function pathsRead(source: Options, params: Options, isMounted: (path: string) => boolean): NamedPath[] {
+  const given = (option: string): NamedPath[] => pathsOf(option, source, params);
+  const { action = 'apply' } = params;
+  // A bare name is looked up on PATH, and a variable most often stands for a path in the image.
+  const engine = given('engine_path').filter(({ path }) => path.includes('/') && !hasVariable(inputOf(path)));
+  const always = [...(action === 'discard' ? [] : engine), ...given('env_name_file'), ...given('plan')];
+  if (params.plan || params.plan_run) return always;
+  const ownVariables = given('var_files').filter(({ level }) => level === 'params');
+  if (action === 'retire') return [...always, ...ownVariables];
+  if (!['apply', 'destroy', 'preview', 'provision'].includes(String(action))) return always;
+
+  const [root] = given('terraform_source');
+  const extras = [...given('include'), ...given('provision')];
+  const beside = ['var_files', 'import_files', 'override_files', 'module_override_files'].flatMap(given);
+  if (root) {
+    const plugins = given('plugin_dir')
+      .filter(({ path }) => !path.startsWith('/') && !hasVariable(path) && !hasVariable(root.path))
+      .map((named) => ({ ...named, path: join(root.path, named.path) }));
+    const all = [root, ...beside, ...plugins, ...extras];
+    const needsRoot = action === 'apply' || root.level === 'params' || params.fail_on === 'changes';
+    if (needsRoot || isMounted(root.path)) return [...always, ...all];
+    // A plain preview is most likely meant to show the repository, if the job has fetched that.
+    if (action === 'preview' && !params.fail_on) return [...always, ...ownVariables, ...all.map(withFallback)];
+  }
+  return [...always, ...ownVariables, ...extras.map(withFallback)];
+}
+
+/** The paths of one option. Its value in params replaces that in source. */
+export function pathsOf(option: string, source: Options, params: Options): NamedPath[] {
+  const level = params[option] === undefined ? 'source' : 'params';
+  const items = [params[option] ?? source[option]].flat();
+  return items
+    .flatMap((item) => (isMap(item) ? [item.src, item.dst, ...taskFiles(item)] : [item]))
+    .filter((path) => typeof path === 'string')
+    .map((path) => ({ level, option, path }));
+}
+
+function taskFiles({ steps }: Options): unknown[] {
+  return [steps].flat().flatMap((step) => [dig(step, ['script']), dig(step, ['upload', 'from'])]);
+}
+
+function withFallback(named: NamedPath): NamedPath {
+  return { ...named, hasFallback: true };
+}
