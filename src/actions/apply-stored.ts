@@ -2,11 +2,10 @@ import { backendId } from '../backends/credentials.ts';
 import { log } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
 import { engineVersion } from '../engine/cli.ts';
-import type { Environment } from '../environment/environment.ts';
+import type { Environment, Lease } from '../environment/environment.ts';
 import { responseOf } from '../environment/fetch.ts';
 import { type Bundle, loadBundle } from '../history/bundle.ts';
 import type { Report } from '../history/formats/current.ts';
-import type { Lease } from '../history/lease.ts';
 import { type PlanStatus, planStatus } from '../history/plan-status.ts';
 import { resumeAttempt } from '../history/transitions.ts';
 import type { Overlay } from '../inputs/overlay.ts';
@@ -46,7 +45,7 @@ export async function applyStored(
     const done = status.kind === 'applied' && (await responseOf(environment, status.result));
     if (done) return announce(`Plan ${id} has already been applied, so nothing runs.`, done);
     if (status.kind === 'applied' && status.retry && status.by) {
-      return retryProvisioning(status.by.id, report, put, environment, overlay, lease);
+      return retryProvisioning(status.by.id, report, put, overlay, lease);
     }
     assertPending(id, name, status);
 
@@ -57,10 +56,10 @@ export async function applyStored(
     const [checkout, { state, journal }] = await prepareToChange(inputs, put, environment, { credentialsApart: true });
     const newer = assertPending(id, name, planStatus(journal, id, { planned: report.state, current: state }));
     if (newer) log.warn(newer);
-    const attempt = await begin(cleared, environment, lease, { id, digest: String(report.plan?.bundle) });
-    await applyOrCleanUp(attempt, checkout, state, put, environment, lease);
-    const provisioned = await provision(attempt, checkout, put, environment, lease);
-    return record(attempt, provisioned, environment, lease);
+    const attempt = await begin(cleared, lease, { id, digest: String(report.plan?.bundle) });
+    await applyOrCleanUp(attempt, checkout, state, put, lease);
+    const provisioned = await provision(attempt, checkout, put, lease);
+    return record(attempt, provisioned, lease);
   });
 }
 
@@ -85,10 +84,10 @@ async function retryProvisioning(
   attemptId: string,
   report: Report,
   put: PutSettings,
-  environment: Environment,
   overlay: Overlay,
   lease: Lease,
 ): Promise<Response> {
+  const { environment } = lease;
   log.line(`\nPlan ${report.id} has been applied. What failed after that is tried again.`);
   const cleared = gate({ ...planOfReport(report, undefined), applied: true }, put.guard);
   // After the apply, the lock file may name a provider that nothing needs any more. `init` must be free to drop that.
@@ -97,8 +96,8 @@ async function retryProvisioning(
   const [checkout] = await prepareToChange(inputs, put, environment, { credentialsApart: true });
   await lease.update(resumeAttempt(attemptId));
   const attempt = { id: attemptId, plan: cleared };
-  const provisioned = await provision(attempt, checkout, put, environment, lease);
-  return record(attempt, provisioned, environment, lease);
+  const provisioned = await provision(attempt, checkout, put, lease);
+  return record(attempt, provisioned, lease);
 }
 
 function planOfReport({ id, time, build, summary, plan }: Report, file: string | undefined): Plan {

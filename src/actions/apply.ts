@@ -22,7 +22,7 @@ export async function applyDirectly(put: PutSettings, environment: Environment, 
   return environment.withLease(put, async (lease) => {
     const [checkout, found] = await prepareToChange(inputs, put, environment);
     const reprovisioned = taintedToReprovision(checkout, found.state);
-    const baseline = await reprovisionTainted(reprovisioned, checkout, found, put, environment, lease);
+    const baseline = await reprovisionTainted(reprovisioned, checkout, found, put, lease);
     const plan = await makePlan(checkout, baseline, put, {
       intent: 'apply',
       pack: 'inputs',
@@ -30,9 +30,9 @@ export async function applyDirectly(put: PutSettings, environment: Environment, 
       reprovisioned,
     });
     const cleared = gate(plan, put.guard);
-    const attempt = await begin(cleared, environment, lease, await storeInputs(plan, environment));
-    await applyOrCleanUp(attempt, checkout, baseline.state, put, environment, lease);
-    const provisioned = await provision(attempt, checkout, put, environment, lease);
-    return record(attempt, provisioned, environment, lease);
+    const attempt = await begin(cleared, lease, await storeInputs(plan, environment));
+    await applyOrCleanUp(attempt, checkout, baseline.state, put, lease);
+    const provisioned = await provision(attempt, checkout, put, lease);
+    return record(attempt, provisioned, lease);
   });
 }

@@ -1,8 +1,7 @@
 import { log } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
-import type { Environment } from '../environment/environment.ts';
+import type { Environment, Lease } from '../environment/environment.ts';
 import { responseOf } from '../environment/fetch.ts';
-import type { Lease } from '../history/lease.ts';
 import type { Overlay } from '../inputs/overlay.ts';
 import { ifReadable } from '../model/state.ts';
 import { effectsOf } from '../model/summary.ts';
@@ -20,18 +19,18 @@ import { inputsIfMounted, prepareToChange } from './shared/prepare.ts';
 /** Plans a destroy and applies it, in one put. */
 export async function destroyDirectly(put: PutSettings, environment: Environment, overlay: Overlay): Promise<Response> {
   const mounted = await inputsIfMounted(put, environment, overlay);
-  return environment.withLease(put, (lease) => destroy(mounted, put, environment, overlay, lease));
+  return environment.withLease(put, (lease) => destroy(mounted, put, overlay, lease));
 }
 
 /** Without `mounted`, it uses the saved inputs. */
 export async function destroy(
   mounted: Inputs | undefined,
   put: PutSettings,
-  environment: Environment,
   overlay: Overlay,
   lease: Lease,
 ): Promise<Response> {
-  const nothingLeft = await destroyEmpty(put.guard, environment, lease);
+  const { environment } = lease;
+  const nothingLeft = await destroyEmpty(put.guard, lease);
   if (nothingLeft) return nothingLeft;
 
   const inputs = await inputsToDestroy(mounted, put, environment, overlay);
@@ -39,13 +38,14 @@ export async function destroy(
   const pack = baseline.journal.inputs ? undefined : 'inputs';
   const plan = await makePlan(checkout, baseline, put, { intent: 'destroy', pack });
   const cleared = gate(plan, put.guard);
-  const attempt = await begin(cleared, environment, lease, await storeInputs(plan, environment));
-  await apply(attempt, checkout, baseline.state, environment, lease);
-  return record(attempt, false, environment, lease);
+  const attempt = await begin(cleared, lease, await storeInputs(plan, environment));
+  await apply(attempt, checkout, baseline.state, lease);
+  return record(attempt, false, lease);
 }
 
 /** An environment whose state is empty or gone needs no configuration to be destroyed. For any other, this does nothing. */
-async function destroyEmpty(guard: Guard, environment: Environment, lease: Lease): Promise<Response | undefined> {
+async function destroyEmpty(guard: Guard, lease: Lease): Promise<Response | undefined> {
+  const { environment } = lease;
   const { unsaved, latest } = await environment.history.current();
   const read = await ifReadable(environment.state().then((state) => ({ state })));
   if (unsaved || !read || read.state?.empty === false) return undefined;
@@ -56,5 +56,5 @@ async function destroyEmpty(guard: Guard, environment: Environment, lease: Lease
 
   log.line(`"${environment.name}" holds no resources, so there is nothing to destroy.`);
   const cleared = gate({ intent: 'destroy', effects: effectsOf(undefined) }, guard);
-  return record(await begin(cleared, environment, lease), false, environment, lease);
+  return record(await begin(cleared, lease), false, lease);
 }

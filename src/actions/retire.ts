@@ -101,7 +101,7 @@ async function retireOne(put: PutSettings, environment: Environment, rules: Reti
       environment.withLease(put, async (lease): Promise<Verdict> => {
         const busy = inUse(await environment.history.current(), rules, lease.id);
         if (busy) return busy;
-        const { version } = await destroy(undefined, put, environment, overlay, lease);
+        const { version } = await destroy(undefined, put, overlay, lease);
         if (!version.destroyed) throw new Failure('Resources remain after the destroy.');
         return { result: 'retired', why: '' };
       }),

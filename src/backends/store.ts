@@ -21,6 +21,8 @@ export interface Store {
   delete(key: string): Promise<void>;
   /** Where a person finds the key, for messages. */
   locate(key: string): string;
+  /** The server's time in milliseconds, going by its latest reply. Leases are judged by it, and not by a worker's clock. */
+  now?(): number | undefined;
   /** Tests whether the server honours conditions, and warns if it does not. It never fails. */
   probe?(): Promise<void>;
 }

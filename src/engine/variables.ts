@@ -1,5 +1,4 @@
-import type { Assignment } from '../model/variables.ts';
-import { winners } from '../model/variables.ts';
+import { type Assignment, winners } from '../model/variables.ts';
 import { scratchFile } from '../runtime/scratch.ts';
 
 /** Variables in the form in which the engine takes them. */

@@ -2,8 +2,10 @@ import type { Backend } from '../backends/backend.ts';
 import type { DatedHead } from '../backends/store.ts';
 import type { EngineCli } from '../engine/cli.ts';
 import { History, type HistorySettings } from '../history/history.ts';
-import { Lease, type LeaseRequest } from '../history/lease.ts';
+import { HeldLease, type LeaseRequest } from '../history/lease.ts';
 import { EncryptedState, parseState, type State } from '../model/state.ts';
+
+export type Lease = HeldLease<Environment>;
 
 /** One environment: its state in the backend, and its history in the store. */
 export class Environment {
@@ -29,7 +31,7 @@ export class Environment {
   /** Serialises the puts that change this environment. If this step holds the lease already, `work` gets that one. */
   withLease<T>(request: LeaseRequest, work: (lease: Lease) => Promise<T>): Promise<T> {
     if (this.held) return work(this.held);
-    const holding = Lease.hold(this.history, request, (lease) => {
+    const holding = HeldLease.hold<Environment, T>(this, request, (lease) => {
       this.held = lease;
       return work(lease);
     });

@@ -15,8 +15,7 @@ import { scratchPath } from '../runtime/scratch.ts';
 import { decryptFile, encryptFile } from './encryption.ts';
 import type { Journal } from './formats/current.ts';
 import { emptyJournal, keysInUse, parseJournal } from './journal.ts';
-import type { Transition } from './transitions.ts';
-import { advance } from './transitions.ts';
+import { advance, type Transition } from './transitions.ts';
 
 const ATTEMPTS = 50;
 /** An object that no journal names may belong to a put that is still running, but not after this long. */

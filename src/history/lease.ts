@@ -25,19 +25,27 @@ export interface LeaseRequest {
 }
 
 /** The right to change an environment. It is renewed while the put runs, so that it runs out if the put is killed. */
-export class Lease {
+export class HeldLease<Environment extends { readonly history: History }> {
   readonly id = newId();
   private timer: NodeJS.Timeout | undefined;
   private held = false;
+  private readonly history: History;
 
   private constructor(
-    private readonly history: History,
+    readonly environment: Environment,
     readonly build: Build,
-  ) {}
+  ) {
+    this.history = environment.history;
+  }
 
   /** Waits for the lease, and holds it while `work` runs. */
-  static async hold<T>(history: History, request: LeaseRequest, work: (lease: Lease) => Promise<T>): Promise<T> {
-    const lease = new Lease(history, request.build);
+  static async hold<E extends { readonly history: History }, T>(
+    environment: E,
+    request: LeaseRequest,
+    work: (lease: HeldLease<E>) => Promise<T>,
+  ): Promise<T> {
+    const { history } = environment;
+    const lease = new HeldLease(environment, request.build);
     await lease.acquire(request.lockTimeout);
     lease.held = true;
     const renew = (): Promise<void> => lease.update(renewLease(expiry()));

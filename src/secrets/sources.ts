@@ -1,5 +1,4 @@
 // Finds the secrets in variables, plans and states.
-
 import { dig, isMap, leavesOf, parseJson } from '../runtime/json.ts';
 import { unquoted } from './mask.ts';
 

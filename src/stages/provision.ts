@@ -1,6 +1,5 @@
-import type { Environment } from '../environment/environment.ts';
+import type { Lease } from '../environment/environment.ts';
 import { findRun } from '../history/journal.ts';
-import type { Lease } from '../history/lease.ts';
 import { markApplied, markReprovisioned } from '../history/transitions.ts';
 import type { ApplyAttempt } from '../model/plan.ts';
 import type { Provisioning, PutSettings } from '../options/put.ts';
@@ -21,7 +20,6 @@ export async function provision(
   attempt: ApplyAttempt,
   checkout: Checkout,
   put: PutSettings,
-  environment: Environment,
   lease: Lease,
 ): Promise<boolean> {
   const { id, plan } = attempt;
@@ -30,7 +28,7 @@ export async function provision(
   if (!again && tasks.length === 0) return false;
   try {
     await lease.update(markApplied(id));
-    const [journal, state] = [await environment.history.current(), await environment.state()];
+    const [journal, state] = [await lease.environment.history.current(), await lease.environment.state()];
     if (again && !findRun(journal, id)?.reprovisioned) {
       // Adds the waits for cloud-init, which the twins copy.
       declaredResources(checkout);
@@ -49,7 +47,7 @@ export async function provision(
     });
     return (await runTasks(plan, resolved, { runId: id, build: put.build, forced, lease, journal, prepare })) || again;
   } catch (error) {
-    await recordFailure(id, environment, lease, { applied: true });
+    await recordFailure(id, lease, { applied: true });
     throw error;
   }
 }

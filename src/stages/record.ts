@@ -1,9 +1,8 @@
 import { colour, log, orWarn } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
-import type { Environment } from '../environment/environment.ts';
+import type { Environment, Lease } from '../environment/environment.ts';
 import { responseOf } from '../environment/fetch.ts';
 import type { Run } from '../history/formats/current.ts';
-import type { Lease } from '../history/lease.ts';
 import { newReport, runOfReport, saveReport } from '../history/report.ts';
 import { failAttempt, finishAttempt, forgetEnvironment, markApplied, together } from '../history/transitions.ts';
 import type { Build } from '../model/build.ts';
@@ -16,16 +15,11 @@ import { metadataOf } from '../render/metadata.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
 
 /** Stores the report of an attempt that succeeded, gives it its version, and releases the lease. */
-export async function record(
-  attempt: ApplyAttempt,
-  provisioned: boolean,
-  environment: Environment,
-  lease: Lease,
-): Promise<Response> {
+export async function record(attempt: ApplyAttempt, provisioned: boolean, lease: Lease): Promise<Response> {
   try {
-    return await recordResult(attempt, provisioned, environment, lease);
+    return await recordResult(attempt, provisioned, lease);
   } catch (error) {
-    await recordFailure(attempt.id, environment, lease, { applied: true });
+    await recordFailure(attempt.id, lease, { applied: true });
     throw new Failure(
       `The ${attempt.plan.intent} succeeded, but could not be recorded. Run this job again.\n${messageOf(error)}`,
     );
@@ -33,13 +27,8 @@ export async function record(
 }
 
 /** `applied` means that the engine's apply succeeded, so that a retry of a stored plan only provisions. */
-export async function recordFailure(
-  id: string,
-  environment: Environment,
-  lease: Lease,
-  { applied }: { applied: boolean },
-): Promise<void> {
-  const state = await environment.state().catch(() => 'unknown' as const);
+export async function recordFailure(id: string, lease: Lease, { applied }: { applied: boolean }): Promise<void> {
+  const state = await lease.environment.state().catch(() => 'unknown' as const);
   await orWarn('Could not record the failure', () =>
     lease.update(together(applied && markApplied(id), failAttempt(id, state))),
   );
@@ -50,11 +39,10 @@ export async function recordDestroyed(
   id: string,
   state: State | undefined,
   version: Version | 'none',
-  environment: Environment,
   lease: Lease,
 ): Promise<void> {
-  const warning = `Could not delete the empty workspace "${environment.workspace}"`;
-  const deleted = await orWarn(warning, () => environment.deleteWorkspace());
+  const warning = `Could not delete the empty workspace "${lease.environment.workspace}"`;
+  const deleted = await orWarn(warning, () => lease.environment.deleteWorkspace());
   await lease.release(finishAttempt(id, deleted ? undefined : state, version), forgetEnvironment());
 }
 
@@ -79,12 +67,8 @@ export function announce(text: string, response: Response): Response {
   return response;
 }
 
-async function recordResult(
-  { id, plan }: ApplyAttempt,
-  provisioned: boolean,
-  environment: Environment,
-  lease: Lease,
-): Promise<Response> {
+async function recordResult({ id, plan }: ApplyAttempt, provisioned: boolean, lease: Lease): Promise<Response> {
+  const { environment } = lease;
   const { name, history } = environment;
   const { intent, effects, stored, engineVersion } = plan;
   const [state, { latest }] = await Promise.all([environment.state(), history.current()]);
@@ -98,7 +82,7 @@ async function recordResult(
 
   if (intent === 'destroy' && !state?.holdsResources) {
     const response = await report('destroyed', undefined, destroyedVersion(name, id));
-    await recordDestroyed(id, state, response.version, environment, lease);
+    await recordDestroyed(id, state, response.version, lease);
     return announce(`"${name}" is destroyed: ${changes}.`, response);
   }
   const unchanged = intent === 'apply' && !stored && !effects.has_changes && !provisioned;

@@ -67,7 +67,7 @@ describe.each(STORES)('the store in %s', (_, create) => {
     const first = await store.putIf(journal, { text: 'first' }, 'absent');
     const second = await store.putIf(journal, { text: 'second' }, first);
     expect(await store.putIf(journal, { text: 'third' }, first)).toBeUndefined();
-    expect(await store.get(journal, text)).toEqual({ value: 'second', tag: second.tag });
+    expect(await store.get(journal, text)).toMatchObject({ value: 'second', tag: second.tag });
   });
 
   test('lets exactly one of several simultaneous writers win', async () => {

@@ -16,9 +16,9 @@ import { provision } from '${project}/src/stages/provision.ts';
 declare const plan: Plan, cleared: Cleared, cli: EngineCli, journal: Journal, history: History, _: never;
 `;
 const USES = [
-  'begin(PLAN, _, _)',
-  "apply({ id: '', plan: PLAN }, _, _, _, _)",
-  "provision({ id: '', plan: PLAN }, _, _, _, _)",
+  'begin(PLAN, _)',
+  "apply({ id: '', plan: PLAN }, _, _, _)",
+  "provision({ id: '', plan: PLAN }, _, _, _)",
   "cli.apply('', PLAN)",
   'reprovision(PLAN, _, _)',
   'runTasks(PLAN, [], _)',
@@ -26,7 +26,7 @@ const USES = [
 const SOUND = USES.map((use) => use.replace('PLAN', 'gate(plan, {})'));
 const MISTAKES = [
   ...USES.map((use) => use.replace('PLAN', 'plan')),
-  "begin({ ...cleared, file: 'another' }, _, _)",
+  "begin({ ...cleared, file: 'another' }, _)",
   "journal.runs[0]!.status = 'pending'",
   'journal.runs.pop()',
   'history.update(() => {})',

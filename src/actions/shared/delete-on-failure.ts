@@ -1,6 +1,5 @@
 import { log, orWarn } from '../../concourse/log.ts';
-import type { Environment } from '../../environment/environment.ts';
-import type { Lease } from '../../history/lease.ts';
+import type { Lease } from '../../environment/environment.ts';
 import type { ApplyAttempt } from '../../model/plan.ts';
 import type { State } from '../../model/state.ts';
 import { effectsOf } from '../../model/summary.ts';
@@ -19,34 +18,33 @@ export async function applyOrCleanUp(
   checkout: Checkout,
   before: State | undefined,
   put: PutSettings,
-  environment: Environment,
   lease: Lease,
 ): Promise<void> {
   try {
-    await apply(attempt, checkout, before, environment, lease);
+    await apply(attempt, checkout, before, lease);
   } catch (error) {
     const { intent, effects } = attempt.plan;
     if (!put.deleteOnFailure || !(error instanceof ApplyFailure) || intent !== 'apply' || interruption.aborted)
       throw error;
     const leave = (why: string): void =>
-      log.warn(`delete_on_failure leaves "${environment.name}" as it is, because ${why}.`);
+      log.warn(`delete_on_failure leaves "${lease.environment.name}" as it is, because ${why}.`);
     if (before?.holdsResources) leave('it held resources before this put');
     else if (effects.counts.import > 0) leave('it imports resources that existed before');
     else {
-      const warning = `delete_on_failure could not clean up "${environment.name}"`;
-      await orWarn(warning, () => cleanUp(checkout, put.guard, environment, lease));
+      const warning = `delete_on_failure could not clean up "${lease.environment.name}"`;
+      await orWarn(warning, () => cleanUp(checkout, put.guard, lease));
     }
     throw error;
   }
 }
 
-async function cleanUp(checkout: Checkout, guard: Guard, environment: Environment, lease: Lease): Promise<void> {
-  const state = await environment.state();
+async function cleanUp(checkout: Checkout, guard: Guard, lease: Lease): Promise<void> {
+  const state = await lease.environment.state();
   const planned = await runEnginePlan(checkout, state, { destroy: true });
   const { json } = await showPlan(checkout, planned);
   const cleared = gate({ intent: 'destroy', effects: effectsOf(json), file: planned.file }, guard);
-  const attempt = await begin(cleared, environment, lease);
-  await apply(attempt, checkout, state, environment, lease);
-  await recordDestroyed(attempt.id, await environment.state(), 'none', environment, lease);
-  log.line(`delete_on_failure has destroyed "${environment.name}".`);
+  const attempt = await begin(cleared, lease);
+  await apply(attempt, checkout, state, lease);
+  await recordDestroyed(attempt.id, await lease.environment.state(), 'none', lease);
+  log.line(`delete_on_failure has destroyed "${lease.environment.name}".`);
 }

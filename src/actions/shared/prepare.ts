@@ -5,8 +5,7 @@ import { assertNoOldPlan } from '../../legacy/old-plans.ts';
 import type { PutSettings } from '../../options/put.ts';
 import { restoreErroredState } from '../../stages/apply/errored-state.ts';
 import { type Baseline, readBaseline } from '../../stages/prepare/baseline.ts';
-import type { BackendAccess, Checkout } from '../../stages/prepare/checkout.ts';
-import { prepare } from '../../stages/prepare/checkout.ts';
+import { type BackendAccess, type Checkout, prepare } from '../../stages/prepare/checkout.ts';
 import type { Inputs } from '../../stages/prepare/inputs.ts';
 import { mountedInputs, mountedSource } from '../../stages/prepare/mounted-inputs.ts';
 

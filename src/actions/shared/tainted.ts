@@ -1,8 +1,7 @@
 // A plan replaces a tainted instance. If `reprovision` names it, its provisioners run first, and untaint it.
 
 import { log } from '../../concourse/log.ts';
-import type { Environment } from '../../environment/environment.ts';
-import type { Lease } from '../../history/lease.ts';
+import type { Lease } from '../../environment/environment.ts';
 import { finishAttempt } from '../../history/transitions.ts';
 import { parsePattern } from '../../model/address.ts';
 import type { State } from '../../model/state.ts';
@@ -35,7 +34,6 @@ export async function reprovisionTainted(
   checkout: Checkout,
   baseline: Baseline,
   put: PutSettings,
-  environment: Environment,
   lease: Lease,
 ): Promise<Baseline> {
   if (!baseline.state || addresses.length === 0) return baseline;
@@ -48,17 +46,17 @@ export async function reprovisionTainted(
   const provisioning = { ...trial.provisioning, reprovision: addresses };
   const cleared = gate({ intent: 'provision', effects: withProvisioning(trial, provisioning) }, put.guard);
 
-  const { id } = await begin(cleared, environment, lease);
+  const { id } = await begin(cleared, lease);
   try {
     await reprovision(cleared, workdir, baseline.state);
   } catch (error) {
-    await recordFailure(id, environment, lease, { applied: false });
+    await recordFailure(id, lease, { applied: false });
     throw error;
   }
-  const state = await environment.state();
+  const state = await lease.environment.state();
   // Untainting has changed the state, so this put needs a new version even if its plan is empty.
   await lease.update(finishAttempt(id, state, 'none'));
-  return { state, journal: await environment.history.current() };
+  return { state, journal: await lease.environment.history.current() };
 }
 
 export function assertNoneTainted(checkout: Checkout, state: State | undefined): void {

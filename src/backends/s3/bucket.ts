@@ -13,6 +13,7 @@ import {
 } from '@aws-sdk/client-s3';
 import type { Env } from '../../model/engine.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
+import { ServerClock } from '../server-clock.ts';
 import type { Content } from '../store.ts';
 import { connectionTo } from './connection.ts';
 import { credentialsFor } from './credentials.ts';
@@ -31,10 +32,22 @@ type Preconditions = Pick<PutObjectCommandInput, 'IfMatch' | 'IfNoneMatch'>;
 
 /** The few S3 requests that we make. Each is retried as a whole, body included, and each failure is explained. */
 export class Bucket {
+  readonly clock = new ServerClock();
+
   private constructor(
     private readonly client: S3Client,
     readonly settings: S3Settings,
-  ) {}
+  ) {
+    // With low priority this runs before the reply is parsed, so it sees error replies too.
+    client.middlewareStack.add(
+      (next) => async (request) => {
+        const result = await next(request);
+        this.clock.note((result.response as { headers?: Record<string, string> }).headers?.date);
+        return result;
+      },
+      { step: 'deserialize', priority: 'low' },
+    );
+  }
 
   static async open(settings: S3Settings, env: Env): Promise<Bucket> {
     exposeToSdk(env, settings);

@@ -46,6 +46,10 @@ export class S3Store implements Store {
     return `s3://${this.bucket.settings.bucket}/${this.pathOf(key)}`;
   }
 
+  now(): number | undefined {
+    return this.bucket.clock.now();
+  }
+
   /** Some servers refuse conditions, and others ignore them. One that honours them cannot create an object twice. */
   probe(): Promise<void> {
     const create = (): Promise<unknown> => this.bucket.put(this.pathOf('probe'), { text: '' }, { IfNoneMatch: '*' });

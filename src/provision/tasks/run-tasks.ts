@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { log, table } from '../../concourse/log.ts';
+import type { Lease } from '../../environment/environment.ts';
 import type { Journal } from '../../history/formats/current.ts';
-import type { Lease } from '../../history/lease.ts';
 import { recordHosts } from '../../history/transitions.ts';
 import type { Cleared } from '../../model/plan.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';

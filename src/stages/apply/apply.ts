@@ -1,7 +1,6 @@
 import { log, orWarn } from '../../concourse/log.ts';
-import type { Environment } from '../../environment/environment.ts';
+import type { Lease } from '../../environment/environment.ts';
 import type { ObjectRef } from '../../history/formats/current.ts';
-import type { Lease } from '../../history/lease.ts';
 import { beginAttempt, withdrawAttempt } from '../../history/transitions.ts';
 import type { ApplyAttempt, Cleared } from '../../model/plan.ts';
 import type { State } from '../../model/state.ts';
@@ -17,18 +16,13 @@ import { saveErroredState } from './errored-state.ts';
 export class ApplyFailure extends Failure {}
 
 /** Notes in the journal that an attempt begins. `inputs` is the bundle that becomes the saved inputs. */
-export async function begin(
-  plan: Cleared,
-  environment: Environment,
-  lease: Lease,
-  inputs?: ObjectRef,
-): Promise<ApplyAttempt> {
+export async function begin(plan: Cleared, lease: Lease, inputs?: ObjectRef): Promise<ApplyAttempt> {
   interruption.throwIfAborted();
   const planId = plan.stored?.id;
   // A direct apply has just stored its own bundle, and shares that id.
   const id = inputs && !planId ? inputs.id : newId();
   const refused = await lease.update(beginAttempt({ id, intent: plan.intent, build: lease.build, inputs }, planId));
-  if (refused) throw new Failure(statusText(String(planId), environment.name, refused));
+  if (refused) throw new Failure(statusText(String(planId), lease.environment.name, refused));
   return { id, plan };
 }
 
@@ -37,20 +31,19 @@ export async function apply(
   { id, plan }: ApplyAttempt,
   checkout: Checkout,
   before: State | undefined,
-  environment: Environment,
   lease: Lease,
 ): Promise<void> {
   if (!plan.file) return;
-  log.heading(`Applying to "${environment.name}"`);
-  const result = await requireWorkdir(checkout).cli.apply(environment.workspace, plan);
+  log.heading(`Applying to "${lease.environment.name}"`);
+  const result = await requireWorkdir(checkout).cli.apply(lease.environment.workspace, plan);
   if (result.kind === 'done') return;
   if (result.kind === 'refused') {
     await orWarn('Could not record that nothing was applied', () => lease.update(withdrawAttempt(id)));
     throw result.error;
   }
   const { erroredState: text, error } = result;
-  if (text !== undefined) await saveErroredState({ id, text, before }, checkout, environment, lease);
-  await recordFailure(id, environment, lease, { applied: false });
+  if (text !== undefined) await saveErroredState({ id, text, before }, checkout, lease);
+  await recordFailure(id, lease, { applied: false });
   // A backend that could not take the state is no reason for delete_on_failure to destroy what was built.
   throw text === undefined ? new ApplyFailure(error.message) : new Failure(error.message);
 }

@@ -4,9 +4,9 @@ import { dirname, join } from 'node:path';
 import pRetry from 'p-retry';
 import { atExit } from '../../concourse/clean-up.ts';
 import { log, orWarn } from '../../concourse/log.ts';
-import type { Environment } from '../../environment/environment.ts';
+import type { Environment, Lease } from '../../environment/environment.ts';
 import type { WorkingDirectory } from '../../environment/working-directory.ts';
-import type { Lease, LeaseRequest } from '../../history/lease.ts';
+import type { LeaseRequest } from '../../history/lease.ts';
 import { dropErroredState, keepErroredState } from '../../history/transitions.ts';
 import { COMMANDS } from '../../model/engine.ts';
 import { EncryptedState, isSameState, parseState, type State } from '../../model/state.ts';
@@ -29,12 +29,7 @@ interface ErroredState {
 }
 
 /** Saves the state in the backend, or failing that in the store, or failing that in the container. */
-export async function saveErroredState(
-  errored: ErroredState,
-  checkout: Checkout,
-  environment: Environment,
-  lease: Lease,
-): Promise<void> {
+export async function saveErroredState(errored: ErroredState, checkout: Checkout, lease: Lease): Promise<void> {
   const { id, text, before } = errored;
   const workdir = requireWorkdir(checkout);
   let safe = false;
@@ -51,10 +46,12 @@ export async function saveErroredState(
   if (safe) return log.line('The state is now in the backend. Nothing was lost.');
   await orWarn('The store refuses it too', async () => {
     const name = { id, kind: 'state' } as const;
-    const digest = await environment.history.save(name, scratchFile('errored.tfstate', text));
-    await lease.update(keepErroredState({ id, digest }, await environment.state().catch(() => before)));
+    const digest = await lease.environment.history.save(name, scratchFile('errored.tfstate', text));
+    await lease.update(keepErroredState({ id, digest }, await lease.environment.state().catch(() => before)));
     safe = true;
-    log.line(`The state is kept in ${environment.history.locate(name)}. The next put restores it before it plans.`);
+    log.line(
+      `The state is kept in ${lease.environment.history.locate(name)}. The next put restores it before it plans.`,
+    );
   });
 }
 
