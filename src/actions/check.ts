@@ -4,6 +4,7 @@ import { type Request, readVersion } from '../concourse/request.ts';
 import { Environment } from '../environment/environment.ts';
 import { movedOutside } from '../history/journal.ts';
 import { holdsOldPlan } from '../legacy/old-plans.ts';
+import { withOlderOptions } from '../legacy/older-options.ts';
 import { ifReadable } from '../model/state.ts';
 import { classOf, isPartOf, stateVersion, type Version } from '../model/version.ts';
 import { resolveSource } from '../options/source.ts';
@@ -19,7 +20,7 @@ interface Event {
 
 /** Replays the journals from the given version, oldest first. */
 export async function check(request: Request): Promise<Version[]> {
-  const source = resolveSource(request.source);
+  const source = resolveSource(withOlderOptions(request).source);
   const given = readVersion(request.version);
   const single = source.envName ?? given?.env_name;
   resolveBackends(source);

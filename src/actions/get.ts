@@ -7,6 +7,7 @@ import type { Report } from '../history/formats/current.ts';
 import { planStatus } from '../history/plan-status.ts';
 import { newReport } from '../history/report.ts';
 import { assertNoOldPlanVersion } from '../legacy/old-plans.ts';
+import { withOlderOptions } from '../legacy/older-options.ts';
 import { ifReadable } from '../model/state.ts';
 import { summaryOf } from '../model/summary.ts';
 import { namesState, newId, stateVersion, type Version } from '../model/version.ts';
@@ -21,8 +22,9 @@ import { openSource } from './shared/environments.ts';
 
 /** Serves one version's own data. It writes nothing to the backend. */
 export async function get(request: Request, givenDir: string | undefined): Promise<Response> {
-  const params = validate('get', request.params);
-  const source = resolveSource(request.source, params);
+  const options = withOlderOptions(request, 'get');
+  const params = validate('get', options.params);
+  const source = resolveSource(options.source, params);
   const version = readVersion(request.version);
   if (!version?.env_name && version?.action !== 'retire') throw new Failure('A get needs a version with an env_name.');
   if (givenDir) mkdirSync(givenDir, { recursive: true });

@@ -9,6 +9,7 @@ import { fetchReport } from '../environment/fetch.ts';
 import { namesInUse } from '../environment/find.ts';
 import type { Overlay } from '../inputs/overlay.ts';
 import { randomName } from '../inputs/random-name.ts';
+import { withOlderOptions } from '../legacy/older-options.ts';
 import { assertPlanRunMayApply, planAmongInputs, planOfMountedFiles } from '../legacy/plan-run.ts';
 import type { Version } from '../model/version.ts';
 import type { Action } from '../options/actions.ts';
@@ -29,7 +30,8 @@ import { unlock } from './unlock.ts';
 
 /** Checks what can be checked without the backend, finds the environment, and runs the action. */
 export async function put(request: Request, givenDir: string | undefined): Promise<Response> {
-  const settings = resolvePut(stepDirectory(givenDir), request.source, request.params);
+  const options = withOlderOptions(request, 'put');
+  const settings = resolvePut(stepDirectory(givenDir), options.source, options.params);
   const { action, source, dir, naming } = settings;
   resolveBackends(source);
   if (naming.random) assertWorkspaces(source.backend, 'generate_random_name');

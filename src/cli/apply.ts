@@ -60,7 +60,7 @@ function paramsOfJob(
   const choices = puts.map(({ params }) =>
     Object.fromEntries(Object.entries(params).filter(([key]) => !dropped.includes(key))),
   );
-  if (job && puts.length === 0) {
+  if (job !== undefined && puts.length === 0) {
     throw new Failure(`No job "${job}" applies such a plan of "${resource}" to "${envName}".`);
   }
   if (new Set(choices.map(canonicalJson)).size > 1) {

@@ -1,7 +1,10 @@
+import { fromOlder } from '../legacy/older-options.ts';
 import { putProblems } from '../options/actions.ts';
+import { blankOptions } from '../options/blanks.ts';
+import type { Place, Problem } from '../options/problem.ts';
 import type { PutOptions, SourceOptions } from '../options/schema.ts';
 import { sourceProblems } from '../options/source.ts';
-import { normalise, type Place, type Problem, schemaProblems } from '../options/validate.ts';
+import { entryProblems, normalise } from '../options/validate.ts';
 import { Failure } from '../runtime/failure.ts';
 import { dig } from '../runtime/json.ts';
 import { mountWarnings } from './lint-mounts.ts';
@@ -44,14 +47,19 @@ export function examine(
 ): { resources: Resource[]; steps: Step[]; errors: Finding[]; warnings: Finding[] } {
   const resources = ownResources(pipeline, type);
   const steps = pipeline.steps.filter((step) => resources.some(({ name }) => name === step.resource));
-  const errors = [
-    ...resources.flatMap(({ source, path }) => problemsIn('source', source, [...path, 'source'])),
-    ...steps.flatMap(({ kind, fields, path }) => [
-      ...problemsIn(kind, fields.params, [...path, 'params']),
-      ...(kind === 'put' ? problemsIn('get', fields.get_params, [...path, 'get_params']) : []),
-    ]),
+  const judged = [
+    ...resources.map(({ source, path }) => judge('source', source, [...path, 'source'])),
+    ...steps.flatMap(({ kind, fields, path, resource }) => {
+      const own = resources.find(({ name }) => name === resource);
+      const params = judge(kind, fields.params, [...path, 'params'], own);
+      return kind === 'put' ? [params, judge('get', fields.get_params, [...path, 'get_params'], own)] : [params];
+    }),
   ];
-  const warnings = [wiringWarnings, mountWarnings, passedWarnings].flatMap((find) => find(resources, steps));
+  const errors = judged.flatMap((each) => each.errors);
+  const warnings = [
+    ...judged.flatMap((each) => each.warnings),
+    ...[wiringWarnings, mountWarnings, passedWarnings].flatMap((find) => find(resources, steps)),
+  ];
   return { resources, steps, errors, warnings };
 }
 
@@ -66,10 +74,16 @@ function ownResources({ file, types, resources }: Pipeline, named: string | unde
   return own;
 }
 
-/** Whatever depends on the value of a `((variable))` is left alone. */
-function problemsIn(place: Place, given: unknown, base: Path): Finding[] {
+/** What a step would say of these options. Whatever depends on the value of a `((variable))` is left alone. */
+function judge(
+  place: Place,
+  written: unknown,
+  base: Path,
+  resource?: Resource,
+): { errors: Finding[]; warnings: Finding[] } {
+  const { options: given, warnings } = fromOlder(place, written, resource?.source);
   const options = normalise(given ?? {});
-  const found = schemaProblems(place, options);
+  const found = entryProblems(place, given, options);
   const together = {
     source: () => sourceProblems(options as SourceOptions),
     put: () => putProblems(options as PutOptions),
@@ -77,8 +91,20 @@ function problemsIn(place: Place, given: unknown, base: Path): Finding[] {
   };
   const combined = found.length === 0 ? together[place]() : [];
   const isOpen = ({ path, aboutKey }: Problem): boolean => hasVariable(aboutKey ?? dig(options, path));
-  return [...found.filter((problem) => !isOpen(problem)), ...combined].map(({ path, message }) => ({
-    path: [...base, ...path],
-    message,
-  }));
+  const located = ({ path, message }: Problem): Finding => ({ path: [...base, ...path], message });
+  const errors = [...found.filter((problem) => !isOpen(problem)), ...combined].map(located);
+  const blanks = place === 'put' && resource && found.every(isOpen) ? blanksIn(given, base, resource) : [];
+  return { errors: [...errors, ...blanks], warnings: warnings.map(located) };
+}
+
+function blanksIn(params: unknown, base: Path, { source, sourceHidden, path: home }: Resource): Finding[] {
+  if (hasVariable(dig(params, ['action']))) return [];
+  const [shared, own] = [source, params].map((given) => normalise(given ?? {}));
+  const open = sourceHidden || [source, params].some((given) => hasVariable(dig(given, ['guard'])));
+  return blankOptions({ source, params }, shared as SourceOptions, own as PutOptions)
+    .filter(({ path }) => !(open && path[1] === 'guard'))
+    .map(({ path: [level, ...path], message }) => ({
+      path: [...(level === 'source' ? [...home, 'source'] : base), ...path],
+      message,
+    }));
 }

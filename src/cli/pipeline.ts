@@ -1,7 +1,8 @@
 import { isAlias, isScalar, isSeq, isMap as isYamlMap, type Node } from 'yaml';
 import { readText } from '../inputs/documents.ts';
-import { contentOf, readYaml } from '../inputs/yaml.ts';
-import { nearest } from '../options/validate.ts';
+import { readYaml } from '../inputs/yaml.ts';
+import { fromOlder } from '../legacy/older-options.ts';
+import { nearest } from '../options/hints.ts';
 import { Failure } from '../runtime/failure.ts';
 import { dig, isMap } from '../runtime/json.ts';
 
@@ -44,6 +45,7 @@ export interface Step extends Position {
   readonly name: string;
   readonly resource: string;
   readonly fields: Fields;
+  /** As the step takes them. `fields.params` has them as written. */
   readonly params: Fields;
 }
 
@@ -71,8 +73,7 @@ export function readPipeline(file: string): Pipeline {
 }
 
 export function parsePipeline(text: string, file: string): Pipeline {
-  const { document, lineOf } = readYaml(text, file);
-  const whole = contentOf(document, file);
+  const { document, content: whole, lineOf } = readYaml(text, file);
   const listed = (key: string): Fields[] => [dig(whole, [key]) ?? []].flat().map((item) => (isMap(item) ? item : {}));
   const types = listed('resource_types');
   const resources = listed('resources').map(({ name, type, source }, index): Resource => {
@@ -166,7 +167,8 @@ function ownSteps(fields: Fields, at: Position): Step[] {
   return (['get', 'put'] as const)
     .filter((kind) => fields[kind] !== undefined)
     .map((kind): Step => {
-      const [name, params] = [String(fields[kind]), isMap(fields.params) ? fields.params : {}];
+      const { options } = fromOlder(kind, fields.params);
+      const [name, params] = [String(fields[kind]), isMap(options) ? options : {}];
       return { ...at, kind, name, resource: String(fields.resource ?? name), fields, params };
     });
 }

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { openBackend } from '../backends/backend.ts';
 import { Environment } from '../environment/environment.ts';
 import type { Run } from '../history/formats/current.ts';
+import { withOlderOptions } from '../legacy/older-options.ts';
 import type { Version } from '../model/version.ts';
 import { resolveSource } from '../options/source.ts';
 import { Failure } from '../runtime/failure.ts';
@@ -27,10 +28,10 @@ export interface Target {
 export async function openTarget(file: string, resource: string, flags: TargetFlags): Promise<Target> {
   const pipeline = readPipeline(file);
   const fill = await readVariableFlags(flags);
-  const given = fill(findResource(pipeline, resource).source);
+  const given = withOlderOptions({ source: fill(findResource(pipeline, resource).source) }).source;
   const source = {
     ...(isMap(given) ? given : {}),
-    ...(flags.env && { env_name: flags.env, env_pattern: null }),
+    ...(flags.env !== undefined && { env_name: flags.env, env_pattern: null }),
     ...(flags.enginePath && { engine_path: resolve(flags.enginePath) }),
   };
   const settings = resolveSource(source);

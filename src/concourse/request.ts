@@ -2,9 +2,8 @@ import { realpathSync } from 'node:fs';
 import { envName } from '../model/env-name.ts';
 import { isId, type Metadata, type Version } from '../model/version.ts';
 import { Failure } from '../runtime/failure.ts';
-import { isMap, mapValues, parseJson } from '../runtime/json.ts';
-
-const LIMIT_MIB = 16;
+import { assertJsonWithinLimits, isMap, mapValues, parseJson } from '../runtime/json.ts';
+import { LIMITS, overLimit } from '../runtime/limits.ts';
 
 export interface Request {
   readonly source?: unknown;
@@ -22,14 +21,14 @@ export async function readRequest(): Promise<Request> {
   let size = 0;
   for await (const chunk of process.stdin) {
     size += chunk.length;
-    if (size > LIMIT_MIB * 2 ** 20) {
-      throw new Failure(`The request is larger than the limit of ${LIMIT_MIB} MiB. Move large values to var_files.`);
-    }
+    if (size > LIMITS.bytes) throw overLimit('The request', LIMITS.bytes, 'MiB', 'Move large values to var_files.');
     chunks.push(chunk);
   }
+  const text = new TextDecoder().decode(Buffer.concat(chunks));
+  assertJsonWithinLimits(text, 'The request');
   let request: unknown;
   try {
-    request = parseJson(new TextDecoder().decode(Buffer.concat(chunks)));
+    request = parseJson(text);
   } catch {
     // The parser's own message quotes the request, which holds secrets.
     throw new Failure('The request on standard input is not valid JSON.');

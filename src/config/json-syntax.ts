@@ -1,5 +1,5 @@
 import { Failure } from '../runtime/failure.ts';
-import { isMap, parseJson, toJson } from '../runtime/json.ts';
+import { assertJsonWithinLimits, isMap, parseJson, toJson } from '../runtime/json.ts';
 import { type Body, splitTemplate } from './scanner.ts';
 import { escapeQuoted } from './write.ts';
 
@@ -14,6 +14,7 @@ const BLOCKS: Record<string, Record<string, number>> = {
 
 /** Reads a `.tf.json` file as if it had been written in the native syntax. */
 export function scanJson(text: string, file: string): Body {
+  assertJsonWithinLimits(text, file);
   let document: unknown;
   try {
     document = parseJson(text);

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { EngineKind } from '../model/engine.ts';
+import { readLimited } from '../runtime/read-limited.ts';
 import { scanJson } from './json-syntax.ts';
 import { type Block, type Body, scanHcl } from './scanner.ts';
 
@@ -28,7 +29,7 @@ export function readModule(dir: string, engine: EngineKind): Block[] {
   const blocks: Block[] = [];
   const named = new Map<string, Block>();
   for (const name of configurationFiles(dir, engine)) {
-    const text = new TextDecoder().decode(readFileSync(join(dir, name)));
+    const text = new TextDecoder().decode(readLimited(join(dir, name), name));
     for (const block of (name.endsWith('.json') ? scanJson : scanHcl)(text, name).blocks) {
       const key = [block.type, ...block.labels].join('.');
       const base = isOverride(name) && block.labels.length > 0 ? named.get(key) : undefined;

@@ -1,12 +1,17 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { EngineKind } from '../model/engine.ts';
+import { assertJsonWithinLimits } from '../runtime/json.ts';
+import { readLimited } from '../runtime/read-limited.ts';
 import { blocksOf, readModule, wordOf } from './modules.ts';
 import { scanHcl } from './scanner.ts';
 
 /** What we need to know about a root module before the plan, or cannot get from the plan's JSON. */
 export interface RootModule {
-  readonly variables: ReadonlyMap<string, { readonly sensitive: boolean; readonly ephemeral: boolean }>;
+  readonly variables: ReadonlyMap<
+    string,
+    { readonly sensitive: boolean; readonly ephemeral: boolean; readonly type?: string | undefined }
+  >;
   /** Variables that `terraform.tfvars` or an `*.auto.tfvars` file sets. */
   readonly autoVariables: ReadonlySet<string>;
   /** The `to` of its import blocks. */
@@ -25,7 +30,11 @@ export function readRootModule(dir: string, engine: EngineKind): RootModule {
     variables: new Map(
       blocksOf(blocks, 'variable').map((block) => [
         block.labels[0] ?? '',
-        { sensitive: wordOf(block, 'sensitive') === 'true', ephemeral: wordOf(block, 'ephemeral') === 'true' },
+        {
+          sensitive: wordOf(block, 'sensitive') === 'true',
+          ephemeral: wordOf(block, 'ephemeral') === 'true',
+          type: block.attributes.get('type')?.text,
+        },
       ]),
     ),
     autoVariables: new Set(readdirSync(dir).flatMap((name) => autoVariablesIn(dir, name))),
@@ -40,8 +49,9 @@ export function readRootModule(dir: string, engine: EngineKind): RootModule {
 
 function autoVariablesIn(dir: string, name: string): string[] {
   if (!/(^terraform|\.auto)\.tfvars(\.json)?$/.test(name)) return [];
-  const text = new TextDecoder().decode(readFileSync(join(dir, name)));
+  const text = new TextDecoder().decode(readLimited(join(dir, name), name));
   if (!name.endsWith('.json')) return [...scanHcl(text, name).attributes.keys()];
+  assertJsonWithinLimits(text, name);
   try {
     return Object.keys(JSON.parse(text));
   } catch {

@@ -1,4 +1,5 @@
 import { Failure } from '../runtime/failure.ts';
+import { LIMITS, overLimit } from '../runtime/limits.ts';
 
 export interface Attribute {
   /** The expression's source text. */
@@ -18,14 +19,13 @@ export interface Block extends Body {
 
 const NAME = /[\p{ID_Start}_][\p{ID_Continue}-]*/uy;
 const HEREDOC = /<<-?([\p{ID_Start}_][\p{ID_Continue}-]*)\r?\n/uy;
-const BLANK = /(?:[ \t\r]+|\/\*.*?\*\/)*/sy;
+const SPACE = /[ \t\r]+/y;
 const LINE_COMMENT = /(?:#|\/\/)[^\n]*/y;
 const ESCAPED_OPENER = /\$\$\{|%%\{/y;
 const OPENER = /[$%]\{/y;
 const PLAIN_TEXT = /[^\\"$%\n]+/y;
 const PLAIN_CODE = /[\w.,:?=!>*+&|%-]+/y;
 const CLOSERS: Record<string, string> = { '(': ')', '[': ']', '{': '}' };
-const DEEPEST = 500;
 
 /**
  * Finds where blocks and attributes begin and end, and leaves expressions as text for the engine to evaluate.
@@ -43,6 +43,7 @@ export function splitTemplate(text: string, file: string): string[] {
 class Scanner {
   private at = 0;
   private depth = 0;
+  private items = 0;
   private counted = { at: 0, line: 1 };
 
   constructor(
@@ -60,6 +61,7 @@ class Scanner {
       }
       if (openedAt !== undefined && this.skip('}')) return body;
 
+      this.countItem();
       const start = this.at;
       const name = this.take(NAME)?.[0] ?? this.fail('a name is expected');
       this.skipBlank();
@@ -85,6 +87,7 @@ class Scanner {
   private labels(): string[] {
     const labels: string[] = [];
     while (!this.skip('{')) {
+      this.countItem();
       const start = this.at;
       if (this.text[start] === '"') {
         this.quoted();
@@ -162,15 +165,24 @@ class Scanner {
     return opens;
   }
 
+  private countItem(): void {
+    if (++this.items > LIMITS.hclItems) throw overLimit(this.file, LIMITS.hclItems, 'blocks, labels and attributes');
+  }
+
   private nested<T>(read: () => T): T {
-    if (++this.depth > DEEPEST) this.fail(`more than ${DEEPEST} levels are nested`);
+    if (++this.depth > LIMITS.depth) this.fail(`more than ${LIMITS.depth} levels are nested, which is the limit`);
     const result = read();
     this.depth--;
     return result;
   }
 
   private skipBlank(): void {
-    this.take(BLANK);
+    for (;;) {
+      this.take(SPACE);
+      const end = this.text.startsWith('/*', this.at) ? this.text.indexOf('*/', this.at + 2) : -1;
+      if (end < 0) break;
+      this.at = end + 2;
+    }
     this.take(LINE_COMMENT);
   }
 

@@ -8,10 +8,13 @@ import { readMap } from './documents.ts';
 export async function readImports(dir: string, files: readonly string[]): Promise<Map<string, string>> {
   const imports = new Map<string, string>();
   for (const file of files) {
-    for (const [address, id] of Object.entries(await readMap(dir, file, 'import_files', true))) {
+    for (const [address, id] of Object.entries(await readMap(dir, file, 'import_files', 'text'))) {
       const place = `import_files: ${JSON.stringify(address.slice(0, 200))} in "${file}"`;
       if (!isInstanceAddress(address)) throw new Failure(`${place} is not the address of a resource instance.`);
-      if (isMap(id) || Array.isArray(id) || id === '') throw new Failure(`${place} must be given one id.`);
+      // Without its id, the resource would be created a second time.
+      if (isMap(id) || Array.isArray(id) || String(id ?? '').trim() === '') {
+        throw new Failure(`${place} must be given one id.`);
+      }
       imports.set(address, String(id));
     }
   }

@@ -1,10 +1,15 @@
+import { log } from '../concourse/log.ts';
+import type { RootModule } from '../config/root-module.ts';
 import { scanHcl } from '../config/scanner.ts';
+import { parseType } from '../config/variable-type.ts';
 import type { Level, Origin, Variable } from '../model/variables.ts';
 import type { VariableLayer } from '../options/put.ts';
 import { Failure } from '../runtime/failure.ts';
 import { canonicalJson } from '../runtime/json.ts';
+import { LIMITS, overLimit } from '../runtime/limits.ts';
 import { readMap, readText } from './documents.ts';
 import { isMounted } from './paths.ts';
+import { asDeclared, holdsWritten } from './written.ts';
 
 const BUILD = [
   'build_id',
@@ -15,8 +20,11 @@ const BUILD = [
   'atc_external_url',
 ];
 
+/** A value from a YAML file that is null, or whose reading depends on the variable's type, has `open`. */
+export type GivenVariable = Variable & { readonly open?: { readonly file: string; readonly value: unknown } };
+
 /**
- * Every value that this put gives to a variable, in rising precedence.
+ * Every value that this put gives to a variable, in rising precedence. `settle` makes them ready for a module.
  * A missing file is an error, except at the levels in `optional`, whose files this put need not have mounted.
  */
 export async function readVariables(
@@ -24,9 +32,9 @@ export async function readVariables(
   layers: readonly VariableLayer[],
   envName: string,
   optional: readonly Level[] = [],
-): Promise<Variable[]> {
+): Promise<GivenVariable[]> {
   const build = Object.fromEntries(BUILD.map((name) => [`TF_VAR_${name}`, process.env[name.toUpperCase()] ?? '']));
-  const variables = [
+  const variables: GivenVariable[][] = [
     fromEnv(process.env, 'source'),
     ...layers.map(({ env, level }) => fromEnv(env, level)),
     fromEnv({ ...build, TF_VAR_env_name: envName }, 'build'),
@@ -34,12 +42,56 @@ export async function readVariables(
   ];
   for (const { files, level } of layers) {
     for (const file of files.filter((path) => !optional.includes(level) || isMounted(dir, path))) {
-      variables.push(
-        /\.tfvars$/i.test(file) ? fromHcl(dir, file, level) : fromValues(await readMap(dir, file, 'var_files'), level),
-      );
+      variables.push(/\.tfvars$/i.test(file) ? fromHcl(dir, file, level) : await fromYaml(dir, file, level));
+      assertFew(variables.flat(), `var_files: "${file}", with the variables before it,`);
     }
   }
+  assertFew(variables.flat(), 'vars');
   return variables.flat();
+}
+
+/** Reads each open value by the type that the module declares for it. A null means absent. */
+export function settle(variables: readonly GivenVariable[], module: RootModule): Variable[] {
+  const warnings = new Map<string, string[]>();
+  const settled = variables.flatMap((given): Variable[] => {
+    if (!given.open) return [given];
+    const { open, ...variable } = given;
+    const declared = module.variables.get(variable.name);
+    const note = (text: string): void => {
+      const names = warnings.get(`"${open.file}" ${text}`) ?? [];
+      if (declared && names.at(-1) !== variable.name) names.push(variable.name);
+      if (declared) warnings.set(`"${open.file}" ${text}`, names);
+    };
+    if (open.value === null) {
+      note('gives no value to these variables, so each keeps its earlier value or its default');
+      return [];
+    }
+    const value = asDeclared(open.value, parseType(declared?.type), () =>
+      note('has unquoted values such as 0123, 1.10 or no, which are passed as typed. Put them in quotes'),
+    );
+    return [{ ...variable, text: canonicalJson(value) }];
+  });
+  for (const [text, names] of warnings) log.warn(`var_files: ${text}: ${names.join(', ')}.`);
+  return settled;
+}
+
+function assertFew(variables: readonly Variable[], what: string): void {
+  if (variables.length > LIMITS.variables) throw overLimit(what, LIMITS.variables, 'variables');
+  if (variables.reduce((sum, { text }) => sum + text.length, 0) > LIMITS.variableBytes) {
+    throw overLimit(what, LIMITS.variableBytes, 'MiB of variables');
+  }
+}
+
+async function fromYaml(dir: string, file: string, origin: Origin): Promise<GivenVariable[]> {
+  const values = await readMap(dir, file, 'var_files', 'both');
+  const names = Object.keys(values);
+  if (names.length > LIMITS.variables) throw overLimit(`var_files: "${file}"`, LIMITS.variables, 'variables');
+  return names.map((name) => {
+    const value = values[name];
+    const isOpen = value === null || holdsWritten(value);
+    const text = canonicalJson(isOpen ? asDeclared(value, 'other', () => {}) : value);
+    return isOpen ? { name, text, form: 'json', origin, open: { file, value } } : { name, text, form: 'json', origin };
+  });
 }
 
 function fromEnv(env: Readonly<Record<string, string | undefined>>, origin: Origin): Variable[] {

@@ -1,6 +1,8 @@
-import { type Document, LineCounter, parseDocument, type ScalarTag, type Tags, visit } from 'yaml';
+import { Composer, CST, type Document, isScalar, Lexer, LineCounter, Parser, type ScalarTag } from 'yaml';
 import { Failure } from '../runtime/failure.ts';
 import { exactNumber } from '../runtime/json.ts';
+import { LIMITS, overLimit, tooDeep } from '../runtime/limits.ts';
+import { contentOf, type Fail, type Scalars } from './yaml-content.ts';
 
 const TAG = 'tag:yaml.org,2002:';
 
@@ -8,7 +10,7 @@ const TAG = 'tag:yaml.org,2002:';
 const VALUES: ScalarTag[] = [
   scalar('bool', /^(y|Y|yes|Yes|YES|true|True|TRUE|on|On|ON)$/, () => true),
   scalar('bool', /^(n|N|no|No|NO|false|False|FALSE|off|Off|OFF)$/, () => false),
-  scalar('int', /^[-+]?(0b[01_]+|0o?[0-7_]+|0x[\da-fA-F_]+|\d[\d_]*)$/, integer),
+  scalar('int', /^(?=.{1,1000}$)[-+]?(0b[01_]+|0o?[0-7_]+|0x[\da-fA-F_]+|\d[\d_]*)$/, integer),
   scalar('float', /^[-+]?(\d[\d_]*(\.[\d_]*)?|\.\d[\d_]*)([eE][-+]?\d+)?$/, decimal),
 ];
 const NULL = scalar('null', /^(~|null|Null|NULL|)$/, () => null);
@@ -17,40 +19,70 @@ const NULL = scalar('null', /^(~|null|Null|NULL|)$/, () => null);
 export function readYaml(
   text: string,
   file: string,
-  asWritten = false,
-): { document: Document; lineOf: (offset: number) => number } {
-  const lineCounter = new LineCounter();
-  const customTags: Tags = [NULL, ...(asWritten ? [] : VALUES)];
-  const options = { schema: 'failsafe', customTags, merge: true, uniqueKeys: false, prettyErrors: false, lineCounter };
-  const document = parseDocument(text, { ...options, logLevel: 'error' });
-  const lineOf = (offset: number): number => lineCounter.linePos(offset).line;
-  const fail = (offset: number, code: string): never => {
-    throw new Failure(`${file} does not parse at line ${lineOf(offset)}: ${code.toLowerCase().replaceAll('_', ' ')}.`);
+  scalars: Scalars = 'values',
+): { document: Document; content: unknown; lineOf: (offset: number) => number } {
+  const lines = new LineCounter();
+  const lineOf = (offset: number): number => lines.linePos(offset).line;
+  const fail = (offset: number, reason: string): never => {
+    throw new Failure(`${file} does not parse at line ${lineOf(offset)}: ${reason}.`);
   };
-  for (const { pos, code } of document.errors) fail(pos[0], code);
-  const anchors = new Set<string | undefined>();
-  visit(document, {
-    Value: (_, { anchor }) => void anchors.add(anchor),
-    Alias: (_, { source, range }) => void (anchors.has(source) || fail(range?.[0] ?? 0, 'an alias has no anchor')),
-    // Keys stay as written: `on` is not a boolean, and `007` is not a number.
-    Scalar: (key, node) => {
-      anchors.add(node.anchor);
-      if (key === 'key' && node.source !== undefined && node.source !== '<<') node.value = node.source;
-    },
-  });
-  return { document, lineOf };
-}
-
-export function parseYaml(text: string, file: string, asWritten = false): unknown {
-  return contentOf(readYaml(text, file, asWritten).document, file);
-}
-
-export function contentOf(document: Document, file: string): unknown {
-  try {
-    return document.toJS({ maxAliasCount: 10_000 });
-  } catch {
-    throw new Failure(`${file} does not parse: its aliases expand too far, or a merge key is not given a map.`);
+  assertFewTokens(text, file);
+  const customTags = [NULL, ...(scalars === 'text' ? [] : VALUES)];
+  const composer = new Composer({ schema: 'failsafe', customTags, merge: true, uniqueKeys: false });
+  // The composer keeps an Error for each fault, and a file that is not YAML has many thousands. Stop at the first.
+  let first: [number, string] | undefined;
+  const onError = (at: number | [number, ...number[]] | { offset: number }, code: string, _: string, mild?: true) => {
+    if (mild) return;
+    // It catches what this throws, and calls again from further out.
+    first ??= [typeof at === 'number' ? at : Array.isArray(at) ? at[0] : at.offset, wordsOf(code)];
+    fail(...first);
+  };
+  Object.assign(composer, { onError });
+  let document: Document | undefined;
+  for (const next of composer.compose(tokensOf(text, file, lines, fail), true, text.length)) {
+    const blank = isScalar(next.contents) && next.contents.value === null;
+    if (document && !blank) fail(next.range[0], 'it holds more than one document');
+    document ??= next;
   }
+  if (!document) return fail(0, 'it holds no document');
+  for (const { pos, code } of document.errors) fail(pos[0], wordsOf(code));
+  return { document, content: contentOf(document, file, scalars, fail), lineOf };
+}
+
+export function parseYaml(text: string, file: string, scalars: Scalars = 'values'): unknown {
+  return readYaml(text, file, scalars).content;
+}
+
+/** Counts before anything is built, so that a refusal is quick. */
+function assertFewTokens(text: string, file: string): void {
+  let count = 0;
+  for (const token of new Lexer().lex(text)) {
+    if (token !== CST.SCALAR) count++;
+    for (let at = token.indexOf('\n', 1); at > 0; at = token.indexOf('\n', at + 1)) count++;
+    if (count > LIMITS.yamlTokens) {
+      throw overLimit(file, LIMITS.yamlTokens, 'YAML tokens', 'A line like "key: value" has five. Write it as JSON.');
+    }
+    if (token.startsWith('"') && token.length > LIMITS.yamlQuotedBytes + 2) {
+      const advice = 'Write it as a block, after "|".';
+      throw overLimit(`A value in ${file}`, LIMITS.yamlQuotedBytes, 'MiB for YAML in double quotes', advice);
+    }
+  }
+}
+
+function* tokensOf(text: string, file: string, lines: LineCounter, fail: Fail): Generator<CST.Token> {
+  const parser = new Parser(lines.addNewLine);
+  lines.addNewLine(0);
+  for (const token of new Lexer().lex(text)) {
+    for (const whole of parser.next(token))
+      yield whole.type === 'error' ? fail(whole.offset, 'unexpected token') : whole;
+    // Beside the open lists and maps, the stack holds the document and a scalar.
+    if (parser.stack.length > LIMITS.depth + 2) throw tooDeep(file);
+  }
+  yield* parser.end();
+}
+
+function wordsOf(code: string): string {
+  return code.toLowerCase().replaceAll('_', ' ');
 }
 
 function scalar(name: string, test: RegExp, resolve: (text: string) => unknown): ScalarTag {

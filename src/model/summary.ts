@@ -67,7 +67,7 @@ export function summaryOf(
 /** A refresh-only plan counts as having changes if it found drift, because its apply writes that to the state. */
 export function effectsOf(plan: PlanJson | undefined, refreshOnly = false): Effects {
   const resources = (plan?.resource_changes ?? []).filter(({ mode }) => mode === 'managed');
-  const changes = resources.flatMap(changeOf);
+  const changes = [...resources, ...movesInDrift(plan)].flatMap(changeOf);
   const count = (action: ChangeAction): number => {
     if (action === 'import') return changes.filter(({ imported }) => imported).length;
     if (action === 'move') return changes.filter(({ previous_address }) => previous_address).length;
@@ -106,6 +106,14 @@ export function lossesOf({ changes }: Effects): ResourceChange[] {
 
 export function createdBy({ changes }: Effects): string[] {
   return changes.filter(({ action }) => action === 'create' || action === 'replace').map(({ address }) => address);
+}
+
+/** A refresh-only plan carries out `moved` blocks too, but lists them only among the drift. */
+function movesInDrift({ resource_changes = [], resource_drift = [] }: Partial<PlanJson> = {}): PlannedResource[] {
+  const planned = new Set(resource_changes.map(({ address }) => address));
+  return resource_drift
+    .filter(({ mode, address, previous_address }) => mode === 'managed' && previous_address && !planned.has(address))
+    .map((resource) => ({ ...resource, change: { actions: ['no-op'] } }));
 }
 
 function changeOf({ address, previous_address, deposed, action_reason, change }: PlannedResource): ResourceChange[] {

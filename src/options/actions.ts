@@ -1,8 +1,9 @@
 import type { Intent } from '../model/summary.ts';
 import { parseDuration } from '../runtime/duration.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
+import { nearest } from './hints.ts';
+import type { Problem } from './problem.ts';
 import type { PutOptions } from './schema.ts';
-import { nearest, type Problem } from './validate.ts';
 
 export type FailOn = PutOptions['fail_on'];
 
@@ -64,6 +65,20 @@ const NEEDED: Partial<Record<keyof typeof USED, Key[]>> = {
   provision: ['provision', 'reprovision'],
 };
 
+/** These hold a put back. To advise removing one would lead to the very change that the user meant to prevent. */
+const RESTRAINTS: Partial<Record<Key, string>> = {
+  dry_run: 'Only "action: retire" has a dry run. To see other changes first, use "plan_only: true".',
+  plan_only: 'Only an apply, a destroy or a provision can be stored for review. A retire has "dry_run: true".',
+  refresh_only: 'It limits only a new plan for an apply or a preview.',
+  targets: 'It limits only a new plan for an apply, a destroy or a preview.',
+  plan: 'A stored plan can only be applied or discarded.',
+  fail_on: 'To check without changing anything, use "action: preview".',
+  env_name: 'A retire destroys every environment that "match" selects.',
+  env_name_file: 'A retire destroys every environment that "match" selects.',
+  match: 'It selects environments only for "action: retire".',
+  idle_for: 'It spares environments in use only with "action: retire".',
+};
+
 export function resolveAction(params: PutOptions): Action {
   switch (params.action) {
     case 'preview':
@@ -96,7 +111,7 @@ export function putProblems(params: PutOptions): Problem[] {
 
   const problems = (Object.keys(params) as Key[])
     .filter((key) => given(key) && !EVERYWHERE.includes(key) && !USED[mode].includes(key))
-    .map((key) => problem(key, `params.${key} would have no effect ${beside}. Remove it.`));
+    .map((key) => problem(key, `params.${key} would have no effect ${beside}. ${RESTRAINTS[key] ?? 'Remove it.'}`));
   const needed = NEEDED[mode];
   if (needed && !needed.some(given)) {
     problems.push(problem('action', `"action: ${action}" needs ${needed.map((key) => `"${key}"`).join(' or ')}.`));
@@ -129,7 +144,9 @@ function taskProblems({ provision: tasks = [], force_provision: force }: PutOpti
     return [problem('force_provision', 'params.force_provision would have no effect without "provision". Remove it.')];
   }
   for (const name of Array.isArray(force) ? force.filter((forced) => !names.includes(forced)) : []) {
-    problems.push(problem('force_provision', `force_provision names no task "${name}". ${nearest(name, names)}`));
+    problems.push(
+      problem('force_provision', `force_provision names no task "${name}". ${nearest(name, names)}`.trim()),
+    );
   }
   return problems;
 }

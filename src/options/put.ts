@@ -8,9 +8,11 @@ import { parseDuration } from '../runtime/duration.ts';
 import { leavesOf, mapValues } from '../runtime/json.ts';
 import { conceal } from '../secrets/mask.ts';
 import { type Action, putProblems, resolveAction } from './actions.ts';
+import { blankOptions } from './blanks.ts';
+import { refuse } from './problem.ts';
 import type { Guard, SourceOptions } from './schema.ts';
 import type { Ssh, Task } from './schema-provisioning.ts';
-import { refuse, resolveSource, type Source } from './source.ts';
+import { resolveSource, type Source } from './source.ts';
 import { validate } from './validate.ts';
 
 export interface VariableLayer {
@@ -56,6 +58,7 @@ export function resolvePut(dir: string, givenSource: unknown, givenParams: unkno
   const shared = validate('source', givenSource);
   const params = validate('put', givenParams);
   refuse(putProblems(params));
+  refuse(blankOptions({ source: givenSource, params: givenParams }, shared, params));
   const source = resolveSource(shared, params);
   const both = { ...shared, ...params };
   const guard = { ...shared.guard, ...params.guard };

@@ -1,10 +1,11 @@
 import type { BackendSettings, EngineKind } from '../model/engine.ts';
 import { envName } from '../model/env-name.ts';
-import { Failure } from '../runtime/failure.ts';
+
 import { mapValues } from '../runtime/json.ts';
 import { conceal } from '../secrets/mask.ts';
+import { type Problem, refuse } from './problem.ts';
 import type { OldStorageOptions, SourceOptions } from './schema.ts';
-import { type Problem, validate } from './validate.ts';
+import { validate } from './validate.ts';
 
 /** Where a resource keeps its environments, and how to reach them. */
 export interface Source {
@@ -42,10 +43,6 @@ export function resolveSource(given: unknown, step: Pick<SourceOptions, 'env' | 
     envName: options.env_name === undefined ? undefined : envName(options.env_name),
     envPattern: options.env_pattern,
   };
-}
-
-export function refuse(problems: readonly Problem[]): void {
-  if (problems.length > 0) throw new Failure(problems.map(({ message }) => message).join('\n'));
 }
 
 export function sourceProblems(source: SourceOptions): Problem[] {

@@ -1,8 +1,11 @@
 import type { ErrorObject, ValidateFunction } from 'ajv';
-import { closest } from 'fastest-levenshtein';
+
 import { isLosslessNumber } from 'lossless-json';
-import { Failure } from '../runtime/failure.ts';
+
 import { dig, isMap, mapValues } from '../runtime/json.ts';
+import { blankEntries } from './blanks.ts';
+import { nearest } from './hints.ts';
+import { MOST_PROBLEMS, nameOf, type Place, type Problem, refuse } from './problem.ts';
 import { type GetOptions, type PutOptions, type SourceOptions, schemas } from './schema.ts';
 import { DURATION } from './schema-parts.ts';
 import { get, put, source } from './validators.ts';
@@ -12,16 +15,6 @@ export interface Options {
   put: PutOptions;
   get: GetOptions;
 }
-export type Place = keyof Options;
-
-export interface Problem {
-  /** Keys and indexes from the top of the options to the fault. */
-  readonly path: readonly string[];
-  readonly message: string;
-  /** Set where the fault is in a key, and not in a value. */
-  readonly aboutKey?: string;
-}
-
 const validators: Record<Place, ValidateFunction> = { source, put, get };
 const PLACES: Record<Place, string> = { source: 'source', put: "a put's params", get: "a get's params" };
 const TYPES: Record<string, string> = {
@@ -41,16 +34,18 @@ const RETIRED: Record<string, string> = {
 /** Checks options against the schema. Messages name keys and choices, and never a value that could be a secret. */
 export function validate<P extends Place>(place: P, given: unknown): Options[P] {
   const options = normalise(given ?? {});
-  const problems = schemaProblems(place, options);
-  if (problems.length > 0) throw new Failure(problems.map(({ message }) => message).join('\n'));
+  refuse(entryProblems(place, given, options));
   return options as Options[P];
 }
 
-export function schemaProblems(place: Place, options: unknown): Problem[] {
+/** `options` is `given`, normalised. That shifts the indexes of a list with nulls, so those are reported first. */
+export function entryProblems(place: Place, given: unknown, options: unknown): Problem[] {
+  const blanks = blankEntries(place, given);
+  if (blanks.length > 0) return blanks;
   const validator = validators[place];
   if (validator(options)) return [];
   const errors = (validator.errors ?? []).filter(({ keyword }) => keyword !== 'propertyNames');
-  return errors.map((error) => explain(place, error, options));
+  return errors.slice(0, MOST_PROBLEMS).map((error) => explain(place, error, options));
 }
 
 /** Drops nulls, which mean "absent", and turns long numbers into text. The values of variables are left as they are. */
@@ -64,20 +59,26 @@ export function normalise(value: unknown, key?: string): unknown {
 
 function explain(place: Place, error: ErrorObject, options: unknown): Problem {
   const path = pointer(error.instancePath);
-  const top = place === 'source' ? 'source' : 'params';
-  const name = top + path.map((key) => (/^\d+$/.test(key) ? `[${key}]` : `.${key}`)).join('');
+  const name = nameOf(place, path);
   const { params } = error;
   switch (error.keyword) {
     case 'additionalProperties': {
       const key: string = params.additionalProperty;
       const known = dig(schemas[place], [...pointer(error.schemaPath).slice(0, -1), 'properties']) as object;
       const advice = (path.length === 0 && misplaced(key)) || `is unknown. ${nearest(key, Object.keys(known))}`;
-      return { path: [...path, key], aboutKey: key, message: `The option "${key}" in ${name} ${advice}` };
+      return {
+        path: [...path, key],
+        aboutKey: key,
+        message: `The option "${key.slice(0, 100)}" in ${name} ${advice}`.trim(),
+      };
     }
     case 'enum': {
       const word = dig(options, path);
       const choices: string[] = params.allowedValues;
-      const fault = typeof word === 'string' ? `cannot be "${word}". ${nearest(word, choices)}` : 'must be a word.';
+      const fault =
+        typeof word === 'string'
+          ? `cannot be "${word.slice(0, 100)}". ${nearest(word, choices)}`.trim()
+          : 'must be a word.';
       return { path, message: `${name} ${fault} The choices are ${choices.join(', ')}.` };
     }
     case 'type': {
@@ -111,10 +112,6 @@ function misplaced(key: string): string | undefined {
   if (Object.hasOwn(RETIRED, key)) return RETIRED[key];
   const homes = (Object.keys(schemas) as Place[]).filter((place) => Object.hasOwn(schemas[place].properties, key));
   return homes.length > 0 ? `belongs in ${homes.map((place) => PLACES[place]).join(' or ')}.` : undefined;
-}
-
-export function nearest(word: string, choices: readonly string[]): string {
-  return choices.length > 0 ? `Did you mean "${closest(word, [...choices])}"?` : '';
 }
 
 function pointer(text: string): string[] {

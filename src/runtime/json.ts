@@ -1,4 +1,5 @@
-import { isLosslessNumber, isSafeNumber, LosslessNumber, parse, stringify } from 'lossless-json';
+import { isLosslessNumber, isSafeNumber, LosslessNumber, stringify } from 'lossless-json';
+import { LIMITS, overLimit, tooDeep } from './limits.ts';
 
 const LONG_NUMBER = /[:,[]\s*-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})/;
 
@@ -7,9 +8,49 @@ export function exactNumber(digits: string): number | LosslessNumber {
   return isSafeNumber(digits) ? Number(digits) : new LosslessNumber(digits);
 }
 
-/** Parses without rounding numbers. Text with no long number goes to the built-in parser, which is many times faster. */
+/**
+ * Parses without rounding numbers: each long one passes through the built-in parser wrapped in a map.
+ * The parser of lossless-json would need 32 bytes of memory for each character of a string.
+ */
 export function parseJson<T = unknown>(text: string): T {
-  return (LONG_NUMBER.test(text) ? parse(text, null, exactNumber) : JSON.parse(text)) as T;
+  if (!LONG_NUMBER.test(text)) return JSON.parse(text);
+  const key = `number ${Math.random()}`;
+  const parts: string[] = [];
+  let from = 0;
+  for (const { 0: digits, index } of outsideStrings(text, /"|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/g)) {
+    if (isSafeNumber(digits)) continue;
+    parts.push(text.slice(from, index), `{"${key}":"${digits}"}`);
+    from = index + digits.length;
+  }
+  if (from === 0) return JSON.parse(text);
+  parts.push(text.slice(from));
+  return JSON.parse(parts.join(''), (_, value) => (value?.[key] ? new LosslessNumber(value[key]) : value));
+}
+
+/** Fails if JSON text has more values or levels than we read. This builds none of them. `what` names the text. */
+export function assertJsonWithinLimits(text: string, what: string): void {
+  let [depth, values] = [0, 0];
+  for (const [mark] of outsideStrings(text, /["[\]{},:]/g)) {
+    if (mark === ']' || mark === '}') depth--;
+    else if (++values > LIMITS.values) throw overLimit(what, LIMITS.values, 'keys and values');
+    if ((mark === '[' || mark === '{') && ++depth > LIMITS.depth) throw tooDeep(what);
+  }
+}
+
+/** The matches of `pattern` that are not within a string. It must also match a quote. */
+function* outsideStrings(text: string, pattern: RegExp): Generator<RegExpExecArray> {
+  const stop = /\\.|"/gs;
+  for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
+    if (match[0] !== '"') {
+      yield match;
+      continue;
+    }
+    stop.lastIndex = pattern.lastIndex;
+    do match = stop.exec(text);
+    while (match && match[0] !== '"');
+    if (!match) return;
+    pattern.lastIndex = stop.lastIndex;
+  }
 }
 
 /** Like `parseJson`, but gives undefined for text that is not JSON. */

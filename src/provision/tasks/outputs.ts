@@ -1,6 +1,6 @@
 import { marksAny, type PlanJson } from '../../model/plan-json.ts';
 import type { Outputs } from '../../model/state.ts';
-import { nearest } from '../../options/validate.ts';
+import { nearest } from '../../options/hints.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { asText, isMap, leavesOf, mapValues } from '../../runtime/json.ts';
 import { conceal } from '../../secrets/mask.ts';

@@ -6,7 +6,7 @@ import { inputOf, readIgnores, type Selection } from '../../inputs/files.ts';
 import { readImports } from '../../inputs/imports.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
 import { amongInputs, isInside, isMounted, requirePath } from '../../inputs/paths.ts';
-import { readVariables } from '../../inputs/variables.ts';
+import { readVariables, settle } from '../../inputs/variables.ts';
 import type { PutSettings } from '../../options/put.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
@@ -57,7 +57,13 @@ export async function mountedInputs(
     throw new Failure(`terraform_source: "${path}" holds no configuration files.`);
   }
   const module = readRootModule(join(dir, root), source.engine);
-  const configuration = { root, module, variables, imports, initFlags: { pluginDir: put.pluginDir } };
+  const configuration = {
+    root,
+    module,
+    variables: settle(variables, module),
+    imports,
+    initFlags: { pluginDir: put.pluginDir },
+  };
   return { dir, overlay, configuration, provisioning: put.provisioning, selection };
 }
 

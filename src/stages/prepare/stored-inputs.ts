@@ -9,7 +9,7 @@ import { listFiles } from '../../inputs/files.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
 import { amongInputs, isInside, isMounted } from '../../inputs/paths.ts';
 import { missingFrom, overSaved, replayVariables } from '../../inputs/saved-variables.ts';
-import { readVariables } from '../../inputs/variables.ts';
+import { readVariables, settle } from '../../inputs/variables.ts';
 import type { PutSettings } from '../../options/put.ts';
 import { taskFiles } from '../../provision/tasks/resolve.ts';
 import { timeText } from '../../render/headline.ts';
@@ -29,7 +29,9 @@ export async function inputsOfPlan(
   const layers =
     unstored.ephemeral.length > 0 ? put.variables : put.variables.map((layer) => ({ ...layer, files: [] }));
   const today = await readVariables(put.dir, layers, envName, ['source', 'params']);
-  const missing = unstored.ephemeral.filter((name) => !today.some((variable) => variable.name === name));
+  const missing = unstored.ephemeral.filter(
+    (name) => !today.some((variable) => variable.name === name && variable.open?.value !== null),
+  );
   if (missing.length > 0) {
     throw new Failure(
       `The plan was given the ephemeral variables ${missing.join(', ')}, which are never stored. Give them to this put too.`,
@@ -38,7 +40,7 @@ export async function inputsOfPlan(
   const restored = restore(bundle, put, overlay, []);
   const configuration = restored && {
     ...restored,
-    variables: replayVariables(saved, today, restored.module),
+    variables: replayVariables(saved, settle(today, restored.module), restored.module),
     initFlags: { ...restored.initFlags, ...initFlags },
   };
   return { dir: put.dir, overlay, configuration, provisioning, selection };
@@ -63,7 +65,8 @@ export async function savedInputs(put: PutSettings, { name, history }: Environme
   const mounted = named.filter((path) => isMounted(put.dir, path)).map((path) => amongInputs(put.dir, path, 'include'));
   let configuration = restore(bundle, put, overlay, mounted);
   if (configuration) {
-    const { variables, overridden, kept } = overSaved(bundle.manifest.variables, today, configuration.module);
+    const { module } = configuration;
+    const { variables, overridden, kept } = overSaved(bundle.manifest.variables, settle(today, module), module);
     if (overridden.length > 0) log.line(`Overridden by today's values: ${overridden.join(', ')}.`);
     if (kept.length > 0) log.line(`Kept as saved, although source now differs: ${kept.join(', ')}.`);
     configuration = { ...configuration, variables };

@@ -1,0 +1,32 @@
+// The limits on what users give us to read. docs/limits.md states them. Within them a step stays under 300 MiB.
+import { Failure } from './failure.ts';
+
+export const MIB = 2 ** 20;
+
+export const LIMITS = {
+  /** Of a request or a file, and of a YAML file once its aliases are written out. */
+  bytes: 16 * MIB,
+  /** Lists, maps and blocks inside each other. */
+  depth: 500,
+  /** Keys, values, lists and maps in one document. */
+  values: 1_000_000,
+  /** Blocks, labels and attributes in one HCL file. What lies within an expression is not counted. */
+  hclItems: 400_000,
+  /** Of one put, from `vars` and all its `var_files`. */
+  variables: 200_000,
+  variableBytes: 32 * MIB,
+  /** The YAML parser keeps an object for each word, mark, space and line. */
+  yamlTokens: 750_000,
+  /** The YAML parser builds such a value one character at a time. */
+  yamlQuotedBytes: 4 * MIB,
+} as const;
+
+/** `what` is the file or the request. */
+export function overLimit(what: string, limit: number, unit: string, advice = ''): Failure {
+  const amount = unit.startsWith('MiB') ? limit / MIB : String(limit).replace(/\B(?=(\d{3})+$)/g, ',');
+  return new Failure(`${what} is larger than the limit of ${amount} ${unit}. ${advice}`.trim());
+}
+
+export function tooDeep(what: string): Failure {
+  return new Failure(`${what} nests lists and maps deeper than the limit of ${LIMITS.depth} levels.`);
+}
