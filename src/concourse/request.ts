@@ -3,6 +3,7 @@ import { envName } from '../model/env-name.ts';
 import { isId, type Metadata, type Version } from '../model/version.ts';
 import { Failure } from '../runtime/failure.ts';
 import { assertJsonWithinLimits, isMap, mapValues, parseJson } from '../runtime/json.ts';
+import { expectGarbage } from '../runtime/heap.ts';
 import { LIMITS, overLimit } from '../runtime/limits.ts';
 
 export interface Request {
@@ -24,6 +25,7 @@ export async function readRequest(): Promise<Request> {
     if (size > LIMITS.bytes) throw overLimit('The request', LIMITS.bytes, 'MiB', 'Move large values to var_files.');
     chunks.push(chunk);
   }
+  expectGarbage(size);
   const text = new TextDecoder().decode(Buffer.concat(chunks));
   assertJsonWithinLimits(text, 'The request');
   let request: unknown;

@@ -9,12 +9,22 @@ import type { Scalars } from './yaml-content.ts';
 export function readText(dir: string, path: string, option: string): string {
   const bytes = readLimited(requirePath(dir, path, option, 'file'), `${option}: "${path}"`);
   try {
-    // Splitting needs less memory than a regular expression, which builds a string for each match.
-    const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-    return text.includes('\r') ? text.split(/\r\n?/).join('\n') : text;
+    return new TextDecoder('utf-8', { fatal: true }).decode(withUnixLineEnds(bytes));
   } catch {
     throw new Failure(`${option}: "${path}" is not UTF-8 text. Save it as UTF-8.`);
   }
+}
+
+/** Works in place. To replace in the text would take 30 bytes of memory for each line. */
+function withUnixLineEnds(bytes: Buffer): Buffer {
+  const [CR, LF] = [13, 10];
+  let size = bytes.indexOf(CR);
+  if (size < 0) return bytes;
+  for (let at = size; at < bytes.length; at++) {
+    const byte = bytes.readUInt8(at);
+    if (byte !== CR || bytes[at + 1] !== LF) bytes[size++] = byte === CR ? LF : byte;
+  }
+  return bytes.subarray(0, size);
 }
 
 /** Reads a map from JSON or YAML. Its null entries are kept. */

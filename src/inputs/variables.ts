@@ -104,7 +104,12 @@ function fromValues(values: Readonly<Record<string, unknown>>, origin: Origin): 
 }
 
 function fromHcl(dir: string, file: string, origin: Origin): Variable[] {
-  const { attributes, blocks } = scanHcl(readText(dir, file, 'var_files'), file);
+  const content = readText(dir, file, 'var_files');
+  let lines = 0;
+  for (const _ of content.matchAll(/\n/g)) {
+    if (++lines > LIMITS.tfvarsLines) throw overLimit(`var_files: "${file}"`, LIMITS.tfvarsLines, 'lines');
+  }
+  const { attributes, blocks } = scanHcl(content, file);
   if (blocks.length > 0) {
     throw new Failure(`${file} holds a block. A variables file holds only lines like name = value.`);
   }

@@ -56,23 +56,29 @@ export function parseYaml(text: string, file: string, scalars: Scalars = 'values
 /** Counts before anything is built, so that a refusal is quick. */
 function assertFewTokens(text: string, file: string): void {
   let count = 0;
-  for (const token of new Lexer().lex(text)) {
+  for (const token of lexed(text)) {
     if (token !== CST.SCALAR) count++;
     for (let at = token.indexOf('\n', 1); at > 0; at = token.indexOf('\n', at + 1)) count++;
+    if (token.startsWith('"')) count += token.length >> 3;
     if (count > LIMITS.yamlTokens) {
       throw overLimit(file, LIMITS.yamlTokens, 'YAML tokens', 'A line like "key: value" has five. Write it as JSON.');
     }
-    if (token.startsWith('"') && token.length > LIMITS.yamlQuotedBytes + 2) {
-      const advice = 'Write it as a block, after "|".';
-      throw overLimit(`A value in ${file}`, LIMITS.yamlQuotedBytes, 'MiB for YAML in double quotes', advice);
     }
+}
+
+/** The library builds text in double quotes one character at a time. Without escapes, single quotes mean the same. */
+function* lexed(text: string): Generator<string> {
+  let isText = false;
+  for (const token of new Lexer().lex(text)) {
+    yield !isText && /^"[^\\'\n]*"$/.test(token) ? `'${token.slice(1, -1)}'` : token;
+    isText = token === CST.SCALAR;
   }
 }
 
 function* tokensOf(text: string, file: string, lines: LineCounter, fail: Fail): Generator<CST.Token> {
   const parser = new Parser(lines.addNewLine);
   lines.addNewLine(0);
-  for (const token of new Lexer().lex(text)) {
+  for (const token of lexed(text)) {
     for (const whole of parser.next(token))
       yield whole.type === 'error' ? fail(whole.offset, 'unexpected token') : whole;
     // Beside the open lists and maps, the stack holds the document and a scalar.

@@ -9,16 +9,17 @@ export const LIMITS = {
   /** Lists, maps and blocks inside each other. */
   depth: 500,
   /** Keys, values, lists and maps in one document. */
-  values: 1_000_000,
+  values: 500_000,
   /** Blocks, labels and attributes in one HCL file. What lies within an expression is not counted. */
   hclItems: 400_000,
+  /** Of a `.tfvars` file in `var_files`, which is written again line by line for the engine. */
+  tfvarsLines: 2_000_000,
   /** Of one put, from `vars` and all its `var_files`. */
   variables: 200_000,
   variableBytes: 32 * MIB,
   /** The YAML parser keeps an object for each word, mark, space and line. */
-  yamlTokens: 750_000,
-  /** The YAML parser builds such a value one character at a time. */
-  yamlQuotedBytes: 4 * MIB,
+  yamlTokens: 600_000,
+  
 } as const;
 
 /** `what` is the file or the request. */
