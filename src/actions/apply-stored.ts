@@ -1,3 +1,5 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { backendId } from '../backends/credentials.ts';
 import { log } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
@@ -9,13 +11,17 @@ import type { Report } from '../history/formats/current.ts';
 import { type PlanStatus, planStatus } from '../history/plan-status.ts';
 import { resumeAttempt } from '../history/transitions.ts';
 import type { Overlay } from '../inputs/overlay.ts';
+import { isMounted } from '../inputs/paths.ts';
+import { type Build, buildKey, isSameBuild, rerunOf } from '../model/build.ts';
 import { ENGINE_NAMES } from '../model/engine.ts';
 import type { Plan } from '../model/plan.ts';
 import type { Intent } from '../model/summary.ts';
 import type { PutSettings } from '../options/put.ts';
 import type { Source } from '../options/source.ts';
+import { reviewText, SHOWN_FILE, VERSION_FILE } from '../render/get-files.ts';
 import { headline } from '../render/headline.ts';
 import { statusText } from '../render/plan-status.ts';
+import { forPeople } from '../render/report.ts';
 import { Failure } from '../runtime/failure.ts';
 import { begin } from '../stages/apply/apply.ts';
 import { gate } from '../stages/gate.ts';
@@ -23,7 +29,7 @@ import { inputsOfPlan } from '../stages/prepare/stored-inputs.ts';
 import { assertCanLogIn, provision } from '../stages/provision.ts';
 import { announce, record } from '../stages/record.ts';
 import { applyOrCleanUp } from './shared/delete-on-failure.ts';
-import { prepareToChange } from './shared/prepare.ts';
+import { prepareToApply } from './shared/prepare.ts';
 
 /** Applies exactly the plan of this report, with the files that it was made from, or refuses. */
 export async function applyStored(
@@ -34,7 +40,8 @@ export async function applyStored(
 ): Promise<Response> {
   const { id } = report;
   const { history, name } = environment;
-  log.line(headline(report));
+  const shown = forPeople(report);
+  log.line(headline(shown));
   // Download while waiting for the lease, to hide the latency. A failure is reported when the bundle is needed.
   const seen = await history.current();
   const early = !seen.lease && planStatus(seen, id).kind === 'pending' ? download(report, put, environment) : undefined;
@@ -43,17 +50,19 @@ export async function applyStored(
   return environment.withLease(put, async (lease) => {
     const status = planStatus(await history.current(), id);
     const done = status.kind === 'applied' && (await responseOf(environment, status.result));
+    if (done) assertNotPinned(id, status, put.build);
     if (done) return announce(`Plan ${id} has already been applied, so nothing runs.`, done);
     if (status.kind === 'applied' && status.retry && status.by) {
       return retryProvisioning(status.by.id, report, put, overlay, lease);
     }
     assertPending(id, name, status);
+    if (!isInThisLog(report, put)) log.masked(`\n${reviewText(shown)}`);
 
     const bundle = await (early ?? download(report, put, environment));
     const cleared = gate(planOfReport(report, bundle.planFile), put.guard);
     const inputs = await inputsOfPlan(bundle, put, name, overlay, { readOnlyLockFile: true });
     await assertCanLogIn(put, inputs.provisioning);
-    const [checkout, { state, journal }] = await prepareToChange(inputs, put, environment, { credentialsApart: true });
+    const [checkout, { state, journal }] = await prepareToApply(inputs, put, environment, { credentialsApart: true });
     const newer = assertPending(id, name, planStatus(journal, id, { planned: report.state, current: state }));
     if (newer) log.warn(newer);
     const attempt = await begin(cleared, lease, { id, digest: String(report.plan?.bundle) });
@@ -79,6 +88,25 @@ export function assertMeant(
   }
 }
 
+/** A new build that is handed an applied plan would be green and do nothing, although a newer plan is waiting. */
+function assertNotPinned(id: string, status: PlanStatus, build: Build): void {
+  if (status.kind !== 'applied' || !status.newer || buildKey(build) === '') return;
+  if (rerunOf(build) || (status.by && isSameBuild(status.by.build, build))) return;
+  throw new Failure(
+    `Plan ${id} has already been applied, and the newer plan ${status.newer.id}, by ${status.newer.build.label}, is ` +
+      'pending. Nothing was changed. If the resource is pinned to the old plan, unpin it, and start this job again.',
+  );
+}
+
+/** Whether this build has printed the plan: in the put that made it, or in a get that was not served from the cache. */
+function isInThisLog(report: Report, { dir, build }: PutSettings): boolean {
+  const read = (input: string, name: string): string | undefined =>
+    isMounted(dir, join(input, name)) ? readFileSync(join(dir, input, name), 'utf8') : undefined;
+  const shows = (input: string): boolean =>
+    read(input, SHOWN_FILE) === buildKey(build) && Boolean(read(input, VERSION_FILE)?.includes(report.id));
+  return isSameBuild(report.build, build) || readdirSync(dir).some(shows);
+}
+
 /** The engine has applied the plan, and what came after that failed. */
 async function retryProvisioning(
   attemptId: string,
@@ -93,8 +121,8 @@ async function retryProvisioning(
   // After the apply, the lock file may name a provider that nothing needs any more. `init` must be free to drop that.
   const inputs = await inputsOfPlan(await download(report, put, environment), put, environment.name, overlay, {});
   await assertCanLogIn(put, inputs.provisioning);
-  const [checkout] = await prepareToChange(inputs, put, environment, { credentialsApart: true });
-  await lease.update(resumeAttempt(attemptId));
+  const [checkout] = await prepareToApply(inputs, put, environment, { credentialsApart: true });
+  await lease.update(resumeAttempt(attemptId, put.build));
   const attempt = { id: attemptId, plan: cleared };
   const provisioned = await provision(attempt, checkout, put, lease);
   return record(attempt, provisioned, lease);

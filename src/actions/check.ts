@@ -3,6 +3,7 @@ import { resolveBackends } from '../backends/backend.ts';
 import { type Request, readVersion } from '../concourse/request.ts';
 import { Environment } from '../environment/environment.ts';
 import { movedOutside } from '../history/journal.ts';
+import { pendingPlans } from '../history/plan-status.ts';
 import { holdsOldPlan } from '../legacy/old-plans.ts';
 import { ifReadable } from '../model/state.ts';
 import { classOf, isPartOf, stateVersion, type Version } from '../model/version.ts';
@@ -13,11 +14,16 @@ import { findEnvironments, openSource } from './shared/environments.ts';
 interface Event {
   readonly version: Version;
   readonly time: string;
+  /** Whether it is its environment's newest state, or a pending plan. */
+  readonly current: boolean;
   /** A change to the state that no put has recorded yet. */
   readonly unrecorded?: boolean;
 }
 
-/** Replays the journals from the given version, oldest first. */
+/**
+ * Replays the journals, oldest first. That includes versions before the given one: when a changed secret has wiped
+ * Concourse's history and a put comes before the next check, the given version is the only one that Concourse has.
+ */
 export async function check(request: Request): Promise<Version[]> {
   const source = resolveSource(request.source);
   const given = readVersion(request.version);
@@ -37,8 +43,11 @@ export async function check(request: Request): Promise<Version[]> {
   events.sort((a, b) => Number(a.time > b.time) - Number(a.time < b.time));
 
   const start = given ? events.findIndex(({ version }) => isPartOf(given, version)) : 0;
-  // Always report an unrecorded change. Most backends do not tell its time, so it may sort before the given version.
-  const due = events.filter(({ unrecorded }, index) => index >= start || unrecorded).map(({ version }) => version);
+  // With many environments, the older versions are only those that a job may still want. An unrecorded change is always
+  // among them, because most backends do not tell its time.
+  const due = events
+    .filter(({ current }, index) => index >= start || current || !source.envPattern)
+    .map(({ version }) => version);
   return due.filter((version) => version.action !== 'preview' && [classOf(version), 'all'].includes(source.track));
 }
 
@@ -46,16 +55,21 @@ async function eventsOf(env: Environment, withStates: boolean): Promise<Event[]>
   const journal = await env.history.read();
   // Keep the journal's order even if the workers' clocks disagree: no run gets an earlier time than the one before it.
   let latest = '';
-  const events = journal.runs.flatMap(({ version, time }): Event[] => {
+  const newestState = journal.runs.findLast(({ version }) => version?.serial !== undefined || version?.destroyed);
+  const current = new Set([newestState, ...pendingPlans(journal)]);
+  const events = journal.runs.flatMap((run): Event[] => {
+    const { version, time } = run;
     latest = time > latest ? time : latest;
-    return version ? [{ version, time: latest }] : [];
+    return version ? [{ version, time: latest, current: current.has(run) }] : [];
   });
 
   const head = withStates ? await ifReadable(env.head()) : undefined;
-  if (!movedOutside(journal, head)) return events;
+  if (!movedOutside(journal, head, env.history.now())) return events;
   // A put may have started, or even finished, since the journal was read.
   if ((await env.history.read()).writes.at(-1) !== journal.writes.at(-1)) return events;
   if (await holdsOldPlan(env)) return events;
   const time = head?.modified && head.modified > latest ? head.modified : latest;
-  return [...events, { version: stateVersion(env.name, head), time, unrecorded: true }];
+  // The change makes the pending plans stale, and is now the newest state.
+  const older = events.map((event) => ({ ...event, current: false }));
+  return [...older, { version: stateVersion(env.name, head), time, current: true, unrecorded: true }];
 }

@@ -2,6 +2,7 @@ import { log } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
 import type { Environment, Lease } from '../environment/environment.ts';
 import { responseOf } from '../environment/fetch.ts';
+import { forgetEnvironment } from '../history/transitions.ts';
 import type { Overlay } from '../inputs/overlay.ts';
 import { ifReadable } from '../model/state.ts';
 import { effectsOf } from '../model/summary.ts';
@@ -52,7 +53,12 @@ async function destroyEmpty(guard: Guard, lease: Lease): Promise<Response | unde
 
   const gone = !read.state || environment.workspace === 'default';
   const previous = gone && latest?.destroyed && (await responseOf(environment, latest));
-  if (previous) return announce(`"${environment.name}" is already destroyed.`, previous);
+  if (previous) {
+    // An older release, or a destroy that was killed, may have left objects that hold variables.
+    await lease.release(forgetEnvironment());
+    environment.history.dropOrphansBefore(lease.id);
+    return announce(`"${environment.name}" is already destroyed.`, previous);
+  }
 
   log.line(`"${environment.name}" holds no resources, so there is nothing to destroy.`);
   const cleared = gate({ intent: 'destroy', effects: effectsOf(undefined) }, guard);

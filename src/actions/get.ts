@@ -1,21 +1,24 @@
 import { mkdirSync } from 'node:fs';
+import { currentBuild } from '../concourse/build.ts';
 import { log, orWarn } from '../concourse/log.ts';
 import { idOf, type Request, type Response, readVersion, stepDirectory } from '../concourse/request.ts';
 import { Environment } from '../environment/environment.ts';
 import { fetchOutsideState, fetchReport } from '../environment/fetch.ts';
 import type { Report } from '../history/formats/current.ts';
+import { findRun } from '../history/journal.ts';
 import { planStatus } from '../history/plan-status.ts';
 import { newReport } from '../history/report.ts';
 import { assertNoOldPlanVersion } from '../legacy/old-plans.ts';
+import { isSameBuild } from '../model/build.ts';
 import { ifReadable } from '../model/state.ts';
 import { summaryOf } from '../model/summary.ts';
 import { namesState, newId, stateVersion, type Version } from '../model/version.ts';
 import { resolveSource } from '../options/source.ts';
 import { validate } from '../options/validate.ts';
-import { reviewText, writeGetFiles, writeSecretFile } from '../render/get-files.ts';
-import { countsText, headline } from '../render/headline.ts';
+import { printPlan, writeGetFiles, writeSecretFile } from '../render/get-files.ts';
+import { countsText } from '../render/headline.ts';
 import { statusText } from '../render/plan-status.ts';
-import { outsideReport } from '../render/report.ts';
+import { forPeople, outsideReport } from '../render/report.ts';
 import { Failure } from '../runtime/failure.ts';
 import { openSource } from './shared/environments.ts';
 
@@ -38,7 +41,7 @@ export async function get(request: Request, givenDir: string | undefined): Promi
 
   assertNoOldPlanVersion(version);
   const env = new Environment(await openSource(source), version.env_name, source);
-  const fetching = reportOf(env, version);
+  const fetching = reportOf(env, version).then(forPeople);
   const [report, status] = await Promise.all([
     fetching,
     version.plan_id && orWarn('Could not tell whether this plan is still current', () => statusOf(env, fetching)),
@@ -73,7 +76,10 @@ function show(report: Report, version: Version, status: string | undefined): voi
   const { summary } = report;
   if (report.plan) {
     if (status) log.warn(status);
-    log.line(`${headline(report)}\n\n${reviewText(report)}`);
+    // The implicit get follows the put that made the plan, which has just printed it.
+    if (isSameBuild(report.build, currentBuild()))
+      log.line(`Fetched ${report.id}, which this build's put has printed.`);
+    else printPlan(report);
     return;
   }
   const what = summary.kind === 'state' ? `serial ${version.serial}` : summary.kind;
@@ -82,9 +88,16 @@ function show(report: Report, version: Version, status: string | undefined): voi
 }
 
 async function writePlanJson(dir: string, env: Environment, { id, plan }: Report): Promise<void> {
-  if (plan?.json)
-    writeSecretFile(dir, 'plan.json', { file: await env.history.require({ id, kind: 'plan' }, plan.json) });
-  else log.line("output_planfile: this version holds no plan of the engine's, so there is no plan.json.");
+  if (!plan?.json)
+    return log.line("output_planfile: this version holds no plan of the engine's, so there is no plan.json.");
+  const name = { id, kind: 'plan' } as const;
+  const file = await env.history.load(name, plan.json);
+  if (!file && findRun(await env.history.current(), id)?.objects.includes('plan') === false) {
+    return log.warn(
+      `output_planfile: "${env.name}" has been destroyed, which deleted this plan's JSON. There is no plan.json.`,
+    );
+  }
+  writeSecretFile(dir, 'plan.json', { file: file ?? (await env.history.require(name, plan.json)) });
 }
 
 async function writeState(dir: string, env: Environment, report: Report): Promise<void> {

@@ -16,6 +16,7 @@ import { type PutSettings, resolvePut } from '../options/put.ts';
 import { Failure } from '../runtime/failure.ts';
 import { configuredName, fetchedPlan } from '../stages/prepare/fetched-plan.ts';
 import { requireSource } from '../stages/prepare/mounted-inputs.ts';
+import { concealFetchedOutputs } from '../stages/prepare/secrets.ts';
 import { applyDirectly } from './apply.ts';
 import { applyStored, assertMeant } from './apply-stored.ts';
 import { destroyDirectly } from './destroy.ts';
@@ -36,6 +37,7 @@ export async function put(request: Request, givenDir: string | undefined): Promi
   const engine =
     action.kind === 'discard' ? undefined : findEngine(source.engine, source.enginePath, source.env.PATH, dir);
   if (action.kind === 'apply' || (action.kind === 'plan' && action.intent === 'apply')) requireSource(settings);
+  concealFetchedOutputs(settings);
   stopGracefully();
   if (action.kind === 'retire') return retire(settings, action);
 
@@ -50,7 +52,9 @@ export async function put(request: Request, givenDir: string | undefined): Promi
   if (engine && action.kind === 'stored') engineVersion(engine, source.env).catch(() => {});
   const backend = await openSource(source, dir);
   const environment = new Environment(backend, given ?? (await newName(backend)), source);
-  return runOn(environment, (overlay) => perform(action, settings, fetched, environment, overlay));
+  const response = await runOn(environment, (overlay) => perform(action, settings, fetched, environment, overlay));
+  if (['apply', 'stored', 'provision', 'destroy'].includes(action.kind)) await environment.history.finishRotation();
+  return response;
 }
 
 async function perform(

@@ -66,8 +66,9 @@ async function examine(env: Environment, rules: Retirement): Promise<Candidate[]
   const { name } = env;
   const group = rules.groupBy?.exec(name)?.[0] || `\0${name}`;
   const candidate = { name, group, created: journal.created_at ?? '' };
-  if (journal.created_at) return [{ ...candidate, verdict: inUse(journal, rules) }];
-  if (journal.last_change && !liveLease(journal) && !(await env.exists())) return [];
+  if (journal.created_at) return [{ ...candidate, verdict: inUse(journal, rules, env.history.now()) }];
+  const busy = liveLease(journal, env.history.now()) !== undefined;
+  if (journal.last_change && !busy && !(await env.exists())) return [];
   const empty = await ifReadable(env.head().then((head) => head?.empty ?? true));
   return [
     {
@@ -75,15 +76,15 @@ async function examine(env: Environment, rules: Retirement): Promise<Candidate[]
       verdict: {
         result: 'skipped',
         why: 'never applied by this resource',
-        holds: !empty || Boolean(liveLease(journal)),
+        holds: !empty || busy,
       },
     },
   ];
 }
 
-function inUse(journal: Journal, { idleFor }: Retirement, ownLease?: string): Verdict | undefined {
+function inUse(journal: Journal, { idleFor }: Retirement, now: number, ownLease?: string): Verdict | undefined {
   if (idleFor === undefined) return undefined;
-  const lease = liveLease(journal);
+  const lease = liveLease(journal, now);
   if (lease && lease.id !== ownLease) {
     return { result: 'remaining', why: `in use by ${lease.build.label}`, holds: true };
   }
@@ -99,7 +100,7 @@ async function retireOne(put: PutSettings, environment: Environment, rules: Reti
   try {
     return await runOn(environment, (overlay) =>
       environment.withLease(put, async (lease): Promise<Verdict> => {
-        const busy = inUse(await environment.history.current(), rules, lease.id);
+        const busy = inUse(await environment.history.current(), rules, environment.history.now(), lease.id);
         if (busy) return busy;
         const { version } = await destroy(undefined, put, overlay, lease);
         if (!version.destroyed) throw new Failure('Resources remain after the destroy.');

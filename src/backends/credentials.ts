@@ -2,11 +2,10 @@ import type { BackendSettings, BackendSetup, Env } from '../model/engine.ts';
 import { digest } from '../runtime/digest.ts';
 import { Failure } from '../runtime/failure.ts';
 import { canonicalJson, isMap, leavesOf } from '../runtime/json.ts';
+import { EMBEDDED_PASSWORD, passwordsIn } from '../secrets/sources.ts';
 import { typeOf } from './registry.ts';
 
 const SECRET_NAME = /(^|_)(password|token|secret_key|private_key)$/;
-const EMBEDDED_PASSWORD = /:\/\/[^/:@\s]*:([^@\s]+)@|\bpassword='([^']*)'|\bpassword=([^\s&]+)/;
-
 /** Stored plans hold a digest of these settings in this order, so the list never changes. Other settings follow it. */
 const IDENTITY_ORDER =
   'bucket key prefix workspace_key_prefix path schema_name container_name storage_account_name secret_suffix namespace address conn_str'.split(
@@ -43,7 +42,7 @@ export function backendSecrets(backend: BackendSettings, env: Env): string[] {
       return Object.entries(value).flatMap(([inner, item]) => secretsIn(inner, item));
     }
     if (typeof value !== 'string' || value === '') return [];
-    return key in secrets || SECRET_NAME.test(key) ? [value] : leavesOf(EMBEDDED_PASSWORD.exec(value)?.slice(1));
+    return key in secrets || SECRET_NAME.test(key) ? [value] : passwordsIn(value);
   };
   return [
     ...Object.entries(backend.config).flatMap(([key, value]) => secretsIn(key, value)),

@@ -23,6 +23,8 @@ export interface Store {
   locate(key: string): string;
   /** The server's time in milliseconds, going by its latest reply. Leases are judged by it, and not by a worker's clock. */
   now?(): number | undefined;
+  /** For a store that writes under the engine's lock: frees the lock on a key if it has this id, and says whether it did. */
+  unlock?(key: string, lockId: string): Promise<boolean>;
   /** Tests whether the server honours conditions, and warns if it does not. It never fails. */
   probe?(): Promise<void>;
 }

@@ -1,18 +1,30 @@
 import { userInfo } from 'node:os';
 import type { Build } from '../model/build.ts';
+import { asText, isMap, jsonIn } from '../runtime/json.ts';
+import { escapeControls } from '../secrets/escapes.ts';
 
 /** The build that this step belongs to, or outside Concourse the person who runs it. */
 export function currentBuild(): Build {
   const { BUILD_ID: id, BUILD_NAME: name, BUILD_JOB_NAME: job, BUILD_PIPELINE_NAME: pipeline, ...env } = process.env;
   if (!id && !name) return { label: `${userName()} outside Concourse` };
   const server = env.ATC_EXTERNAL_URL?.replace(/\/$/, '');
-  const place = job ? `${pipeline ? `${pipeline}/` : ''}${job} #${name ?? id}` : `build ${id ?? name}`;
+  const instance = instanceVariables(jsonIn(env.BUILD_PIPELINE_INSTANCE_VARS ?? '')).join(',');
+  const place = job ? `${[pipeline, instance, job].filter(Boolean).join('/')} #${name ?? id}` : `build ${id ?? name}`;
   return {
     label: env.BUILD_CREATED_BY ? `${env.BUILD_CREATED_BY} in ${place}` : place,
     url: env.BUILD_URL || (server && id ? `${server}/builds/${id}` : undefined),
     job: job && [env.BUILD_TEAM_NAME, pipeline, env.BUILD_PIPELINE_INSTANCE_VARS, job].filter(Boolean).join('/'),
     name,
   };
+}
+
+/** As `fly` writes them, such as `env:prod` and `db.size:2`. */
+function instanceVariables(value: unknown, path: readonly string[] = []): string[] {
+  if (isMap(value))
+    return Object.keys(value)
+      .sort()
+      .flatMap((key) => instanceVariables(value[key], [...path, key]));
+  return path.length > 0 ? [escapeControls(`${path.join('.')}:${asText(value)}`)] : [];
 }
 
 function userName(): string {

@@ -20,6 +20,8 @@ function line(text: string): void {
 
 export const log = {
   line,
+  /** For a stored plan's text, which the put that made it has masked. Only that put knew which words are names. */
+  masked: (text: string): void => void write(`${text}\n`),
   heading: (text: string): void => line(`\n${colour.bold(`==> ${text}`)}`),
   warn: (text: string): void => line(`${colour.yellow('Warning:')} ${text}`),
   error: (text: string): void => line(`\n${colour.red('Error:')} ${text}`),

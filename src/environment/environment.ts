@@ -4,6 +4,7 @@ import type { EngineCli } from '../engine/cli.ts';
 import { History, type HistorySettings } from '../history/history.ts';
 import { HeldLease, type LeaseRequest } from '../history/lease.ts';
 import { EncryptedState, parseState, type State } from '../model/state.ts';
+import { conceal, keepReadable, treatAsOrdinary } from '../secrets/mask.ts';
 
 export type Lease = HeldLease<Environment>;
 
@@ -19,6 +20,7 @@ export class Environment {
     readonly name: string,
     settings: HistorySettings,
   ) {
+    treatAsOrdinary(name);
     this.history = new History(backend.store, name, settings);
     this.workspace = backend.hasWorkspaces ? name : 'default';
   }
@@ -53,13 +55,12 @@ export class Environment {
     return this.orElsewhere(await this.backend.states.head(this.workspace));
   }
 
+  /** From here on, what the state marks as sensitive is masked. */
   async state(): Promise<State | undefined> {
-    try {
-      return await this.orElsewhere(await this.backend.states.read(this.workspace));
-    } catch (error) {
-      if (!(error instanceof EncryptedState && this.configured)) throw error;
-      return parseState(await this.configured.pull(this.workspace), this.name);
-    }
+    const state = await this.readState();
+    conceal(state?.secrets ?? []);
+    keepReadable(() => state?.instances.map(({ address }) => address) ?? []);
+    return state;
   }
 
   /** Resolves to whether there was a workspace to delete. `default` is never deleted. */
@@ -68,6 +69,15 @@ export class Environment {
     await (this.configured ?? (await this.backend.bare()).cli).deleteWorkspace(this.workspace);
     this.backend.states.forget(this.workspace);
     return true;
+  }
+
+  private async readState(): Promise<State | undefined> {
+    try {
+      return await this.orElsewhere(await this.backend.states.read(this.workspace));
+    } catch (error) {
+      if (!(error instanceof EncryptedState && this.configured)) throw error;
+      return parseState(await this.configured.pull(this.workspace), this.name);
+    }
   }
 
   private async orElsewhere<T extends DatedHead>(found: T | undefined): Promise<T | State | undefined> {

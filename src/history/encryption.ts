@@ -32,10 +32,14 @@ export async function encryptFile(file: string, name: string, key: string): Prom
   return sealed;
 }
 
-/** An object from before any key was set is passed through. */
-export async function decryptFile(file: string, name: string, keys: readonly string[]): Promise<string> {
+/** Gives the plain file, and the key that opened it. An object from before any key was set is passed through. */
+export async function decryptFile(
+  file: string,
+  name: string,
+  keys: readonly string[],
+): Promise<{ file: string; key?: string }> {
   const header = readBytes(file, 0, HEADER_BYTES);
-  if (!header.subarray(0, MAGIC.length).equals(MAGIC)) return file;
+  if (!header.subarray(0, MAGIC.length).equals(MAGIC)) return { file };
   if (keys.length === 0) throw new Failure(`${name} is encrypted. Set source.encryption_key to open it.`);
 
   const end = statSync(file).size - TAG_BYTES;
@@ -46,14 +50,14 @@ export async function decryptFile(file: string, name: string, keys: readonly str
     try {
       const ciphertext = createReadStream(file, { start: HEADER_BYTES, end: end - 1 });
       await pipeline(ciphertext, decipher, createWriteStream(plain, { mode: 0o600 }));
-      return plain;
+      return { file: plain, key };
     } catch (error) {
       if (error instanceof Error && 'syscall' in error) throw error;
     }
   }
   throw new Failure(
     `No key in source.encryption_key opens ${name}: it was encrypted with another key, or it has been tampered with. ` +
-      'To rotate keys, put the new one first and keep the old ones in the list.',
+      'To rotate keys, put the new one first, and keep the old ones in the list until the next apply.',
   );
 }
 

@@ -9,12 +9,12 @@ import type { Condition, Store } from '../backends/store.ts';
 import { orWarn } from '../concourse/log.ts';
 import { timeOfId } from '../model/version.ts';
 import { digestFile } from '../runtime/digest.ts';
-import { ageOf } from '../runtime/duration.ts';
 import { Failure } from '../runtime/failure.ts';
 import { scratchPath } from '../runtime/scratch.ts';
 import { decryptFile, encryptFile } from './encryption.ts';
-import type { Journal } from './formats/current.ts';
+import type { Journal, Run } from './formats/current.ts';
 import { emptyJournal, keysInUse, parseJournal } from './journal.ts';
+import { pendingPlans } from './plan-status.ts';
 import { advance, type Transition } from './transitions.ts';
 
 const ATTEMPTS = 50;
@@ -39,6 +39,8 @@ export class History {
   /** The keys that the journal named before this step's writes, and those that it names now. */
   private readonly wereUsed = new Set<string>();
   private used = new Set<string>();
+  /** Objects that no journal names are deleted if their id sorts before this one. */
+  private orphansBefore: string | undefined;
 
   constructor(
     private readonly store: Store,
@@ -53,6 +55,16 @@ export class History {
   /** The journal as this step last saw it. */
   async current(): Promise<Journal> {
     return this.known?.journal ?? this.read();
+  }
+
+  /** The time by the store's clock, if it has one. */
+  storeTime(): number | undefined {
+    return this.store.now?.();
+  }
+
+  /** The time by the best clock that we have. */
+  now(): number {
+    return this.storeTime() ?? Date.now();
   }
 
   /** Changes the journal by compare-and-swap. The transition runs again whenever another put wrote first. */
@@ -72,11 +84,7 @@ export class History {
 
   /** Resolves to a file, which is verified against `digest` if that is given. */
   async load(name: ObjectName, digest?: string): Promise<string | undefined> {
-    const stored = scratchPath('download');
-    const found = await this.store.get(storeKey(this.envName, name), (body) =>
-      pipeline(body, createWriteStream(stored, { mode: 0o600 })),
-    );
-    const file = found && (await decryptFile(stored, this.label(name), this.settings.encryptionKeys));
+    const file = (await this.download(name))?.file;
     if (!file || digest === undefined || digest === (await digestFile(file))) return file;
     throw new Failure(
       `The ${name.kind} of ${name.id} does not match its checksum, so it is refused: ${this.locate(name)} was ` +
@@ -94,14 +102,48 @@ export class History {
     );
   }
 
+  /** Encrypts all that is still needed with the first of several keys, so that the others can be dropped. */
+  async finishRotation(): Promise<void> {
+    const [first, ...older] = this.settings.encryptionKeys;
+    if (older.length === 0) return;
+    const reseal = async (name: ObjectName, beforehand?: () => Promise<unknown>): Promise<void> => {
+      const found = await this.download(name);
+      if (!found || found.key === first) return;
+      await beforehand?.();
+      await this.save(name, found.file);
+    };
+    const journal = await this.current();
+    const pending = pendingPlans(journal);
+    // A run's report comes last, so that one under the first key shows that its other objects are too.
+    const resealRun = (run: Run): Promise<void> => {
+      const needed = run.objects.filter((kind) => kind === 'plan' || (kind === 'bundle' && pending.includes(run)));
+      return reseal({ id: run.id, kind: 'report' }, () => pMap(needed, (kind) => reseal({ id: run.id, kind })));
+    };
+    await orWarn('Could not encrypt everything with the first encryption_key, so keep the others for now', async () => {
+      if (journal.inputs) await reseal({ id: journal.inputs.id, kind: 'bundle' });
+      await pMap(
+        journal.runs.filter(({ objects }) => objects.length > 0),
+        resealRun,
+        { concurrency: 4, stopOnError: false },
+      );
+    });
+  }
+
+  /** Makes `tidy` delete all that killed puts left before this run, however recent. */
+  dropOrphansBefore(id: string): void {
+    this.orphansBefore = id;
+  }
+
   /** Deletes the objects that this step dropped from the journal, and with them old ones that killed puts left. */
   async tidy(): Promise<void> {
     const dropped = [...this.wereUsed].filter((key) => !this.used.has(key));
     this.wereUsed.clear();
-    if (dropped.length === 0) return;
+    if (dropped.length === 0 && !this.orphansBefore) return;
     await orWarn('Could not remove old stored objects', async () => {
-      const isOld = (key: string): boolean => ageOf(timeOfId(objectOfKey(key)?.id ?? '')) > ORPHAN_AGE_MS;
-      const orphans = (await this.store.list(runsOf(this.envName))).filter((key) => isOld(key) && !this.used.has(key));
+      const isOld = (id = ''): boolean =>
+        id < (this.orphansBefore ?? '') || this.now() - Date.parse(timeOfId(id)) > ORPHAN_AGE_MS;
+      const keys = await this.store.list(runsOf(this.envName));
+      const orphans = keys.filter((key) => objectOfKey(key) && isOld(objectOfKey(key)?.id) && !this.used.has(key));
       await pMap(new Set([...dropped, ...orphans]), (key) => this.store.delete(key), { concurrency: 4 });
     });
   }
@@ -109,6 +151,14 @@ export class History {
   /** Where a person finds an object, or without `name` the journal. */
   locate(name?: ObjectName): string {
     return this.store.locate(storeKey(this.envName, name));
+  }
+
+  private async download(name: ObjectName): Promise<{ file: string; key?: string } | undefined> {
+    const stored = scratchPath('download');
+    const found = await this.store.get(storeKey(this.envName, name), (body) =>
+      pipeline(body, createWriteStream(stored, { mode: 0o600 })),
+    );
+    return found && decryptFile(stored, this.label(name), this.settings.encryptionKeys);
   }
 
   private async fetch(): Promise<{ journal: Journal; condition: Condition }> {

@@ -25,8 +25,9 @@ export function findRun(journal: Journal, id: string | undefined): Run | undefin
   return journal.runs.find((run) => run.id === id);
 }
 
-export function liveLease({ lease }: Journal): LeaseRecord | undefined {
-  return lease && Date.parse(lease.expires) > Date.now() ? lease : undefined;
+/** `now` comes from `History.now`. Use this only to decide what to report: taking a lease over is up to `lease.ts`. */
+export function liveLease({ lease }: Journal, now: number): LeaseRecord | undefined {
+  return lease && Date.parse(lease.expires) > now ? lease : undefined;
 }
 
 export function runningAttempt(journal: Journal): Run | undefined {
@@ -39,8 +40,9 @@ export function latestAttempt(journal: Journal): string | undefined {
 }
 
 /** Whether something other than a put has changed the state to `head`. False while a put runs, as we cannot tell then. */
-export function movedOutside(journal: Journal, head: StateHead | undefined, ownLease?: string): boolean {
-  const busy = journal.unsettled || runningAttempt(journal) || (liveLease(journal) && journal.lease?.id !== ownLease);
+export function movedOutside(journal: Journal, head: StateHead | undefined, now: number, ownLease?: string): boolean {
+  const busy =
+    journal.unsettled || runningAttempt(journal) || (liveLease(journal, now) && journal.lease?.id !== ownLease);
   return !busy && head !== undefined && !isSameState(head, journal.state);
 }
 
@@ -50,7 +52,9 @@ export function keysInUse(journal: Journal): Set<string> {
   const names: ObjectName[] = [
     ...journal.runs.flatMap(({ id, objects }) => objects.map((kind) => ({ id, kind }))),
     ...bundles.flatMap((bundle) => (bundle ? [{ id: bundle.id, kind: 'bundle' as const }] : [])),
-    ...(journal.unsaved ? [{ id: journal.unsaved.id, kind: 'state' as const }] : []),
+    ...[journal.unsaved, journal.takeover?.copy].flatMap((state) =>
+      state ? [{ id: state.id, kind: 'state' as const }] : [],
+    ),
   ];
   return new Set(names.map((name) => storeKey(journal.env_name, name)));
 }

@@ -4,6 +4,7 @@ import { newId } from '../model/version.ts';
 import { formatDuration } from '../runtime/duration.ts';
 import { Failure } from '../runtime/failure.ts';
 import { interrupt, pause } from '../runtime/interrupt.ts';
+import type { LeaseRecord } from './formats/current.ts';
 import type { History } from './history.ts';
 import {
   type Abandoned,
@@ -29,6 +30,8 @@ export class HeldLease<Environment extends { readonly history: History }> {
   readonly id = newId();
   private timer: NodeJS.Timeout | undefined;
   private held = false;
+  /** Whether another put has taken the lease over. */
+  lost = false;
   private readonly history: History;
 
   private constructor(
@@ -48,7 +51,7 @@ export class HeldLease<Environment extends { readonly history: History }> {
     const lease = new HeldLease(environment, request.build);
     await lease.acquire(request.lockTimeout);
     lease.held = true;
-    const renew = (): Promise<void> => lease.update(renewLease(expiry()));
+    const renew = (): Promise<void> => lease.update(renewLease(expiry(history)));
     lease.timer = setInterval(() => orWarn('Could not renew the lease on the environment', renew), RENEWAL_MS);
     try {
       return await work(lease);
@@ -66,7 +69,7 @@ export class HeldLease<Environment extends { readonly history: History }> {
         const reason =
           `This put lost its lease on "${this.history.envName}" to ${holder?.build.label ?? 'another put'}, ` +
           'because it could not renew it in time.';
-        this.held = false;
+        [this.held, this.lost] = [false, true];
         interrupt(reason);
         throw new Failure(reason);
       }),
@@ -74,39 +77,52 @@ export class HeldLease<Environment extends { readonly history: History }> {
   }
 
   /** Makes the last changes and releases the lease, in one write. */
-  async release(...changes: readonly Transition[]): Promise<void> {
+  async release(...changes: readonly (Transition | undefined)[]): Promise<void> {
     clearInterval(this.timer);
     await this.update(together(...changes, releaseLease()));
     this.held = false;
   }
 
+  /** Trusts no worker's clock. A lease has run out if the store's clock says so, or if we saw no renewal for its whole length. */
   private async acquire(timeout: number): Promise<void> {
     const { history, id, build } = this;
-    const deadline = Date.now() + timeout;
+    const began = performance.now();
+    let watched = { expires: '', since: began, renewals: -1 };
+    const hasRunOut = ({ expires }: LeaseRecord): boolean => {
+      if (expires !== watched.expires) watched = { expires, since: performance.now(), renewals: watched.renewals + 1 };
+      return (history.storeTime() ?? 0) >= Date.parse(expires) || performance.now() - watched.since >= LEASE_MS;
+    };
     let announced: string | undefined;
     for (let delay = 200; ; delay = Math.min(delay * 1.5, 5000)) {
-      const { holder, abandoned } = await history.update(takeLease({ id, build, expires: expiry() }));
+      const { holder, abandoned } = await history.update(
+        takeLease(() => ({ id, build, expires: expiry(history) }), hasRunOut),
+      );
       reportAbandoned(abandoned, history.envName);
       if (holder.id === id) return;
 
       const other = `${holder.build.label}${holder.build.url ? ` (${holder.build.url})` : ''}`;
-      if (Date.now() >= deadline) {
+      // If the store has no clock, a short lock_timeout would never get past a killed put. So watch a lease that looks dead.
+      const looksDead = watched.renewals === 0 && Date.parse(holder.expires) <= history.now();
+      const left = began + timeout - performance.now();
+      if (left <= 0 && !looksDead) {
         throw new Failure(
           `"${history.envName}" is still being changed by ${other} after ${formatDuration(timeout)} (lock_timeout). ` +
             `Nothing was changed. Try again when it ends. If it was killed, its lease runs out at ${holder.expires}.`,
         );
       }
-      if (announced !== other) {
+      if (announced !== other && looksDead) {
+        log.line(`${other} seems to have stopped. Watching its lease for ${formatDuration(LEASE_MS)}, to be sure.`);
+      } else if (announced !== other) {
         log.line(`Waiting up to ${formatDuration(timeout)} for ${other}, which is changing "${history.envName}".`);
       }
       announced = other;
-      await pause(Math.min(delay, deadline - Date.now()));
+      await pause(left > 0 ? Math.min(delay, left) : delay);
       await history.read();
     }
   }
 }
 
-export function reportAbandoned(abandoned: Abandoned | undefined, envName: string): void {
+function reportAbandoned(abandoned: Abandoned | undefined, envName: string): void {
   if (!abandoned) return;
   const { build, attempt } = abandoned;
   log.warn(
@@ -117,6 +133,6 @@ export function reportAbandoned(abandoned: Abandoned | undefined, envName: strin
   );
 }
 
-function expiry(): string {
-  return new Date(Date.now() + LEASE_MS).toISOString();
+function expiry(history: History): string {
+  return new Date(history.now() + LEASE_MS).toISOString();
 }

@@ -14,7 +14,13 @@ export type PlanStatus =
   | { readonly kind: 'stale' | 'applying' | 'failed'; readonly by: Run | undefined }
   | ({ readonly kind: 'state moved' } & StateComparison)
   /** `result` is the version that the apply gave. Without one its provisioning failed, and `retry` says if that can run again. */
-  | { readonly kind: 'applied'; readonly by: Run | undefined; readonly result?: Version; readonly retry: boolean };
+  | {
+      readonly kind: 'applied';
+      readonly by: Run | undefined;
+      readonly result?: Version;
+      readonly retry: boolean;
+      readonly newer: Run | undefined;
+    };
 
 export interface StateComparison {
   /** The state that the plan was made from. */
@@ -30,12 +36,13 @@ export function planStatus(journal: Journal, id: string, states?: StateCompariso
   const by = findRun(journal, plan.applied_by);
   if (status === 'discarded') return { kind: status };
   if (status === 'applying' || status === 'failed') return { kind: status, by };
-  if (status === 'applied')
-    return { kind: status, by, result, retry: !result && plan.applied_by === journal.last_change };
+  const newest = pendingPlans(journal).at(-1);
+  if (status === 'applied') {
+    return { kind: status, by, result, retry: !result && plan.applied_by === journal.last_change, newer: newest };
+  }
   if (states && !isSameState(states.planned, states.current)) return { kind: 'state moved', ...states };
   if (status !== 'pending' || isOutrun(journal, plan))
     return { kind: 'stale', by: findRun(journal, latestAttempt(journal)) };
-  const newest = pendingPlans(journal).at(-1);
   return { kind: 'pending', newer: newest === plan ? undefined : newest };
 }
 

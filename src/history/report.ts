@@ -1,10 +1,12 @@
 import { readFileSync } from 'node:fs';
 import type { Build } from '../model/build.ts';
 import { headOf, type State } from '../model/state.ts';
+import { withAddresses } from '../model/summary.ts';
 import type { Version } from '../model/version.ts';
 import { Failure } from '../runtime/failure.ts';
 import { jsonIn, toJson } from '../runtime/json.ts';
 import { scratchFile } from '../runtime/scratch.ts';
+import { keepReadable, mask, secretsWithin } from '../secrets/mask.ts';
 import { FORMAT, type Report, type Run, upgrade } from './formats/current.ts';
 import type { History } from './history.ts';
 
@@ -12,7 +14,15 @@ type ReportContent = Pick<Report, 'summary' | 'metadata' | 'plan'> & { readonly 
 
 export function newReport(id: string, build: Build, { summary, state, metadata, plan }: ReportContent): Report {
   const [time, outputs] = [new Date().toISOString(), state?.outputs ?? {}];
-  return { format: FORMAT, id, time, build, summary, outputs, metadata, state: headOf(state), plan };
+  const report: Report = { format: FORMAT, id, time, build, summary, outputs, metadata, state: headOf(state), plan };
+  // A get does not know this put's secrets, so tell it what to hide.
+  const secrets = secretsWithin(Object.values(outputs).map(({ value, sensitive }) => !sensitive && value));
+  const masked = withAddresses(summary, (address) => (address.includes('"') ? mask(address) : address));
+  return {
+    ...report,
+    ...(secrets.length > 0 && { secrets }),
+    ...(toJson(masked) !== toJson(summary) && { masked_summary: masked }),
+  };
 }
 
 /** Resolves to the report's checksum. */
@@ -24,8 +34,11 @@ export async function loadReport(history: History, id: string, checksum?: string
   const name = { id, kind: 'report' } as const;
   const text = readFileSync(await history.require(name, checksum), 'utf8');
   const report = upgrade<Report>('report', jsonIn(text), `The report of ${id}`);
-  if (report?.id === id && report.summary?.env_name === history.envName) return report;
-  throw new Failure(`The report of ${id} is damaged, or is that of another run: see ${history.locate(name)}.`);
+  if (report?.id !== id || report.summary?.env_name !== history.envName) {
+    throw new Failure(`The report of ${id} is damaged, or is that of another run: see ${history.locate(name)}.`);
+  }
+  keepReadable(() => report.plan?.addresses ?? []);
+  return report;
 }
 
 /** The journal's entry for a run that is over, and whose only object is its report. */

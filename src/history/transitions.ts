@@ -46,11 +46,21 @@ export function together(...changes: readonly (Transition<unknown> | false | und
 
 // The lease
 
-/** Takes the lease unless another put has a live one. The result is the holder, and whoever abandoned it before. */
-export function takeLease(lease: LeaseRecord): Transition<{ holder: LeaseRecord; abandoned: Abandoned | undefined }> {
+/**
+ * Takes the lease, unless another put has it and `hasRunOut` says no. The result is the holder, and whoever abandoned
+ * the lease before. Both arguments are functions, because the store's time is known only once the journal has been read.
+ */
+export function takeLease(
+  lease: () => LeaseRecord,
+  hasRunOut: (other: LeaseRecord) => boolean,
+): Transition<{ holder: LeaseRecord; abandoned: Abandoned | undefined }> {
   return transition((journal) => {
-    const abandoned = expireLease()(journal);
-    journal.lease ??= lease;
+    const [other, attempt] = [journal.lease, runningAttempt(journal)];
+    if (other && !hasRunOut(other)) return { holder: other, abandoned: undefined };
+    releaseLease()(journal);
+    journal.lease = lease();
+    if (attempt) journal.takeover = { build: attempt.build, time: journal.lease.expires };
+    const abandoned = other && { build: other.build, attempt };
     return { holder: journal.lease, abandoned };
   });
 }
@@ -79,13 +89,10 @@ export function releaseLease(): Transition {
   });
 }
 
-/** Drops a lease that has run out. */
-export function expireLease(): Transition<Abandoned | undefined> {
+/** Names the copy of the state that the last attempt left. Without one, ends the watch that began with a takeover. */
+export function watchState(copy: ObjectRef | undefined): Transition {
   return transition((journal) => {
-    if (liveLease(journal)) return undefined;
-    const [lease, attempt] = [journal.lease, runningAttempt(journal)];
-    releaseLease()(journal);
-    return lease && { build: lease.build, attempt };
+    journal.takeover = copy && journal.takeover && { ...journal.takeover, copy };
   });
 }
 
@@ -120,13 +127,14 @@ export function discardPlan(id: string, run: Run): Transition<PlanStatus | undef
 export function observeState(
   seen: Journal,
   state: StateHead | undefined,
-  outside?: Run,
+  outside: Run | undefined,
+  now: number,
   ownLease?: string,
 ): Transition {
   return transition((journal) => {
-    if (latestAttempt(journal) !== latestAttempt(seen) || (liveLease(journal) && journal.lease?.id !== ownLease))
+    if (latestAttempt(journal) !== latestAttempt(seen) || (liveLease(journal, now) && journal.lease?.id !== ownLease))
       return;
-    if (outside && movedOutside(journal, state, ownLease)) {
+    if (outside && movedOutside(journal, state, now, ownLease)) {
       markStale(journal, () => true);
       addRun(outside)(journal);
     }
@@ -152,10 +160,8 @@ export function beginAttempt(
 }
 
 /** Takes up an attempt again whose apply had succeeded, and whose provisioning had not. */
-export function resumeAttempt(id: string): Transition {
-  return transition((journal) => {
-    runOf(journal, id).status = 'applying';
-  });
+export function resumeAttempt(id: string, build: Build): Transition {
+  return transition((journal) => void Object.assign(runOf(journal, id), { status: 'applying', build }));
 }
 
 /** The engine refused before it did anything, so the attempt leaves no trace, and its plan is pending again. */
@@ -217,12 +223,13 @@ export function failAttempt(id: string, state: StateHead | undefined | 'unknown'
   });
 }
 
-/** After a destroy, drops all that could bring the environment back. The runs stay on record. */
+/** After a destroy, drops all that could bring the environment back, or that holds its variables. The reports stay. */
 export function forgetEnvironment(): Transition {
   return transition((journal) => {
-    for (const run of journal.runs) run.objects = run.objects.filter((kind) => kind !== 'bundle');
+    for (const run of journal.runs) run.objects = run.objects.filter((kind) => kind === 'report');
     markStale(journal, () => true);
-    for (const key of ['inputs', 'created_at', 'last_apply_at', 'tasks', 'host_keys'] as const) delete journal[key];
+    for (const key of ['inputs', 'created_at', 'last_apply_at', 'tasks', 'host_keys', 'takeover'] as const)
+      delete journal[key];
   });
 }
 

@@ -122,3 +122,9 @@ export function isSameState(a: StateHead | undefined, b: StateHead | undefined):
   if ((a?.empty ?? true) && (b?.empty ?? true)) return true;
   return a?.serial === b?.serial && a?.lineage === b?.lineage;
 }
+
+/** The addresses that `other` has and `state` lacks. */
+export function instancesMissingFrom(state: State | undefined, other: State | undefined): string[] {
+  const present = new Set(state?.instances.map(({ address }) => address));
+  return (other?.instances ?? []).map(({ address }) => address).filter((address) => !present.has(address));
+}

@@ -95,6 +95,21 @@ export function withProvisioning(effects: Effects, provisioning: ProvisioningSum
   return { ...effects, has_changes: effects.has_changes || isDue(provisioning), provisioning };
 }
 
+/** A copy with every address converted. */
+export function withAddresses(summary: Summary, convert: (address: string) => string): Summary {
+  const { changes, drift, provisioning } = summary;
+  return {
+    ...summary,
+    changes: changes.map((change) => ({
+      ...change,
+      address: convert(change.address),
+      previous_address: change.previous_address && convert(change.previous_address),
+    })),
+    drift: drift.map((entry) => ({ ...entry, address: convert(entry.address) })),
+    provisioning: { ...provisioning, reprovision: provisioning.reprovision.map(convert) },
+  };
+}
+
 export function isDue({ reprovision, tasks }: ProvisioningSummary): boolean {
   return reprovision.length > 0 || tasks.some(({ hosts_due }) => hosts_due !== 0);
 }

@@ -7,6 +7,7 @@ import type { Level } from '../model/variables.ts';
 import { parseDuration } from '../runtime/duration.ts';
 import { leavesOf, mapValues } from '../runtime/json.ts';
 import { conceal } from '../secrets/mask.ts';
+import { secretsByName } from '../secrets/sources.ts';
 import { type Action, putProblems, resolveAction } from './actions.ts';
 import type { Guard, SourceOptions } from './schema.ts';
 import type { Ssh, Task } from './schema-provisioning.ts';
@@ -65,7 +66,8 @@ export function resolvePut(dir: string, givenSource: unknown, givenParams: unkno
   const waitPatterns = Array.isArray(wait_for_cloud_init) ? wait_for_cloud_init : [];
   for (const pattern of [...(guard.protect ?? []), ...reprovision, ...waitPatterns]) parsePattern(pattern);
   const logins = [ssh, ssh.bastion].map((login) => [login?.private_key, login?.passphrase, login?.password]);
-  conceal(leavesOf([both.private_key, logins]));
+  conceal(leavesOf([shared.private_key, params.private_key, logins]));
+  conceal(secretsByName([shared.vars, params.vars]));
 
   return {
     dir,

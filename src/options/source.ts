@@ -3,6 +3,7 @@ import { envName } from '../model/env-name.ts';
 import { Failure } from '../runtime/failure.ts';
 import { mapValues } from '../runtime/json.ts';
 import { conceal } from '../secrets/mask.ts';
+import { secretsByName } from '../secrets/sources.ts';
 import type { OldStorageOptions, SourceOptions } from './schema.ts';
 import { type Problem, validate } from './validate.ts';
 
@@ -28,6 +29,7 @@ export function resolveSource(given: unknown, step: Pick<SourceOptions, 'env' | 
   const env = mapValues({ ...options.env, ...step.env }, String);
   const encryptionKeys = [options.encryption_key ?? []].flat();
 
+  conceal(secretsByName([env, options.env, { ...process.env }]));
   conceal([...encryptionKeys, options.migrated_from_storage?.secret_access_key ?? '']);
   return {
     backend: backendOf(options),

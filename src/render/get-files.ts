@@ -1,14 +1,24 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
+import { currentBuild } from '../concourse/build.ts';
+import { log } from '../concourse/log.ts';
 import type { Report } from '../history/formats/current.ts';
+import { buildKey } from '../model/build.ts';
 import type { Version } from '../model/version.ts';
 import { asText, mapValues, toJson } from '../runtime/json.ts';
+import { secretsInState } from '../secrets/sources.ts';
+import { headline } from './headline.ts';
 import { planMarkdown } from './markdown.ts';
 
 export const VERSION_FILE = 'version.json';
 /** Says which backend a plan is for, so that `plan_run` can tell it from the plan of another resource. */
 export const ORIGIN_FILE = '.origin';
+
+/** Lists the secrets among the outputs, so that a put which has this get among its inputs masks them too. */
+export const SENSITIVE_FILE = '.sensitive';
+/** Names the build whose log has the plan. Concourse caches gets, so that may not be the build that has these files. */
+export const SHOWN_FILE = '.shown';
 
 export function writeGetFiles(dir: string, version: Version, report: Report): void {
   const { summary, outputs, plan } = report;
@@ -22,7 +32,10 @@ export function writeGetFiles(dir: string, version: Version, report: Report): vo
   for (const [name, { value }] of Object.entries(outputs)) {
     write(`outputs/${name.replace(/^\.|\//g, '_')}`, asText(value));
   }
+  const secrets = [...secretsInState({ outputs, resources: [] }), ...(report.secrets ?? [])];
+  if (secrets.length > 0) write(SENSITIVE_FILE, toJson(secrets));
   if (!plan) return;
+  write(SHOWN_FILE, buildKey(currentBuild()));
   write('plan.txt', `${stripVTControlCharacters(reviewText(report))}\n`);
   write('plan.md', planMarkdown(report));
   write(ORIGIN_FILE, plan.backend);
@@ -35,4 +48,9 @@ export function writeSecretFile(dir: string, name: string, content: string | { f
 /** The engine's text, and then the provisioning that will follow. */
 export function reviewText({ plan }: Report): string {
   return [plan?.text, plan?.provisioning].filter(Boolean).join('\n\n');
+}
+
+export function printPlan(report: Report): void {
+  log.line(`${headline(report)}\n`);
+  log.masked(reviewText(report));
 }

@@ -1,16 +1,16 @@
 import type { Outputs } from '../model/state.ts';
 import type { Metadata } from '../model/version.ts';
 import { asText } from '../runtime/json.ts';
-import { MASK, mask } from '../secrets/mask.ts';
+import { MASK, maskValue } from '../secrets/mask.ts';
 
 /** Long values are cut, because Concourse's web page shows them all. A get's files have the whole values. */
 const LONGEST = 4096;
 
-/** Metadata is public and Concourse never redacts it. */
+/** Metadata is public, and Concourse never redacts it. */
 export function metadataOf(facts: Readonly<Record<string, string | undefined>>, outputs: Outputs = {}): Metadata {
   const shown = Object.entries(outputs).map(([name, { value, sensitive }]) => ({
     name,
-    value: sensitive ? MASK : shorten(mask(asText(value))),
+    value: sensitive ? MASK : shorten(asText(maskValue(value))),
   }));
   const ours = Object.entries(facts).flatMap(([name, value]) =>
     value && !Object.hasOwn(outputs, name) ? [{ name, value }] : [],
@@ -19,7 +19,5 @@ export function metadataOf(facts: Readonly<Record<string, string | undefined>>, 
 }
 
 function shorten(text: string): string {
-  // PostgreSQL, where Concourse keeps metadata, cannot hold a NUL.
-  const storable = text.replaceAll('\0', '\\u0000');
-  return storable.length > LONGEST ? `${storable.slice(0, LONGEST).replace(/\p{Surrogate}$/u, '')}…` : storable;
+  return text.length > LONGEST ? `${text.slice(0, LONGEST).replace(/\p{Surrogate}$/u, '')}…` : text;
 }

@@ -1,6 +1,10 @@
-// Finds the secrets in variables, plans and states.
+// Finds the secrets in options, variables, plans and states.
+
+import { unescape as percentDecoded } from 'node:querystring';
 import { dig, isMap, leavesOf, parseJson } from '../runtime/json.ts';
-import { unquoted } from './mask.ts';
+import { decode, QUOTING } from './escapes.ts';
+import { secretsWithin } from './mask.ts';
+import { marksSecret } from './names.ts';
 
 interface MarkedChange {
   readonly before?: unknown;
@@ -25,20 +29,51 @@ interface MarkedState {
   readonly resources: readonly { readonly instances?: readonly MarkedInstance[] }[];
 }
 
-/** The strings in a variable's value, as far as we can tell them before the engine has evaluated it. */
-export function secretsInVariable({ form, text }: { readonly form: string; readonly text: string }): string[] {
-  if (form === 'json') return leavesOf(parseJson(text));
-  return [text.replace(/^<<.*\n|\n.*$/g, ''), ...(text.match(/"(?:[^"\\]|\\.)*"/g) ?? [])].map(unquoted);
+/** A password inside a URL or a connection string. */
+export const EMBEDDED_PASSWORD = /:\/\/[^/:@\s]*:([^@\s]+)@|\bpassword='([^']*)'|\bpassword=([^\s&]+)/;
+
+/** The values under names that mark a secret, at any depth, and the passwords inside the others. */
+export function secretsByName(value: unknown, name = ''): string[] {
+  if (marksSecret(name)) return leavesOf(value).filter((text) => !/^(true|false|[01])$/.test(text));
+  if (isMap(value) || Array.isArray(value))
+    return Object.entries(value).flatMap(([key, item]) => secretsByName(item, key));
+  return typeof value === 'string' ? passwordsIn(value) : [];
 }
 
-/** Every value that the plan marks as sensitive. */
+/** As written, and decoded if it is percent-encoded. */
+export function passwordsIn(text: string): string[] {
+  return leavesOf(EMBEDDED_PASSWORD.exec(text)?.slice(1)).flatMap((password) => [password, percentDecoded(password)]);
+}
+
+/** The secrets in a variable's value, as far as we can tell before the engine has evaluated it. */
+export function secretsInVariable(
+  { name, form, text }: { readonly name: string; readonly form: string; readonly text: string },
+  sensitive: boolean,
+): string[] {
+  if (form === 'json') return sensitive ? leavesOf(parseJson(text)) : secretsByName(parseJson(text), name);
+  if (!sensitive && !marksSecret(name)) {
+    const fields = [...text.matchAll(/([\w-]{1,100})"?\s*[=:]\s*("(?:[^"\\\n]|\\.)*")/g)];
+    return [...passwordsIn(text), ...fields.flatMap(([, key, value = '']) => secretsByName(stringsIn(value), key))];
+  }
+  // This is HCL, or from the environment, where only a list or a map is HCL.
+  const whole = form === 'env' || /^[-\d<]/.test(text) ? [text.replace(/^<<.*?\n(.*)\n.*$/s, '$1')] : [];
+  const all = [...whole, ...(form !== 'env' || /^\s*[[{]/.test(text) ? stringsIn(text) : [])];
+  return sensitive ? all : secretsByName(all, name);
+}
+
+/**
+ * Every value that the plan marks as sensitive. Also the old value wherever the new one holds a known secret,
+ * because that is the secret from before a rotation.
+ */
 export function secretsInPlan(plan: MarkedPlan): string[] {
   const resources = [...(plan.resource_changes ?? []), ...(plan.resource_drift ?? [])];
   const changes = [...resources.map(({ change }) => change), ...Object.values(plan.output_changes ?? {})];
-  return changes.flatMap((change) => [
-    ...marked(change.before, change.before_sensitive),
-    ...marked(change.after, change.after_sensitive),
+  const all = changes.flatMap(({ before, after, before_sensitive, after_sensitive }) => [
+    ...marked(before, before_sensitive),
+    ...marked(after, after_sensitive),
+    ...rotated(before, after),
   ]);
+  return [...new Set(all)];
 }
 
 /** Every value that the state marks as sensitive. */
@@ -47,6 +82,28 @@ export function secretsInState({ outputs, resources }: MarkedState): string[] {
     ...resources.flatMap((resource) => resource.instances ?? []).flatMap(secretsInInstance),
     ...Object.values(outputs).flatMap(({ value, sensitive }) => (sensitive ? leavesOf(value) : [])),
   ];
+}
+
+/** The values of the strings in HCL text, but not the keys of maps. */
+function stringsIn(hcl: string): string[] {
+  const strings = [...hcl.matchAll(/"((?:[^"\\\n]|\\.)*)"(\s*[=:])?/g)].filter(([, , key]) => !key);
+  return strings.map(([, text = '']) => decode(text, QUOTING).replace(/([$%])\1\{/g, '$1{'));
+}
+
+function rotated(before: unknown, after: unknown): string[] {
+  if (before === after || before === null || after === null) return [];
+  if (typeof before === 'object' && typeof after === 'object') {
+    return Object.entries(before).flatMap(([key, item]) => rotated(item, dig(after, [key])));
+  }
+  if (typeof before !== 'string' || typeof after !== 'string') return [];
+  const secrets = secretsWithin(after).filter((secret) => secret === after || !before.includes(secret));
+  return secrets.map((secret) => {
+    // Keep only what stood between the same neighbours, such as the password of a URL.
+    const at = after.indexOf(secret);
+    const [head, tail] = [after.slice(0, at), after.slice(at + secret.length)];
+    const same = before.startsWith(head) && before.endsWith(tail);
+    return same ? before.slice(head.length, before.length - tail.length) : '';
+  });
 }
 
 function marked(value: unknown, marks: unknown): string[] {

@@ -2,13 +2,14 @@ import { colour, log, orWarn } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
 import type { Environment, Lease } from '../environment/environment.ts';
 import { responseOf } from '../environment/fetch.ts';
+import { copyStateIfWatched, describeLostInstances } from '../environment/takeover.ts';
 import type { Run } from '../history/formats/current.ts';
 import { newReport, runOfReport, saveReport } from '../history/report.ts';
 import { failAttempt, finishAttempt, forgetEnvironment, markApplied, together } from '../history/transitions.ts';
 import type { Build } from '../model/build.ts';
 import type { ApplyAttempt } from '../model/plan.ts';
 import { ifReadable, type State } from '../model/state.ts';
-import { type Summary, summaryOf } from '../model/summary.ts';
+import { createdBy, type Summary, summaryOf } from '../model/summary.ts';
 import { actionVersion, classOf, destroyedVersion, newId, stateVersion, type Version } from '../model/version.ts';
 import { countsText } from '../render/headline.ts';
 import { metadataOf } from '../render/metadata.ts';
@@ -28,10 +29,18 @@ export async function record(attempt: ApplyAttempt, provisioned: boolean, lease:
 
 /** `applied` means that the engine's apply succeeded, so that a retry of a stored plan only provisions. */
 export async function recordFailure(id: string, lease: Lease, { applied }: { applied: boolean }): Promise<void> {
-  const state = await lease.environment.state().catch(() => 'unknown' as const);
-  await orWarn('Could not record the failure', () =>
-    lease.update(together(applied && markApplied(id), failAttempt(id, state))),
+  const { environment } = lease;
+  const state = await environment.state().catch(() => 'unknown' as const);
+  const known = state === 'unknown' ? undefined : state;
+  await orWarn('Could not record the failure', async () => {
+    const watch = known && (await copyStateIfWatched(environment, id, known));
+    await lease.update(together(applied && markApplied(id), failAttempt(id, state), watch));
+  });
+  if (!lease.lost || !known) return;
+  const lost = await orWarn('Could not tell what this put has overwritten', () =>
+    describeLostInstances(environment, known),
   );
+  if (lost) log.error(lost);
 }
 
 /** Deletes the workspace, and all that was saved to bring the environment back. Releases the lease. */
@@ -44,6 +53,7 @@ export async function recordDestroyed(
   const warning = `Could not delete the empty workspace "${lease.environment.workspace}"`;
   const deleted = await orWarn(warning, () => lease.environment.deleteWorkspace());
   await lease.release(finishAttempt(id, deleted ? undefined : state, version), forgetEnvironment());
+  lease.environment.history.dropOrphansBefore(id);
 }
 
 /** Stores the report of a run that changes no infrastructure. The caller adds the run to the journal. */
@@ -85,17 +95,25 @@ async function recordResult({ id, plan }: ApplyAttempt, provisioned: boolean, le
     await recordDestroyed(id, state, response.version, lease);
     return announce(`"${name}" is destroyed: ${changes}.`, response);
   }
+  const watch = await copyStateIfWatched(environment, id, state);
+  const present = new Set(watch && state?.instances.map(({ address }) => address));
+  const overwritten = watch && !plan.applied ? createdBy(effects).filter((address) => !present.has(address)) : [];
+  if (overwritten.length > 0) {
+    throw new Failure(
+      `Another put has overwritten the state. Import what this one created:\n  ${overwritten.join('\n  ')}`,
+    );
+  }
   const unchanged = intent === 'apply' && !stored && !effects.has_changes && !provisioned;
   const previous = unchanged && classOf(latest) === 'states' && (await responseOf(environment, latest));
   if (previous) {
-    await lease.release(finishAttempt(id, state, 'same'));
+    await lease.release(finishAttempt(id, state, 'same'), watch);
     return announce(`"${name}" is up to date, so its version stays the same.`, previous);
   }
   const response =
     intent === 'provision'
       ? await report(intent, state, actionVersion(name, intent, id))
       : await report('state', state, stateVersion(name, state, id));
-  await lease.release(finishAttempt(id, state, response.version));
+  await lease.release(finishAttempt(id, state, response.version), watch);
   const result = intent === 'provision' ? 'provisioned' : `at serial ${state?.serial ?? 0}: ${changes}`;
   return announce(`"${name}" is ${result}.`, response);
 }

@@ -3,10 +3,11 @@ import { log } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
 import type { Environment } from '../environment/environment.ts';
 import type { Fingerprint, ObjectRef, Run } from '../history/formats/current.ts';
-import { latestAttempt, liveLease } from '../history/journal.ts';
+import { latestAttempt } from '../history/journal.ts';
 import { planStatus } from '../history/plan-status.ts';
 import { newReport, runOfReport, saveReport } from '../history/report.ts';
 import { addRun } from '../history/transitions.ts';
+import { rerunOf } from '../model/build.ts';
 import { summaryOf } from '../model/summary.ts';
 import { actionVersion, newId, planVersion } from '../model/version.ts';
 import type { PutSettings } from '../options/put.ts';
@@ -42,7 +43,7 @@ export async function storePlan(
   const [json, bundle, state] = await Promise.all([
     jsonFile && history.save({ id, kind: 'plan' }, jsonFile),
     bundleFile && history.save({ id, kind: 'bundle' }, bundleFile),
-    liveLease(baseline.journal) || (!baseline.state && mayEncrypt) ? environment.state() : baseline.state,
+    baseline.journal.lease || (!baseline.state && mayEncrypt) ? environment.state() : baseline.state,
   ]);
 
   const engine = { kind: source.engine, version: plan.engineVersion };
@@ -72,6 +73,13 @@ export async function storePlan(
   await history.update(addRun(run, state));
 
   for (const part of [provisioning, headline(report)]) if (part) log.line(`\n${part}`);
+  const original = kind === 'plan' && rerunOf(build);
+  if (original) {
+    log.warn(
+      `This is a rerun of build ${original}, so this plan was made from that build's inputs, which may be an old commit. ` +
+        'If the job has a newer successful build, "passed" will not offer this plan. Start a new build, or pin this version.',
+    );
+  }
   if (kind === 'plan' && planStatus(await history.current(), id).kind === 'stale') {
     log.warn(`This plan is already stale: another put began to change "${name}" while it was being made.`);
   }

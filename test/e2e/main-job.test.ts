@@ -85,7 +85,7 @@ describe.each(STORES)('the main job on %s', (_, store) => {
     );
     const { serial, lineage } = await infra.backend.state('prod');
     const outside = { env_name: 'prod', serial: String(serial), lineage };
-    expect(await infra.check(plan.version)).toEqual([plan.version, outside]);
+    expect(await infra.check(plan.version)).toEqual([first.version, plan.version, outside]);
     expect((await infra.get(plan.version)).log).toContain(`Plan ${plan.id} is stale`);
     expect((await infra.refusePlan(plan)).error).toContain(`moved from serial ${first.version.serial} to ${serial}`);
 
@@ -163,7 +163,16 @@ describe.each(STORES)('the main job on %s', (_, store) => {
 
     const all = resource(backend, { env_name: undefined, env_pattern: '*' });
     expect(await all.check()).toEqual([other.version, plan.version, third.version, x.version]);
-    expect(await all.with({ env_pattern: 'x*', track: 'states' }).check(plan.version)).toEqual([x.version]);
+    expect(await all.with({ env_pattern: 'x*', track: 'states' }).check(plan.version)).toEqual([
+      other.version,
+      x.version,
+    ]);
+    const [newer, pending] = [
+      await env('x-plan').apply(holding('newer')),
+      await env('x').apply(holding('y'), { plan_only: true }),
+    ];
+    const last = await env('Third.one').apply(holding('last'));
+    expect(await all.check(last.version)).toEqual([x.version, newer.version, pending.version, last.version]);
   });
 
   test('keep clears old runs away, but never the saved inputs or the newest state', async () => {
@@ -239,10 +248,10 @@ describe('on any store', () => {
     expect(await infra.check()).toEqual([state, plan, destroyed]);
     expect(await infra.with({ track: 'plans' }).check()).toEqual([plan]);
     expect(await infra.with({ track: 'states' }).check()).toEqual([state]);
-    expect(await infra.check(preview)).toEqual([destroyed]);
-    expect(await infra.check({ plan_id: plan.plan_id })).toEqual([plan, destroyed]);
+    expect(await infra.check(preview)).toEqual([state, plan, destroyed]);
+    expect(await infra.check({ plan_id: plan.plan_id })).toEqual([state, plan, destroyed]);
     expect(await infra.check({ env_name: 'prod', run_id: '20200101-000000-aaaaaa' })).toEqual([state, plan, destroyed]);
-    expect(await infra.with({ env_name: null }).check(plan)).toEqual([plan, destroyed]);
+    expect(await infra.with({ env_name: null }).check(plan)).toEqual([state, plan, destroyed]);
     expect(await infra.with({ env_name: null }).check()).toEqual([]);
   });
 });

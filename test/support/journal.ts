@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { emptyJournal } from '../../src/history/journal.ts';
-import { addRun, advance, beginAttempt } from '../../src/history/transitions.ts';
+import { addRun, advance, beginAttempt, takeLease } from '../../src/history/transitions.ts';
 import { planVersion } from '../../src/model/version.ts';
 
 export const build = { label: 'web/deploy #1' };
@@ -22,6 +22,13 @@ export const planned = (id, after = undefined) =>
   });
 export const begun = (id, planId = undefined, intent = 'apply') =>
   beginAttempt({ id, intent, build, inputs: { id: planId ?? id, digest: 'd' } }, planId);
+
+/** Takes the lease, whoever has it. */
+export const takenOver = (id = 'new') =>
+  takeLease(
+    () => ({ id, build: { label: id }, expires: '2000-01-01T00:00:00Z' }),
+    () => true,
+  );
 
 /** With `loseReply` set, a write succeeds and is reported as lost, as when a server's reply does not arrive. */
 export class MemoryStore {

@@ -4,7 +4,7 @@ import { moveOldState } from '../../legacy/adopt.ts';
 import { assertNoOldPlan } from '../../legacy/old-plans.ts';
 import type { PutSettings } from '../../options/put.ts';
 import { restoreErroredState } from '../../stages/apply/errored-state.ts';
-import { type Baseline, readBaseline } from '../../stages/prepare/baseline.ts';
+import { assertNothingLost, type Baseline, readBaseline } from '../../stages/prepare/baseline.ts';
 import { type BackendAccess, type Checkout, prepare } from '../../stages/prepare/checkout.ts';
 import type { Inputs } from '../../stages/prepare/inputs.ts';
 import { mountedInputs, mountedSource } from '../../stages/prepare/mounted-inputs.ts';
@@ -19,8 +19,20 @@ export async function inputsIfMounted(
   return path === undefined ? undefined : mountedInputs(put, path, name, overlay);
 }
 
-/** Initialises the engine, and brings the state and the journal up to date, for a plan that may be applied. */
+/** All that comes before a new plan that may be applied. */
 export async function prepareToChange(
+  inputs: Inputs,
+  put: PutSettings,
+  environment: Environment,
+  access?: BackendAccess,
+): Promise<[Checkout, Baseline]> {
+  const [checkout, baseline] = await prepareToApply(inputs, put, environment, access);
+  await assertNothingLost(inputs, environment, baseline);
+  return [checkout, baseline];
+}
+
+/** Initialises the engine, and brings the state and the journal up to date. */
+export async function prepareToApply(
   inputs: Inputs,
   put: PutSettings,
   environment: Environment,

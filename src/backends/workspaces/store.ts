@@ -80,6 +80,21 @@ export class WorkspaceStore implements Store {
     this.backend.remember(workspace, false);
   }
 
+  async unlock(key: string, lockId: string): Promise<boolean> {
+    const workspace = workspaceOf(key);
+    if (!(await this.backend.has(workspace))) return false;
+    // Consul frees any lock by its id, whatever the workspace. So first find out which lock this workspace has,
+    // with a push that can overwrite nothing, because it is of another lineage.
+    const state = JSON.stringify({ version: 4, serial: 0, lineage: randomUUID() });
+    const { outcomeIn } = await import('../../engine/spawn.ts');
+    const outcome = await this.backend.cli
+      .push(workspace, state, { lockTimeout: 0, env: PLAIN })
+      .then(() => undefined, outcomeIn);
+    if (outcome?.kind !== 'locked' || outcome.lock.id !== lockId) return false;
+    await this.backend.cli.unlock(workspace, lockId);
+    return true;
+  }
+
   locate(key: string): string {
     return `the workspace "${workspaceOf(key)}"`;
   }

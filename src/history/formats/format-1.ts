@@ -24,6 +24,8 @@ export interface Journal {
   unsettled?: boolean;
   /** A state that the engine could not write, and `over`, what the backend held at that time. */
   unsaved?: ObjectRef & { over?: StateHead };
+  /** Set when a running attempt lost its lease, as its engine may yet overwrite the state. `copy` is the latest good state. */
+  takeover?: { build: Build; time: string; copy?: ObjectRef };
   /** The bundle of the saved inputs. */
   inputs?: ObjectRef;
   created_at?: string;
@@ -89,6 +91,10 @@ export interface Report {
   /** The state that the outputs come from. For a plan, that is the state that it was made from. */
   state?: StateHead;
   plan?: PlanFacts;
+  /** The summary as people may see it. Present only if a secret is in the key of an address. */
+  masked_summary?: Summary;
+  /** Secrets inside outputs that are not marked as sensitive. */
+  secrets?: string[];
 }
 
 export interface PlanFacts {

@@ -1,5 +1,5 @@
 import type { HostRecord, Journal } from '../../history/formats/current.ts';
-import type { Build } from '../../model/build.ts';
+import { type Build, rerunOf } from '../../model/build.ts';
 import { digest } from '../../runtime/digest.ts';
 import type { Host, ResolvedTask } from './resolve.ts';
 
@@ -34,10 +34,9 @@ export function hostStatus(
   return record.run !== runId && isNewerThanRerun(journal, record, build) ? 'left to a newer build' : 'due';
 }
 
-/** Concourse names a rerun of build 12 `12.1`, and gives it the inputs that build 12 had. */
-function isNewerThanRerun(journal: Journal, record: HostRecord, { job, name = '' }: Build): boolean {
-  const [original, rerun] = name.split('.');
-  if (rerun === undefined) return false;
+function isNewerThanRerun(journal: Journal, record: HostRecord, current: Build): boolean {
+  const [{ job }, original] = [current, rerunOf(current)];
+  if (original === undefined) return false;
   if (record.job === job) return Number.parseInt(record.build ?? '', 10) > Number(original);
   const first = journal.runs.find(({ build }) => build.job === job && build.name === original);
   return !first || record.run > first.id;

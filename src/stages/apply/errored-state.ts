@@ -9,7 +9,7 @@ import type { WorkingDirectory } from '../../environment/working-directory.ts';
 import type { LeaseRequest } from '../../history/lease.ts';
 import { dropErroredState, keepErroredState } from '../../history/transitions.ts';
 import { COMMANDS } from '../../model/engine.ts';
-import { EncryptedState, isSameState, parseState, type State } from '../../model/state.ts';
+import { EncryptedState, instancesMissingFrom, isSameState, parseState, type State } from '../../model/state.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
 import { interruption } from '../../runtime/interrupt.ts';
 import { scratchFile } from '../../runtime/scratch.ts';
@@ -95,11 +95,6 @@ export async function restoreErroredState(
     }
     await lease.update(dropErroredState());
   });
-}
-
-function instancesMissingFrom(state: State | undefined, other: State | undefined): string[] {
-  const present = new Set(state?.instances.map(({ address }) => address));
-  return (other?.instances ?? []).map(({ address }) => address).filter((address) => !present.has(address));
 }
 
 /** OpenTofu encrypts `errored.tfstate` like any state, but pushes only unencrypted files. */

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { log } from '../../concourse/log.ts';
 import { readResources } from '../../config/resources.ts';
 import type { PlanFlags } from '../../engine/args.ts';
+import { kindOfLine, planTextIn } from '../../engine/outcome.ts';
 import { importBlocks, isImportedBy } from '../../inputs/imports.ts';
 import { GENERATED } from '../../inputs/overlay.ts';
 import { withoutKeys } from '../../model/address.ts';
@@ -10,8 +11,8 @@ import type { PlanJson } from '../../model/plan-json.ts';
 import type { State } from '../../model/state.ts';
 import { type Effects, effectsOf } from '../../model/summary.ts';
 import { leavesOf } from '../../runtime/json.ts';
-import { conceal, masker } from '../../secrets/mask.ts';
-import { secretsInPlan } from '../../secrets/sources.ts';
+import { conceal, mask } from '../../secrets/mask.ts';
+import { secretsByName, secretsInPlan } from '../../secrets/sources.ts';
 import { type Checkout, requireWorkdir } from '../prepare/checkout.ts';
 
 /** The engine's saved plan, and the text that it printed. */
@@ -28,7 +29,17 @@ export async function runEnginePlan(
   const { cli, workspace, envName } = requireWorkdir(checkout);
   if (!flags.destroy) writeImports(checkout, state);
   log.heading(`Planning ${flags.destroy ? 'to destroy ' : ''}"${envName}"`);
-  return cli.plan(workspace, flags, { shown: true, rewrite: masker(state?.secrets ?? []) });
+  // Only `show` tells which values are sensitive, so everything but progress and errors waits for that.
+  const held: string[] = [];
+  const rewrite = (line: string, stream: string): string | undefined =>
+    stream === 'stderr' || kindOfLine(line) !== 'other' ? line : void held.push(line);
+  try {
+    const { file } = await cli.plan(workspace, flags, { shown: true, rewrite });
+    return { file, text: planTextIn(held.join('\n')) };
+  } catch (error) {
+    log.line(held.join('\n'));
+    throw error;
+  }
 }
 
 /** What a plan would do. It prints nothing, and leaves no plan to apply. */
@@ -39,25 +50,22 @@ export async function trialPlan(checkout: Checkout, state: State | undefined, sc
   return effectsOf(json, scope.refreshOnly);
 }
 
-/** Runs `show -json`. Only that tells which values are sensitive, so the text is masked again. */
+/** Runs `show -json`, and then prints the plan. `secrets` are the values that the plan has shown to be secret. */
 export async function showPlan(
   checkout: Checkout,
   { file, text }: EnginePlan,
-): Promise<{ json: PlanJson; jsonFile: string; text: string }> {
+): Promise<{ json: PlanJson; jsonFile: string; text: string; secrets: string[] }> {
   const { cli, workspace } = requireWorkdir(checkout);
   const { json, jsonFile } = await cli.show(workspace, file);
-  const variables = Object.entries(json.variables ?? {})
-    .filter(([name]) => checkout.configuration?.module.variables.get(name)?.sensitive)
-    .flatMap(([, { value }]) => leavesOf(value));
-  conceal(variables);
-  return {
-    json,
-    jsonFile,
-    text: text
-      .split('\n')
-      .map(masker([...variables, ...secretsInPlan(json)]))
-      .join('\n'),
-  };
+  const isSensitive = (name: string): boolean => Boolean(checkout.configuration?.module.variables.get(name)?.sensitive);
+  for (const [name, { value }] of Object.entries(json.variables ?? {})) {
+    conceal(isSensitive(name) ? leavesOf(value) : secretsByName(value, name));
+  }
+  const secrets = secretsInPlan(json);
+  conceal(secrets);
+  const masked = mask(text);
+  log.masked(`\n${masked}`);
+  return { json, jsonFile, text: masked, secrets };
 }
 
 /**

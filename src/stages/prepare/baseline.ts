@@ -1,14 +1,17 @@
+import { log } from '../../concourse/log.ts';
 import type { Environment } from '../../environment/environment.ts';
+import { describeLostInstances } from '../../environment/takeover.ts';
 import type { Journal, Run } from '../../history/formats/current.ts';
 import { History, journalledEnvironments } from '../../history/history.ts';
-import { movedOutside } from '../../history/journal.ts';
-import { reportAbandoned } from '../../history/lease.ts';
+import { liveLease, movedOutside, runningAttempt } from '../../history/journal.ts';
 import { runOfReport, saveReport } from '../../history/report.ts';
-import { expireLease, observeState } from '../../history/transitions.ts';
+import { observeState } from '../../history/transitions.ts';
+import { isImportedBy } from '../../inputs/imports.ts';
 import type { State } from '../../model/state.ts';
 import { stateVersion } from '../../model/version.ts';
 import { outsideReport } from '../../render/report.ts';
 import { Failure } from '../../runtime/failure.ts';
+import type { Inputs } from './inputs.ts';
 
 /** What a plan starts from. */
 export interface Baseline {
@@ -20,21 +23,42 @@ export interface Baseline {
 /** Reads the state. If it was changed elsewhere, records that first, so that its version comes before the plan's. */
 export async function readBaseline(environment: Environment): Promise<Baseline> {
   const { history, name, leaseId } = environment;
-  if (!leaseId && (await history.current()).lease) reportAbandoned(await history.update(expireLease()), name);
   const journal = await history.current();
   const state = await environment.state();
+  // Only a put that takes the lease may end another's.
+  const running = !leaseId && !liveLease(journal, history.now()) && runningAttempt(journal);
+  if (running) {
+    log.warn(
+      `The ${running.intent} of "${name}" that ${running.build.label} began at ${running.time} seems to have been ` +
+        'interrupted. Whatever it was creating at that moment may exist without being in the state.',
+    );
+  }
   if (journal.runs.length === 0) await assertOwnState(environment, state);
 
   let outside: Run | undefined;
-  if (state && movedOutside(journal, state, leaseId)) {
+  if (state && movedOutside(journal, state, history.now(), leaseId)) {
     const report = outsideReport(name, state);
     await saveReport(history, report);
     outside = runOfReport(report, 'outside', stateVersion(name, state));
   }
   if (outside || journal.unsettled || (journal.state && !state)) {
-    await history.update(observeState(journal, state, outside, leaseId));
+    await history.update(observeState(journal, state, outside, history.now(), leaseId));
   }
   return { state, journal };
+}
+
+/** Refuses to plan from a state that a frozen put has overwritten, unless this plan imports what was lost. */
+export async function assertNothingLost(
+  { configuration }: Inputs,
+  environment: Environment,
+  { state }: Baseline,
+): Promise<void> {
+  const imported = (address: string): boolean =>
+    Boolean(
+      configuration?.imports.has(address) || configuration?.module.imports.some((to) => isImportedBy(to, address)),
+    );
+  const lost = await describeLostInstances(environment, state, imported);
+  if (lost) throw new Failure(lost);
 }
 
 /** A backend without workspaces has one state, which must not be adopted under a second name. */

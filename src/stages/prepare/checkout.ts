@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { backendSecrets, withoutCredentials } from '../../backends/credentials.ts';
+import { withoutCredentials } from '../../backends/credentials.ts';
 import { log } from '../../concourse/log.ts';
 import { engineEnv } from '../../engine/cli.ts';
 import { sshEnv } from '../../engine/ssh-agent.ts';
@@ -7,13 +7,10 @@ import type { Environment } from '../../environment/environment.ts';
 import { WorkingDirectory } from '../../environment/working-directory.ts';
 import { requirePath } from '../../inputs/paths.ts';
 import { ENGINE_NAMES, type Env } from '../../model/engine.ts';
-import type { Variable } from '../../model/variables.ts';
 import type { PutSettings } from '../../options/put.ts';
-import type { Source } from '../../options/source.ts';
 import { Failure } from '../../runtime/failure.ts';
-import { conceal, SHORTEST_SECRET } from '../../secrets/mask.ts';
-import { secretsInVariable } from '../../secrets/sources.ts';
-import type { Configuration, Inputs } from './inputs.ts';
+import type { Inputs } from './inputs.ts';
+import { concealInputs } from './secrets.ts';
 
 /** Inputs, with the engine initialised in their root module. */
 export interface Checkout extends Inputs {
@@ -47,7 +44,7 @@ export async function prepare(
         'that are stored with each run would be unencrypted beside the state.',
     );
   }
-  if (configuration) guardSecrets(configuration, source);
+  concealInputs(inputs, source);
   const base = engineEnv(source.env);
   const env = { ...base, ...(await sshEnv(put.privateKey, put.knownHosts, base)) };
   if (!configuration) return { ...inputs, env, workdir: undefined };
@@ -72,20 +69,4 @@ export async function prepare(
 export function requireWorkdir({ workdir }: Checkout): WorkingDirectory {
   if (!workdir) throw new Error('This stage needs a configuration.');
   return workdir;
-}
-
-/** Masks the sensitive variables, and warns of a variable that would carry the backend's secret into the store. */
-function guardSecrets({ variables, module }: Configuration, source: Source): void {
-  const declared = ({ name }: Variable) => module.variables.get(name);
-  conceal(
-    variables.filter((each) => declared(each)?.sensitive || declared(each)?.ephemeral).flatMap(secretsInVariable),
-  );
-  const secrets = backendSecrets(source.backend, source.env).filter(({ length }) => length >= SHORTEST_SECRET);
-  const stored = variables.filter((variable) => declared(variable)?.ephemeral === false);
-  const leaking = stored.filter(({ text }) => secrets.some((secret) => text.includes(secret)));
-  for (const name of new Set(leaking.map((variable) => variable.name))) {
-    log.warn(
-      `The variable "${name}" holds a secret of the backend, which is therefore stored with the plan. Pass it in env, or declare the variable ephemeral.`,
-    );
-  }
 }

@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { History } from '../../../src/history/history.ts';
 import { latestAttempt } from '../../../src/history/journal.ts';
-import { expireLease, failAttempt, finishAttempt, withdrawAttempt } from '../../../src/history/transitions.ts';
+import { failAttempt, finishAttempt, releaseLease, withdrawAttempt } from '../../../src/history/transitions.ts';
 import { newId, planVersion, stateVersion } from '../../../src/model/version.ts';
 import { begun, head, MemoryStore, planned } from '../../support/journal.ts';
 
@@ -65,7 +65,7 @@ test('a plan is applied at most once, and only if no change has run since it was
           success: finishAttempt(running.id, head(), version),
           failure: failAttempt(running.id, head()),
           refusal: withdrawAttempt(running.id),
-          kill: expireLease(),
+          kill: releaseLease(),
         };
         await history.update(endings[choice]);
         if (choice === 'success') model.versions.push(version);

@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { isDiscardable, planStatus } from '../../../src/history/plan-status.ts';
 import * as t from '../../../src/history/transitions.ts';
 import { statusText } from '../../../src/render/plan-status.ts';
-import { after, begun, build, head, planned } from '../../support/journal.ts';
+import { after, begun, build, head, planned, takenOver } from '../../support/journal.ts';
 
 const version = { serial: '1', run_id: 'a' };
 const discard = t.discardPlan('p', { id: 'd', kind: 'discard', build, status: 'recorded', objects: [] });
@@ -26,7 +26,7 @@ const CASES = [
   ],
   ['is running', [planned('p'), begun('a', 'p')], { kind: 'applying', by: { id: 'a' } }, 'is being applied'],
   ['failed', [planned('p'), begun('a', 'p'), t.failAttempt('a', head())], { kind: 'failed' }, 'never runs again'],
-  ['was killed', [planned('p'), begun('a', 'p'), t.expireLease()], { kind: 'failed' }, 'never runs again'],
+  ['was killed', [planned('p'), begun('a', 'p'), takenOver()], { kind: 'failed' }, 'never runs again'],
   [
     'was applied',
     [planned('p'), begun('a', 'p'), t.finishAttempt('a', head(), version)],

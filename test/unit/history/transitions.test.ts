@@ -1,13 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
 import { keysInUse } from '../../../src/history/journal.ts';
 import * as t from '../../../src/history/transitions.ts';
-import { after, begun, build, head, planned, play, resultOf } from '../../support/journal.ts';
+import { after, begun, build, head, planned, play, resultOf, takenOver } from '../../support/journal.ts';
 
-const lease = (id, seconds) => ({
-  id,
-  build: { label: id },
-  expires: new Date(Date.now() + seconds * 1000).toISOString(),
-});
 const state = (id) => ({ serial: '1', run_id: id });
 const outside = { id: 'o', kind: 'outside', build, status: 'recorded', version: { serial: '2' }, objects: ['report'] };
 const applied = (id, planId) => t.together(begun(id, planId), t.finishAttempt(id, head(), state(id)));
@@ -20,17 +15,21 @@ test('a transition leaves the journal that it was given as it is', () => {
 });
 
 test('a transition that changes nothing gives nothing to write', () => {
-  expect(t.advance(after(planned('p')), t.expireLease(), { keep: 3, writeId: 'w' }).next).toBeUndefined();
+  expect(t.advance(after(planned('p')), t.releaseLease(), { keep: 3, writeId: 'w' }).next).toBeUndefined();
 });
 
 describe('the lease', () => {
   test('stays with a live holder', () => {
-    expect(resultOf(after(t.takeLease(lease('first', 60))), t.takeLease(lease('second', 60))).holder.id).toBe('first');
+    const asking = t.takeLease(
+      () => ({ id: 'second' }),
+      () => false,
+    );
+    expect(resultOf(after(takenOver('first')), asking).holder.id).toBe('first');
   });
 
   test('that has run out is taken over, with word of the attempt that was left', () => {
-    const journal = after(t.takeLease(lease('first', -1)), begun('a'));
-    expect(resultOf(journal, t.takeLease(lease('second', 60)))).toMatchObject({
+    const journal = after(takenOver('first'), begun('a'));
+    expect(resultOf(journal, takenOver('second'))).toMatchObject({
       holder: { id: 'second' },
       abandoned: { build: { label: 'first' }, attempt: { id: 'a', status: 'failed' } },
     });
@@ -40,7 +39,7 @@ describe('the lease', () => {
     const lost = (holder) => {
       throw new Error(`lost to ${holder.id}`);
     };
-    expect(() => after(t.takeLease(lease('new', 60)), t.underLease('old', planned('p'), lost))).toThrow('lost to new');
+    expect(() => after(takenOver('new'), t.underLease('old', planned('p'), lost))).toThrow('lost to new');
   });
 });
 
@@ -93,12 +92,12 @@ describe('a state that was changed elsewhere', () => {
   const seen = after(applied('a'), planned('p', 'a'));
 
   test('is recorded, and makes pending plans stale', () => {
-    const { runs } = play(seen, t.observeState(seen, head(2), outside));
+    const { runs } = play(seen, t.observeState(seen, head(2), outside, 0));
     expect(runs.map(({ status }) => status)).toEqual(['applied', 'stale', 'recorded']);
   });
 
   test('is not recorded if another put has been at work since', () => {
-    const { runs } = play(seen, applied('b'), t.observeState(seen, head(2), outside));
+    const { runs } = play(seen, applied('b'), t.observeState(seen, head(2), outside, 0));
     expect(runs.map(({ id }) => id)).toEqual(['a', 'p', 'b']);
   });
 });
@@ -109,7 +108,12 @@ test('keep counts plans and states apart, and spares the saved inputs', () => {
   expect([...keysInUse(journal)]).toContain('runs/prod/a/bundle');
 });
 
-test('a destroy drops every bundle', () => {
+test('a takeover from a running attempt starts a watch on the state, and one from an idle put does not', () => {
+  expect(after(takenOver('first'), begun('a'), takenOver()).takeover).toMatchObject({ build });
+  expect(after(takenOver('first'), takenOver()).takeover).toBeUndefined();
+});
+
+test('a destroy drops every object but the reports', () => {
   const journal = after(planned('p'), applied('a', 'p'), planned('q', 'a'), t.forgetEnvironment());
-  expect([...keysInUse(journal)].filter((key) => key.endsWith('bundle'))).toEqual([]);
+  expect([...keysInUse(journal)].filter((key) => !key.endsWith('report'))).toEqual([]);
 });
