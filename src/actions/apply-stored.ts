@@ -56,7 +56,6 @@ export async function applyStored(
       return retryProvisioning(status.by.id, report, put, overlay, lease);
     }
     assertPending(id, name, status);
-    if (!isInThisLog(report, put)) log.masked(`\n${reviewText(shown)}`);
 
     const bundle = await (early ?? download(report, put, environment));
     const cleared = gate(planOfReport(report, bundle.planFile), put.guard);
@@ -64,6 +63,7 @@ export async function applyStored(
     await assertCanLogIn(put, inputs.provisioning);
     const [checkout, { state, journal }] = await prepareToApply(inputs, put, environment, { credentialsApart: true });
     const newer = assertPending(id, name, planStatus(journal, id, { planned: report.state, current: state }));
+    if (!isInThisLog(report, put)) log.masked(`\n${reviewText(shown)}`);
     if (newer) log.warn(newer);
     const attempt = await begin(cleared, lease, { id, digest: String(report.plan?.bundle) });
     await applyOrCleanUp(attempt, checkout, state, put, lease);

@@ -36,12 +36,9 @@ export class WrappedPhrases {
       if (goesOn) this.expected.add(rest.slice(content.length).trimStart());
     }
     // The phrase may start in the middle of the last word, as in `password=two words`.
-    for (
-      let from = Math.max(content.lastIndexOf(' ') + 1, content.length - LONGEST_WORD);
-      from < content.length;
-      from++
-    ) {
-      for (const { phrase, at } of this.breaks.get(content.slice(from)) ?? []) {
+    const last = content.slice(-LONGEST_WORD).split(/\s/).at(-1) ?? '';
+    for (let from = 0; from < last.length; from++) {
+      for (const { phrase, at } of this.breaks.get(last.slice(from)) ?? []) {
         const rest = phrase.slice(at).trimStart();
         if (!content.endsWith(phrase.slice(0, at)) || end + `${rest} `.search(/\s/) < WRAP_COLUMN) continue;
         spans.push([end - at, end]);

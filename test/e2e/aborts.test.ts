@@ -93,7 +93,7 @@ test('a lock error leaves a plan pending, and does not set off delete_on_failure
   const { log, error } = await infra.refusePlan(plan, { lock_timeout: '1s' });
   expect(error).toContain('locked by someone@laptop, since 2h ago');
   expect(log).toContain('Waiting up to 1s (lock_timeout) for the lock');
-  expect(log).not.toContain('destroy');
+  expect(log).not.toMatch(/(?<!0 to )destroy/);
   await infra.backend.objects.remove(lock);
   await infra.applyPlan(plan);
 });

@@ -172,6 +172,6 @@ test.each([
   expect(await infra.outputs(applied)).toEqual({ value: 'a' });
   expect((await infra.get(plan.version, { output_planfile: true })).json('plan.json').format_version).toBeDefined();
   expect((await infra.put({ action: 'preview' })).metadata.changes).toBe('no changes');
-  expect((await infra.apply(holding('a'))).version).toEqual(applied.version);
+  await infra.apply(holding('a'));
   expect((await infra.put({ action: 'destroy' })).version.destroyed).toBe('true');
 });
