@@ -45,7 +45,9 @@ const page = `# Options
 
 <!-- Generated from src/options/schema.ts by "npm run reference". -->
 
-- \`null\` means absent. An unknown key or value is an error, before anything runs.
+- \`null\` means absent, [except where that would be unsafe](#empty-values).
+- An unknown key or value is an error, before anything runs. A few that [older pipelines](migrating.md#taken-with-a-warning)
+  use are warnings. Sizes have [limits](limits.md).
 - Paths are relative to the put's directory, so they start with an input's name.
 - Durations read like \`90s\`, \`5m\`, \`1h30m\` or \`7d\`.
 - A put param that the chosen action would ignore is an error. The exceptions are those that older pipelines pass to
@@ -59,6 +61,37 @@ ${section("In `source` or a put's `params`", 'Params win. `vars`, `env`, `guard`
 ${section("Only in a put's `params`", '', putOnly)}
 
 ${section("In a get's `params`", '', getSchema.properties)}
+
+## Empty values
+
+A bare YAML key gives \`null\`, and so can a \`((variable))\`. In these places it is an error that names the entry.
+
+| Empty | Is an error |
+|---|---|
+| An entry of a list, or of a map in \`hosts\` or \`host_keys\` | Always, except within \`vars\` and \`backend_config\`, and after the first \`encryption_key\` |
+| \`plan\`, \`plan_run\`, \`plan_only\`, \`refresh_only\` | If the put would then change things at once |
+| \`targets\`, also as \`[]\` | In a destroy that runs at once |
+| A put's \`env_name\`, \`env_name_file\` or \`generate_random_name\` | If the put would then act on the source's environment |
+| A rule under \`guard\` | In a put that changes things, unless the other of source and params gives that rule |
+| \`dry_run\`, \`idle_for\`, \`group_by\` | In a retire that is no dry run |
+| \`fail_on\` | In a preview |
+| \`encryption_key\` | In a put that plans or applies |
+| \`known_hosts\`, \`host_keys\` | If any new host would then be trusted |
+| An id in \`import_files\` | Always |
+
+A variable that is \`null\` in a YAML or JSON file keeps its earlier value or its default, with a warning.
+
+## Numbers and words in YAML files
+
+In \`var_files\`, the variable's \`type\` decides how an unquoted value is read, at any depth. A value that is passed as
+typed, where YAML would read something else, gets a warning. Quotes settle it. Concourse itself reads the values in
+\`vars\`, so quote those in the pipeline.
+
+| Written | \`string\` | \`number\` or \`bool\` | No type, or \`any\` |
+|---|---|---|---|
+| \`0123\` | \`"0123"\` | 83, as octal | \`"0123"\` |
+| \`1.10\`, \`1e3\`, \`0x1f\` | As typed | 1.1, 1000, 31 | 1.1, 1000, 31 |
+| \`yes\`, \`NO\`, \`off\` | As typed | true, false, false | true, false, false |
 
 ## Address patterns
 

@@ -2,8 +2,8 @@ import { realpathSync } from 'node:fs';
 import { envName } from '../model/env-name.ts';
 import { isId, type Metadata, type Version } from '../model/version.ts';
 import { Failure } from '../runtime/failure.ts';
-import { assertJsonWithinLimits, isMap, mapValues, parseJson } from '../runtime/json.ts';
 import { expectGarbage } from '../runtime/heap.ts';
+import { assertJsonWithinLimits, isMap, mapValues, parseJson } from '../runtime/json.ts';
 import { LIMITS, overLimit } from '../runtime/limits.ts';
 
 export interface Request {

@@ -57,13 +57,14 @@ export function parseYaml(text: string, file: string, scalars: Scalars = 'values
 function assertFewTokens(text: string, file: string): void {
   let count = 0;
   for (const token of lexed(text)) {
-    if (token !== CST.SCALAR) count++;
+    // A comma stands for the objects that hold its item, too.
+    if (token !== CST.SCALAR && token !== CST.DOCUMENT) count += token === ',' ? 3 : 1;
     for (let at = token.indexOf('\n', 1); at > 0; at = token.indexOf('\n', at + 1)) count++;
     if (token.startsWith('"')) count += token.length >> 3;
     if (count > LIMITS.yamlTokens) {
       throw overLimit(file, LIMITS.yamlTokens, 'YAML tokens', 'A line like "key: value" has five. Write it as JSON.');
     }
-    }
+  }
 }
 
 /** The library builds text in double quotes one character at a time. Without escapes, single quotes mean the same. */

@@ -5,6 +5,7 @@ import { isLosslessNumber } from 'lossless-json';
 import { dig, isMap, mapValues } from '../runtime/json.ts';
 import { blankEntries } from './blanks.ts';
 import { nearest } from './hints.ts';
+import { overlong } from './lengths.ts';
 import { MOST_PROBLEMS, nameOf, type Place, type Problem, refuse } from './problem.ts';
 import { type GetOptions, type PutOptions, type SourceOptions, schemas } from './schema.ts';
 import { DURATION } from './schema-parts.ts';
@@ -40,8 +41,8 @@ export function validate<P extends Place>(place: P, given: unknown): Options[P] 
 
 /** `options` is `given`, normalised. That shifts the indexes of a list with nulls, so those are reported first. */
 export function entryProblems(place: Place, given: unknown, options: unknown): Problem[] {
-  const blanks = blankEntries(place, given);
-  if (blanks.length > 0) return blanks;
+  const early = [...blankEntries(place, given), ...overlong(place, options)];
+  if (early.length > 0) return early;
   const validator = validators[place];
   if (validator(options)) return [];
   const errors = (validator.errors ?? []).filter(({ keyword }) => keyword !== 'propertyNames');

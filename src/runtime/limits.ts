@@ -8,18 +8,23 @@ export const LIMITS = {
   bytes: 16 * MIB,
   /** Lists, maps and blocks inside each other. */
   depth: 500,
+  /** A state notes an output's type beside it, with two levels for each of the value's. */
+  outputDepth: 1500,
   /** Keys, values, lists and maps in one document. */
   values: 500_000,
   /** Blocks, labels and attributes in one HCL file. What lies within an expression is not counted. */
   hclItems: 400_000,
   /** Of a `.tfvars` file in `var_files`, which is written again line by line for the engine. */
   tfvarsLines: 2_000_000,
+  /** Of a pattern or a duration. A regular expression runs out of stack on much longer text. */
+  patternLength: 10_000,
+  /** Linux passes no longer `NAME=value` to a program. */
+  envBytes: 131_071,
   /** Of one put, from `vars` and all its `var_files`. */
   variables: 200_000,
   variableBytes: 32 * MIB,
   /** The YAML parser keeps an object for each word, mark, space and line. */
-  yamlTokens: 600_000,
-  
+  yamlTokens: 750_000,
 } as const;
 
 /** `what` is the file or the request. */
@@ -28,6 +33,6 @@ export function overLimit(what: string, limit: number, unit: string, advice = ''
   return new Failure(`${what} is larger than the limit of ${amount} ${unit}. ${advice}`.trim());
 }
 
-export function tooDeep(what: string): Failure {
-  return new Failure(`${what} nests lists and maps deeper than the limit of ${LIMITS.depth} levels.`);
+export function tooDeep(what: string, limit: number = LIMITS.depth): Failure {
+  return new Failure(`${what} nests lists and maps deeper than the limit of ${limit} levels.`);
 }

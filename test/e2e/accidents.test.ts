@@ -6,7 +6,9 @@ import { holding, repo, resource } from '../support/resource.ts';
 test('no plan takes an instance out of its protection', async () => {
   const infra = resource(s3(), { guard: { protect: ['terraform_data.db'] } });
   await infra.apply(repo('resource "terraform_data" "db" {}'));
-  const moved = repo('resource "terraform_data" "old" {}\nmoved {\nfrom = terraform_data.db\nto = terraform_data.old\n}');
+  const moved = repo(
+    'resource "terraform_data" "old" {}\nmoved {\nfrom = terraform_data.db\nto = terraform_data.old\n}',
+  );
   const removed = repo('removed {\nfrom = terraform_data.db\nlifecycle { destroy = false }\n}');
   const move = 'would move terraform_data.db to terraform_data.old';
   expect((await infra.failedApply(moved)).error).toContain(move);

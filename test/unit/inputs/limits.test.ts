@@ -19,8 +19,9 @@ test.each([
   ['levels of YAML in blocks', 500, (n) => yaml(`${'- '.repeat(n)}x`), '500 levels'],
   ['levels through an alias', 500, (n) => yaml(`- &a ${nested(300)}\n- ${nested(n - 301, '*a')}`), '500 levels'],
   ['levels of .tf.json', 500, (n) => scanJson(nested(n), 'f'), '500 levels'],
-  ['JSON values', 1_000_000, (n) => json(JSON.stringify(Array(n).fill(0))), '1,000,000 keys and values'],
+  ['JSON values', 500_000, (n) => json(JSON.stringify(Array(n).fill(0))), '500,000 keys and values'],
   ['uses of a 1 MiB anchor', 15, (n) => yaml(`[&a ${'x'.repeat(2 ** 20)}${', *a'.repeat(n)}]`), '16 MiB'],
+  ['lines of a YAML block', 749_994, (n) => yaml(`a: |\n${' x\n'.repeat(n)}`), '750,000 YAML tokens'],
   ['HCL blocks', 400_000, (n) => scanHcl('a {}\n'.repeat(n), 'f'), '400,000 blocks'],
 ])('%s: %d are read, and one more is refused', (_, limit, read, message) => {
   expect(() => read(limit)).not.toThrow();
@@ -51,7 +52,7 @@ test('any value survives YAML', () => {
   fc.assert(
     fc.property(fc.jsonValue(), (value) => {
       const text = toYaml([value, value], { defaultStringType: 'QUOTE_DOUBLE' });
-      expect(JSON.stringify(yaml(text))).toBe(JSON.stringify([value, value]));
+      expect(stringify(yaml(text))).toBe(JSON.stringify([value, value]));
     }),
     seeded,
   );
