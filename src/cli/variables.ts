@@ -1,7 +1,8 @@
 import { readMap } from '../inputs/documents.ts';
 import { parseYaml } from '../inputs/yaml.ts';
 import { Failure } from '../runtime/failure.ts';
-import { dig, isMap } from '../runtime/json.ts';
+import { dig, isMap, toJson } from '../runtime/json.ts';
+import { LIMITS, overLimit } from '../runtime/limits.ts';
 
 const VARIABLE = /\(\(([^()]+)\)\)/g;
 
@@ -27,7 +28,13 @@ export async function readVariableFlags(flags: VariableFlags): Promise<(value: u
 
   return (whole) => {
     const missing = new Set<string>();
-    const lookUp = (name: string): unknown => dig(values, fieldsOf(name)) ?? void missing.add(name);
+    let size = 0;
+    const lookUp = (name: string): unknown => {
+      const value = dig(values, fieldsOf(name)) ?? void missing.add(name);
+      size += toJson(value).length;
+      if (size > LIMITS.bytes) throw overLimit(`With ((${name})) filled in, the request`, LIMITS.bytes, 'MiB');
+      return value;
+    };
     const inText = (text: string): string =>
       text.replace(VARIABLE, (_, name: string) => {
         const value = lookUp(name);

@@ -1,3 +1,5 @@
+import { LIMITS } from '../runtime/limits.ts';
+
 /** A variable's type, as far as it tells where strings go. `fields` holds an object's attributes or a tuple's elements. */
 export type VariableType =
   'string' | 'other' | 'any' | { readonly fields?: ReadonlyMap<string, VariableType>; readonly rest: VariableType };
@@ -11,21 +13,22 @@ export function parseType(text = 'any'): VariableType {
   const tokens = (bare.match(TOKEN) ?? []).filter((token) => !/^(#|\/[/*])/.test(token)).reverse();
   const skip = (token: string): boolean => tokens.at(-1) === token && Boolean(tokens.pop());
 
-  const fields = (named: boolean): VariableType => {
+  const fields = (named: boolean, depth: number): VariableType => {
     const found = new Map<string, VariableType>();
     tokens.pop();
     while (tokens.length > 0 && !skip(named ? '}' : ']')) {
       // A name is followed by `=` or `:`.
       const name = named ? tokens.splice(-2)[1] : undefined;
-      found.set(name ?? String(found.size), type());
+      found.set(name ?? String(found.size), type(depth));
       skip(',');
     }
     return { fields: found, rest: 'other' };
   };
-  const type = (): VariableType => {
+  const type = (depth: number): VariableType => {
     const word = tokens.pop();
-    if (!skip('(')) return word === 'string' ? word : word === 'number' || word === 'bool' ? 'other' : 'any';
-    const inner = word === 'object' || word === 'tuple' ? fields(word === 'object') : type();
+    if (depth > LIMITS.depth || !skip('('))
+      return word === 'string' ? word : word === 'number' || word === 'bool' ? 'other' : 'any';
+    const inner = word === 'object' || word === 'tuple' ? fields(word === 'object', depth + 1) : type(depth + 1);
     // Pass over the default of an `optional`, and the closing bracket.
     for (let open = 1; open > 0 && tokens.length > 0; ) {
       const token = tokens.pop();
@@ -33,5 +36,5 @@ export function parseType(text = 'any'): VariableType {
     }
     return word === 'list' || word === 'set' || word === 'map' ? { rest: inner } : inner;
   };
-  return type();
+  return type(0);
 }

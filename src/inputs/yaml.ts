@@ -1,5 +1,6 @@
 import { Composer, CST, type Document, isScalar, Lexer, LineCounter, Parser, type ScalarTag } from 'yaml';
 import { Failure } from '../runtime/failure.ts';
+import { expectGarbage } from '../runtime/heap.ts';
 import { exactNumber } from '../runtime/json.ts';
 import { LIMITS, overLimit, tooDeep } from '../runtime/limits.ts';
 import { contentOf, type Fail, type Scalars } from './yaml-content.ts';
@@ -65,6 +66,8 @@ function assertFewTokens(text: string, file: string): void {
       throw overLimit(file, LIMITS.yamlTokens, 'YAML tokens', 'A line like "key: value" has five. Write it as JSON.');
     }
   }
+  // A short file of many tokens leaves as much garbage as a long one.
+  expectGarbage(count * 8);
 }
 
 /** The library builds text in double quotes one character at a time. Without escapes, single quotes mean the same. */
