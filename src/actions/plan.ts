@@ -21,9 +21,9 @@ export async function planOnly(
   overlay: Overlay,
 ): Promise<Response> {
   const source = intent === 'apply' ? requireSource(put) : mountedSource(put);
+  if (source !== undefined) assertStorable(put, source);
   const fingerprint = source === undefined ? undefined : await startFingerprint(put.dir, source);
   const mounted = await inputsIfMounted(put, environment, overlay);
-  if (mounted) assertStorable(mounted);
   const inputs = await (intent === 'destroy' ? inputsToDestroy : inputsToProvision)(mounted, put, environment, overlay);
   const [checkout, baseline] = await prepareToChange(inputs, put, environment, { credentialsApart: true });
   if (intent === 'apply') assertNoneTainted(checkout, baseline.state);

@@ -1,4 +1,5 @@
-import { join, normalize } from 'node:path';
+import { join } from 'node:path';
+import { normalised } from '../inputs/paths.ts';
 import { dig, isMap } from '../runtime/json.ts';
 import { hasVariable } from './variables.ts';
 
@@ -18,8 +19,8 @@ export interface NamedPath {
 
 /** The input that a path lies in. Undefined for a path in the image, or one that is in no single input. */
 export function inputOf(path: string): string | undefined {
-  const [first] = normalize(path.startsWith(PUT_DIRECTORY) ? path.slice(PUT_DIRECTORY.length) : path).split('/');
-  return first && first !== '.' && first !== '..' ? first : undefined;
+  const [first] = normalised(PUT_DIRECTORY, path).split('/');
+  return first !== '.' && first !== '..' ? first : undefined;
 }
 
 /**

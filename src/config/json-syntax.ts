@@ -5,7 +5,19 @@ import { escapeQuoted } from './write.ts';
 
 /** JSON does not say which keys are blocks. These are the ones we read, each with its number of labels. */
 const BLOCKS: Record<string, Record<string, number>> = {
-  file: { resource: 2, variable: 1, module: 1, import: 0, terraform: 0 },
+  file: {
+    resource: 2,
+    data: 2,
+    ephemeral: 2,
+    action: 2,
+    variable: 1,
+    output: 1,
+    module: 1,
+    provider: 1,
+    locals: 0,
+    import: 0,
+    terraform: 0,
+  },
   resource: { provisioner: 1, connection: 0 },
   provisioner: { connection: 0 },
   terraform: { encryption: 0 },

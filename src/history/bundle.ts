@@ -1,7 +1,7 @@
 import { createWriteStream, existsSync, mkdirSync, readFileSync, realpathSync, renameSync, symlinkSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import type { Entry } from '../inputs/files.ts';
+import { type Entry, sizeOf } from '../inputs/files.ts';
 import { isInside } from '../inputs/paths.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
 import { scratchDirectory, scratchFile, scratchPath } from '../runtime/scratch.ts';
@@ -21,10 +21,19 @@ export interface Bundle {
   readonly planFile: string | undefined;
 }
 
-export function assertBundleFits(entries: readonly Pick<Entry, 'path' | 'size'>[]): void {
+type Sized = Pick<Entry, 'path' | 'size'>;
+
+/** How many bytes more a bundle of these files can take. Negative if they are too large. */
+export function roomBeside(entries: readonly Sized[]): number {
+  return LIMIT_MIB * 2 ** 20 - sizeOf(entries);
+}
+
+export function assertBundleFits(entries: readonly Sized[]): void {
+  if (roomBeside(entries) < 0) throw new Failure(tooLargeText(entries));
+}
+
+export function tooLargeText(entries: readonly Sized[]): string {
   const mib = (bytes: number): number => Math.ceil(bytes / 2 ** 20);
-  const total = entries.reduce((sum, { size }) => sum + size, 0);
-  if (mib(total) <= LIMIT_MIB) return;
   const sizes = new Map<string, number>();
   for (const { path, size } of entries) {
     // Small files are added up by directory.
@@ -32,19 +41,19 @@ export function assertBundleFits(entries: readonly Pick<Entry, 'path' | 'size'>[
     sizes.set(place, (sizes.get(place) ?? 0) + size);
   }
   const largest = [...sizes].sort(([, a], [, b]) => b - a).slice(0, 5);
-  throw new Failure(
-    `The files to store come to ${mib(total)} MiB, and the limit is ${LIMIT_MIB} MiB. The largest are:\n` +
-      largest.map(([path, size]) => `  ${path} (${mib(size)} MiB)\n`).join('') +
-      'Name what the apply does not need in a .terraformignore file, in the root module or at the top of its input.',
+  return (
+    `The files to store come to ${mib(sizeOf(entries))} MiB, and the limit is ${LIMIT_MIB} MiB. The largest are:\n` +
+    largest.map(([path, size]) => `  ${path} (${mib(size)} MiB)\n`).join('') +
+    'Name what the apply does not need in a .terraformignore file, in the root module or at the top of its input.'
   );
 }
 
-/** Writes a gzipped tar. The manifest goes in last, so the files are packed while it is still being worked out. */
+/** Writes a gzipped tar. What `later` gives goes in last, so `first` is packed while that is being worked out. */
 export async function packBundle(
   dir: string,
-  entries: readonly Entry[],
+  first: readonly Entry[],
   planFile: string | undefined,
-  facts: Promise<BundleFacts>,
+  later: Promise<{ entries: readonly Entry[]; facts: BundleFacts }>,
 ): Promise<string> {
   const { Pack } = await import('tar');
   const renamed = new Map(planFile ? [[planFile, `${META}/plan`]] : []);
@@ -64,10 +73,13 @@ export async function packBundle(
   });
   const file = scratchPath('bundle.tar.gz');
   const addAll = async (): Promise<void> => {
-    for (const { path, link } of entries) if (link === undefined) pack.add(`./${path}`);
+    for (const { path, link } of first) if (link === undefined) pack.add(`./${path}`);
     if (planFile) pack.add(planFile);
+    const { entries: more, facts } = await later;
+    for (const { path, link } of more) if (link === undefined) pack.add(`./${path}`);
+    const entries = [...first, ...more];
     const links = Object.fromEntries(entries.flatMap(({ path, link }) => (link === undefined ? [] : [[path, link]])));
-    const manifest: Manifest = { format: FORMAT, ...(await facts), links };
+    const manifest: Manifest = { format: FORMAT, ...facts, links };
     const manifestFile = scratchFile('manifest.json', JSON.stringify(manifest));
     renamed.set(manifestFile, `${META}/manifest.json`);
     pack.add(manifestFile).end();
@@ -100,7 +112,12 @@ export async function unpackBundle(file: string, id: string): Promise<Bundle> {
     const document = JSON.parse(readFileSync(join(meta, 'manifest.json'), 'utf8'));
     const manifest = upgrade<Manifest>('manifest', document, `The bundle of ${id}`);
     if (!manifest) throw new Error('its manifest is damaged.');
-    for (const path of [manifest.root ?? '.', ...manifest.selection.roots, ...manifest.selection.extras]) {
+    const { root = '.', selection, surroundings } = manifest;
+    const around = [
+      ...(surroundings?.watched ?? []).map(({ path }) => path),
+      ...Object.keys(surroundings?.left_out ?? {}),
+    ];
+    for (const path of [root, ...selection.roots, ...selection.extras, ...around]) {
       assertInside(dir, resolve(dir, path));
     }
     for (const [path, target] of Object.entries(manifest.links)) makeLink(dir, resolve(dir, path), target);

@@ -217,6 +217,13 @@ export function failAttempt(id: string, state: StateHead | undefined | 'unknown'
   });
 }
 
+/** For an apply that saves no inputs. Those of an earlier one would no longer describe the environment. */
+export function forgetInputs(): Transition {
+  return transition((journal) => {
+    journal.inputs = undefined;
+  });
+}
+
 /** After a destroy, drops all that could bring the environment back. The runs stay on record. */
 export function forgetEnvironment(): Transition {
   return transition((journal) => {

@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import ignore from 'ignore';
+import { statOf } from '../config/glob.ts';
 import { digestFile } from '../runtime/digest.ts';
-import { GENERATED } from './overlay.ts';
+import { ignoreRules } from './ignore-rules.ts';
+import { GENERATED, isGenerated } from './overlay.ts';
 import { isInside, isMounted } from './paths.ts';
 
 /** Which files belong to a plan. All paths are relative to the put's directory. */
@@ -35,8 +36,18 @@ export function inputOf(path: string): string {
   return path.split('/')[0] ?? path;
 }
 
+export function sizeOf(entries: readonly Pick<Entry, 'size'>[]): number {
+  return entries.reduce((sum, { size }) => sum + size, 0);
+}
+
+/** Names the first few paths, for a message. */
+export function listText(paths: readonly string[]): string {
+  const shown = paths.slice(0, 10).map((path) => JSON.stringify(path));
+  return shown.join(', ') + (paths.length > shown.length ? ` and ${paths.length - shown.length} more` : '');
+}
+
 export function readIgnores(dir: string, places: readonly string[]): Record<string, string> {
-  const present = places.filter((place) => existsSync(join(dir, place, '.terraformignore')));
+  const present = places.filter((place) => statOf(join(dir, place, '.terraformignore'))?.isFile());
   const read = (place: string): string => new TextDecoder().decode(readFileSync(join(dir, place, '.terraformignore')));
   return Object.fromEntries(present.map((place) => [place, read(place)]));
 }
@@ -44,29 +55,32 @@ export function readIgnores(dir: string, places: readonly string[]): Record<stri
 /**
  * Lists a selection in a fixed order, with what its links point to among the inputs.
  * An input that is itself a link counts as the directory behind it.
+ * `asBefore` gives the list that release 0.1 made: `!` brought nothing back from an ignored directory, and all names
+ * like those of our generated files were left out.
  */
-export function listFiles(dir: string, { roots, extras, excluded, ignores }: Selection): Entry[] {
-  const rules = Object.entries(ignores).map(([base, text]) => ({
-    base,
-    rule: ignore({ ignorecase: false }).add(text),
-  }));
-  const isIgnored = (path: string, directory: boolean): boolean =>
-    rules.some(({ base, rule }) => {
+export function listFiles(dir: string, { roots, extras, excluded, ignores }: Selection, asBefore = false): Entry[] {
+  const files = Object.entries(ignores).map(([base, text]) => ({ base, rules: ignoreRules(text, asBefore) }));
+  const ignoring = (path: string, directory: boolean) =>
+    files.filter(({ base, rules }) => {
       const inner = relative(base, path);
-      return inner !== '' && isInside(base, path) && rule.ignores(directory ? `${inner}/` : inner);
+      return inner !== '' && isInside(base, path) && rules.ignores(inner, directory);
     });
   const entries = new Map<string, Entry>();
+  const searched = new Set<string>();
 
   const visit = (path: string, filtered: boolean): void => {
-    if (entries.has(path)) return;
+    if (asBefore ? basename(path).startsWith(GENERATED) : isGenerated(basename(path))) return;
+    if (entries.has(path) || searched.has(path)) return;
     const absolute = join(dir, path);
     const followed = !path.includes('/') && existsSync(absolute);
     const stats = followed ? statSync(absolute) : lstatSync(absolute, { throwIfNoEntry: false });
     const directory = stats?.isDirectory() ?? false;
-    if (!stats || (filtered && isIgnored(path, directory))) return;
+    const ignored = filtered ? ignoring(path, directory) : [];
+    if (!stats || ignored.some(({ rules }) => !directory || !rules.hasExceptions)) return;
     const link = stats.isSymbolicLink() ? readlinkSync(absolute) : undefined;
     if (!directory && link === undefined && !stats.isFile()) return;
-    entries.set(path, { path, size: stats.isFile() ? stats.size : 0, mode: stats.mode & 0o777, directory, link });
+    if (ignored.length > 0) searched.add(path);
+    else entries.set(path, { path, size: stats.isFile() ? stats.size : 0, mode: stats.mode & 0o777, directory, link });
 
     const target = link === undefined ? undefined : relative(dir, resolve(dirname(absolute), link));
     const children = directory ? readdirSync(absolute).map((name) => join(path, name)) : [];
@@ -97,7 +111,7 @@ export function listFiles(dir: string, { roots, extras, excluded, ignores }: Sel
 
 /** Of `.terraform`, only the modules are stored, and they are asked for by name. */
 function isNeverStored(name: string): boolean {
-  return name === '.git' || name === '.terraform' || name.startsWith(GENERATED);
+  return name === '.git' || name === '.terraform';
 }
 
 /** Tells whether two checkouts hold the same. Of a mode only the executable bit counts, as in git. */

@@ -9,13 +9,20 @@ import {
   rmSync,
   writeFileSync,
 } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { atExit } from '../concourse/clean-up.ts';
 import { codeOf } from '../runtime/failure.ts';
 import { scratchPath } from '../runtime/scratch.ts';
 
 /** The prefix of every file that we generate. It sorts last, so that our overrides come after the user's. */
 export const GENERATED = '~concourse_';
+
+const generated = new Set<string>();
+
+/** Whether this process has generated a file of this name. A user's file may have our prefix too. */
+export function isGenerated(name: string): boolean {
+  return generated.has(name);
+}
 
 /** Our changes to the step's inputs, which are undone when it ends. We work in place, so that relative paths still work. */
 export class Overlay {
@@ -43,6 +50,8 @@ export class Overlay {
   write(path: string, content: string | Uint8Array): void {
     mkdirSync(dirname(path), { recursive: true });
     this.claim(path);
+    // The backend's credentials are written into `.terraform`.
+    if (basename(path).startsWith(GENERATED) || basename(dirname(path)) === '.terraform') generated.add(basename(path));
     writeFileSync(path, content, { mode: 0o600 });
   }
 

@@ -1,5 +1,5 @@
-import { readdirSync, statSync } from 'node:fs';
-import { relative, resolve } from 'node:path';
+import { readdirSync, realpathSync, statSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
 import { Failure } from '../runtime/failure.ts';
 
 export function isInside(dir: string, path: string): boolean {
@@ -24,7 +24,24 @@ export function requirePath(dir: string, path: string, option: string, kind?: 'f
 /** Normalises a path and makes it relative to the put's directory. Fails if it lies outside. */
 export function amongInputs(dir: string, path: string, option: string): string {
   if (!isInside(dir, resolve(dir, path))) throw new Failure(`${option}: "${path}" lies outside this step's inputs.`);
+  return normalised(dir, path);
+}
+
+/** One spelling for `repo`, `./repo/`, `other/../repo` and its absolute path. It starts with `..` outside `dir`. */
+export function normalised(dir: string, path: string): string {
   return relative(dir, resolve(dir, path)) || '.';
+}
+
+/** A path, and its real place among the inputs if it leads through symbolic links. */
+export function spellingsOf(dir: string, given: string): string[] {
+  const path = normalised(dir, given);
+  if (!isMounted(dir, path)) return [path];
+  const real = realpathSync(resolve(dir, path));
+  // An input that is itself a link counts as the directory behind it.
+  const inputs = readdirSync(dir).filter((input) => isMounted(dir, input));
+  const places = inputs.map((input) => ({ input, behind: realpathSync(join(dir, input)) }));
+  const holding = places.filter(({ behind }) => isInside(behind, real));
+  return [...new Set([path, ...holding.map(({ input, behind }) => join(input, relative(behind, real)))])];
 }
 
 function kindOf(path: string): 'file' | 'directory' | undefined {

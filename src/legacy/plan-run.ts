@@ -1,7 +1,7 @@
 // `plan_run: true` does not say which plan to apply, so we have to find the one that was reviewed.
 
 import { readdirSync } from 'node:fs';
-import { join, normalize } from 'node:path';
+import { join } from 'node:path';
 import pMap from 'p-map';
 import { backendId } from '../backends/credentials.ts';
 import { readVersion } from '../concourse/request.ts';
@@ -12,7 +12,7 @@ import { pendingPlans } from '../history/plan-status.ts';
 import { readMap, readText } from '../inputs/documents.ts';
 import { digestFiles, inputOf, listFiles, readIgnores } from '../inputs/files.ts';
 import { Overlay } from '../inputs/overlay.ts';
-import { isMounted } from '../inputs/paths.ts';
+import { isMounted, normalised } from '../inputs/paths.ts';
 import { effective } from '../inputs/saved-variables.ts';
 import type { Intent } from '../model/summary.ts';
 import type { Version } from '../model/version.ts';
@@ -58,14 +58,21 @@ export async function planOfMountedFiles(
   const { dir, root: given } = put;
   const pending = pendingPlans(await environment.history.current());
   const wanted = pending.filter((plan) => (intent ? plan.intent === intent : plan.intent !== 'destroy'));
-  const root = given && (isMounted(dir, given.path) ? placeRoot(dir, given.path, overlay) : normalize(given.path));
+  const root =
+    given && (isMounted(dir, given.path) ? placeRoot(dir, given.path, overlay) : normalised(dir, given.path));
   const digests = new Map<string, Promise<string>>();
+  const digestNow = (path: string, inRoot: string, asBefore: boolean): Promise<string> => {
+    const key = JSON.stringify([path, inRoot, asBefore]);
+    const known = digests.get(key) ?? digestInput(dir, path, inRoot, asBefore);
+    digests.set(key, known);
+    return known;
+  };
   const isMountedNow = async (made: Fingerprint): Promise<boolean> => {
     if ((root ?? made.root) !== made.root || !isMounted(dir, inputOf(made.root))) return false;
     for (const [path, digest] of Object.entries(made.files).filter(([path]) => isMounted(dir, inputOf(path)))) {
-      const key = `${made.root}\0${path}`;
-      digests.set(key, digests.get(key) ?? digestInput(dir, path, made.root));
-      if (digest !== (await digests.get(key))) return false;
+      const same =
+        digest === (await digestNow(path, made.root, false)) || digest === (await digestNow(path, made.root, true));
+      if (!same) return false;
     }
     return true;
   };
@@ -120,9 +127,9 @@ export async function startFingerprint(
   };
 }
 
-function digestInput(dir: string, path: string, root: string): Promise<string> {
+function digestInput(dir: string, path: string, root: string, asBefore = false): Promise<string> {
   const ignores = readIgnores(dir, [inputOf(root), root]);
-  return digestFiles(dir, listFiles(dir, { roots: [path], extras: [], excluded: [], ignores }));
+  return digestFiles(dir, listFiles(dir, { roots: [path], extras: [], excluded: [], ignores }, asBefore));
 }
 
 function describe({ id, intent, build, time }: Run): string {

@@ -107,12 +107,5 @@ test('input past a limit is refused with the cause', async () => {
   };
   const variables = await infra.failedApply({}, { var_files: ['repo/big.yml'] }, sparse('repo/big.yml', 17));
   expect(variables.error).toContain('"repo/big.yml" is larger than the limit of 16 MiB');
-  const bundle = await infra.failedApply({}, {}, sparse('repo/images/disk.img', 257));
-  expect(bundle.error).toMatch(/limit is 256 MiB.*repo\/images\/disk.img \(257 MiB\).*\.terraformignore/s);
   expect(engine.calls()).toEqual([]);
-  await resource(local()).apply(
-    { 'repo/.terraformignore': '\ufeffimages/\r\n' },
-    {},
-    sparse('repo/images/disk.img', 257),
-  );
 });

@@ -19,6 +19,7 @@ export type HostRecord = Frozen<Latest.HostRecord>;
 export type Report = Omit<Frozen<Latest.Report>, 'outputs'> & Pick<Latest.Report, 'outputs'>;
 export type PlanFacts = Frozen<Latest.PlanFacts>;
 export type Fingerprint = Frozen<Latest.Fingerprint>;
+export type Surroundings = Frozen<Latest.Surroundings>;
 export type StoredTask = Latest.StoredTask;
 export type Manifest = Omit<Frozen<Latest.Manifest>, 'provisioning'> & Pick<Latest.Manifest, 'provisioning'>;
 

@@ -128,6 +128,18 @@ export interface Manifest {
   unstored: { env: string[]; ephemeral: string[] };
   /** The targets of symbolic links, by path. They are made after all files, so that nothing is written through one. */
   links: Record<string, string>;
+  /** Absent from older bundles. A release that ignores it restores the same files, and checks less. */
+  surroundings?: Surroundings;
+}
+
+/** What a plan saw beyond its selection, or did not store. */
+export interface Surroundings {
+  /** Places that the configuration names. With `pattern`, only the files below that match it. */
+  watched: { path: string; pattern?: string }[];
+  /** The identity of each entry that was there and is not stored, by path. Empty if any content will do. */
+  left_out: Record<string, string>;
+  /** The unstored paths that a put must have, to apply this plan, or to destroy or provision with these inputs. */
+  needed: { apply: string[]; destroy: string[]; provision: string[] };
 }
 
 export interface StoredTask {

@@ -1,41 +1,63 @@
 import { statSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import { log } from '../../concourse/log.ts';
 import { moduleCalls } from '../../config/modules.ts';
-import { assertBundleFits, type BundleFacts, packBundle } from '../../history/bundle.ts';
+import { assertBundleFits, type BundleFacts, packBundle, roomBeside, tooLargeText } from '../../history/bundle.ts';
 import type { StoredTask } from '../../history/formats/current.ts';
 import { inputOf, listFiles } from '../../inputs/files.ts';
+import { Overlay } from '../../inputs/overlay.ts';
 import { isInside } from '../../inputs/paths.ts';
 import { effective, variablesToSave } from '../../inputs/saved-variables.ts';
 import type { Env } from '../../model/engine.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
+import type { PutSettings } from '../../options/put.ts';
 import type { Task } from '../../options/schema-provisioning.ts';
+import type { Checkout } from '../prepare/checkout.ts';
 import type { Inputs } from '../prepare/inputs.ts';
+import { mountedSelection, placeRoot } from '../prepare/mounted-inputs.ts';
+import { addNamedFiles } from './named-files.ts';
 
-/** Refuses files that are too large to store, before any time is spent on planning. */
-export function assertStorable({ dir, selection }: Inputs): void {
-  assertBundleFits(listFiles(dir, selection));
+/** Refuses a `terraform_source` that is too large to store, before any time is spent on it. */
+export function assertStorable(put: PutSettings, source: string): void {
+  const scratch = new Overlay();
+  assertBundleFits(listFiles(put.dir, mountedSelection(put, placeRoot(put.dir, source, scratch))));
+  scratch.undo();
+}
+
+export interface Packing {
+  readonly env: Env;
+  readonly planFile: string | undefined;
+  readonly json: Promise<PlanJson | undefined>;
+  /** Files that are too large are a warning, and give no bundle. */
+  readonly optional: boolean;
 }
 
 /** Packs the inputs as they are after planning, so that files made at plan time are included. Resolves to the bundle's file. */
 export async function packInputs(
-  inputs: Inputs,
-  env: Env,
-  planFile: string | undefined,
-  json: Promise<PlanJson | undefined>,
-): Promise<string> {
-  const { dir, configuration, provisioning } = inputs;
+  checkout: Checkout,
+  { env, planFile, json, optional }: Packing,
+): Promise<string | undefined> {
+  const { dir, configuration, provisioning, ephemeralFiles: ephemeral = [] } = checkout;
   const selection = {
-    ...inputs.selection,
-    roots: [...new Set([...inputs.selection.roots, ...modulesElsewhere(inputs)])],
+    ...checkout.selection,
+    roots: [...new Set([...checkout.selection.roots, ...modulesElsewhere(checkout)])],
   };
-  const entries = listFiles(dir, selection);
-  assertBundleFits([...entries, ...(planFile ? [{ path: 'the plan itself', size: statSync(planFile).size }] : [])]);
+  const entries = listFiles(dir, selection).filter(({ path }) => !ephemeral.includes(path));
+  const sized = [...entries, ...(planFile ? [{ path: 'the plan itself', size: statSync(planFile).size }] : [])];
+  const room = roomBeside(sized);
+  if (optional && room < 0) {
+    log.warn(`No inputs are saved, so a destroy will need terraform_source and the variables. ${tooLargeText(sized)}`);
+    return undefined;
+  }
+  assertBundleFits(sized);
 
   const given = configuration ? [...effective(configuration.variables, configuration.module).keys()] : [];
-  const facts = json.then(
-    (plan): BundleFacts => ({
+  const later = json.then(async (plan) => {
+    const named = await addNamedFiles(checkout, { selection, entries, room, ephemeral }, plan);
+    const facts: BundleFacts = {
       root: configuration?.root,
       selection,
+      surroundings: named.surroundings,
       variables: configuration ? variablesToSave(configuration.variables, configuration.module, plan) : [],
       provisioning: { ...provisioning, tasks: provisioning.tasks.map(asStored) },
       plugin_dir: configuration?.initFlags.pluginDir,
@@ -43,9 +65,11 @@ export async function packInputs(
         env: Object.keys(env).filter((name) => !name.startsWith('TF_VAR_')),
         ephemeral: given.filter((name) => configuration?.module.variables.get(name)?.ephemeral),
       },
-    }),
-  );
-  return packBundle(dir, entries, planFile, facts);
+    };
+    return { entries: named.entries, facts };
+  });
+  // Waiting for both keeps a failure of `later` from going unhandled while tar is being loaded.
+  return (await Promise.all([packBundle(dir, entries, planFile, later), later]))[0];
 }
 
 /** The directories of modules that lie in another input than the root module. */

@@ -23,7 +23,7 @@ export interface PlanRequest extends ProvisioningRequest {
   readonly intent: Intent;
   /** False to plan without the state lock. */
   readonly lock?: boolean;
-  /** What to pack into a bundle, if anything. */
+  /** What to pack into a bundle, if anything. Inputs alone are left unpacked if they are too large. */
   readonly pack?: 'inputs' | 'inputs and plan';
 }
 
@@ -47,7 +47,7 @@ export async function makePlan(
   const json = showing.then((shown) => shown?.json);
   const [shown, bundleFile] = await Promise.all([
     showing,
-    pack && packInputs(checkout, put.source.env, packed, json),
+    pack && packInputs(checkout, { env: put.source.env, planFile: packed, json, optional: pack === 'inputs' }),
     json,
   ]);
 

@@ -15,7 +15,7 @@ export async function inputsToDestroy(
   environment: Environment,
   overlay: Overlay,
 ): Promise<Inputs> {
-  return mounted ? withSavedVariables(mounted, environment) : savedInputs(put, environment, overlay);
+  return mounted ? withSavedVariables(mounted, environment) : savedInputs(put, environment, overlay, 'destroy');
 }
 
 /** Tasks need no configuration if their files are mounted, and if we can read the state's outputs without the engine. */
@@ -29,5 +29,5 @@ export async function inputsToProvision(
   const { reprovision, tasks } = put.provisioning;
   const selfContained = reprovision.length === 0 && taskFiles(tasks).every(({ path }) => isMounted(put.dir, path));
   if (selfContained && (await ifReadable(environment.state().then(() => true)))) return taskInputs(put, overlay);
-  return savedInputs(put, environment, overlay);
+  return savedInputs(put, environment, overlay, reprovision.length > 0 ? 'provision' : undefined);
 }

@@ -1,9 +1,10 @@
-import { relative, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import type { RootModule } from '../../config/root-module.ts';
 import type { InitFlags } from '../../engine/args.ts';
 import type { Selection } from '../../inputs/files.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
-import { amongInputs, requirePath } from '../../inputs/paths.ts';
+import { amongInputs, isInside, requirePath, spellingsOf } from '../../inputs/paths.ts';
+import { readVariables } from '../../inputs/variables.ts';
 import type { Variable } from '../../model/variables.ts';
 import type { Provisioning, PutSettings } from '../../options/put.ts';
 import { taskFiles } from '../../provision/tasks/resolve.ts';
@@ -29,6 +30,8 @@ export interface Inputs {
   readonly provisioning: Provisioning;
   /** The files to store. Modules in other inputs are added once `init` has found them. */
   readonly selection: Selection;
+  /** Variables files that are not stored even if the configuration reads them. */
+  readonly ephemeralFiles?: readonly string[];
 }
 
 /** The paths of `include` and of the tasks' files. Fails if one is not there. */
@@ -41,11 +44,24 @@ export function extraFiles({ dir, include, provisioning }: PutSettings): string[
 }
 
 /** Variables files hold secrets, and the plan has their values. An engine is too large, and the apply names it again. */
-export function neverStored(put: PutSettings): string[] {
+export function notStored(put: PutSettings): string[] {
   const files = put.variables.flatMap((layer) => layer.files);
-  return [...files.map((path) => relative(put.dir, resolve(put.dir, path))), ...enginePaths(put)];
+  return [...files.flatMap((path) => spellingsOf(put.dir, path)), ...enginePaths(put)];
+}
+
+/** The mounted variables files that give an ephemeral variable. */
+export async function ephemeralFiles({ dir, variables }: PutSettings, module: RootModule): Promise<string[]> {
+  if (![...module.variables.values()].some(({ ephemeral }) => ephemeral)) return [];
+  const found: string[] = [];
+  for (const file of variables.flatMap(({ files }) => files)) {
+    const given = await readVariables(dir, [{ level: 'params', env: {}, vars: {}, files: [file] }], '', ['params']);
+    if (given.some(({ name, form }) => form !== 'env' && module.variables.get(name)?.ephemeral)) {
+      found.push(...spellingsOf(dir, file));
+    }
+  }
+  return found;
 }
 
 export function enginePaths({ dir, source: { enginePath } }: PutSettings): string[] {
-  return enginePath ? [relative(dir, resolve(dir, enginePath))] : [];
+  return enginePath ? spellingsOf(dir, enginePath).filter((path) => isInside(dir, resolve(dir, path))) : [];
 }

@@ -1,16 +1,16 @@
 import { cpSync, readFileSync, realpathSync } from 'node:fs';
-import { basename, isAbsolute, join, relative } from 'node:path';
+import { basename, join, relative, resolve } from 'node:path';
 import { configurationFiles } from '../../config/modules.ts';
 import { readRootModule } from '../../config/root-module.ts';
 import { inputOf, readIgnores, type Selection } from '../../inputs/files.ts';
 import { readImports } from '../../inputs/imports.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
-import { amongInputs, isInside, isMounted, requirePath } from '../../inputs/paths.ts';
+import { amongInputs, isInside, isMounted, normalised, requirePath } from '../../inputs/paths.ts';
 import { readVariables } from '../../inputs/variables.ts';
 import type { PutSettings } from '../../options/put.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
-import { extraFiles, type Inputs, neverStored } from './inputs.ts';
+import { ephemeralFiles, extraFiles, type Inputs, notStored } from './inputs.ts';
 
 /** The put's `terraform_source`, for an action that cannot do without it. */
 export function requireSource({ dir, root }: PutSettings): string {
@@ -26,7 +26,11 @@ export function requireSource({ dir, root }: PutSettings): string {
 /** The put's `terraform_source`, if it has one. One that only `source` names counts only in jobs that mount it. */
 export function mountedSource(put: PutSettings): string | undefined {
   const { dir, root } = put;
-  return root && (root.level === 'params' || isMounted(dir, inputOf(root.path))) ? requireSource(put) : undefined;
+  if (!root) return undefined;
+  // For a directory in the image, the "input" is `..`, which is always there.
+  return root.level === 'params' || isMounted(dir, inputOf(normalised(dir, root.path)))
+    ? requireSource(put)
+    : undefined;
 }
 
 /** Reads and checks the configuration at `path` and the put's variables. It locks nothing, and writes to no backend. */
@@ -40,12 +44,7 @@ export async function mountedInputs(
   const root = placeRoot(dir, path, overlay);
   const variables = await readVariables(dir, put.variables, envName);
   const imports = await readImports(dir, put.importFiles);
-  const selection: Selection = {
-    roots: [inputOf(root)],
-    extras: [join(root, '.terraform/modules'), join(root, '.terraform.lock.hcl'), ...extraFiles(put)],
-    excluded: neverStored(put),
-    ignores: readIgnores(dir, [inputOf(root), root]),
-  };
+  const selection = mountedSelection(put, root);
 
   for (const { src, dst } of put.overrides) {
     const option = dst === undefined ? 'override_files' : 'module_override_files';
@@ -58,12 +57,29 @@ export async function mountedInputs(
   }
   const module = readRootModule(join(dir, root), source.engine);
   const configuration = { root, module, variables, imports, initFlags: { pluginDir: put.pluginDir } };
-  return { dir, overlay, configuration, provisioning: put.provisioning, selection };
+  return {
+    dir,
+    overlay,
+    configuration,
+    provisioning: put.provisioning,
+    selection,
+    ephemeralFiles: await ephemeralFiles(put, module),
+  };
+}
+
+/** The files to store for the root module at `root`, as far as can be told before `init`. */
+export function mountedSelection(put: PutSettings, root: string): Selection {
+  return {
+    roots: [inputOf(root)],
+    extras: [join(root, '.terraform/modules'), join(root, '.terraform.lock.hcl'), ...extraFiles(put)],
+    excluded: notStored(put),
+    ignores: readIgnores(put.dir, [inputOf(root), root]),
+  };
 }
 
 /** For a put that only runs tasks, and has their files mounted. */
 export function taskInputs(put: PutSettings, overlay: Overlay): Inputs {
-  const selection = { roots: [], extras: extraFiles(put), excluded: neverStored(put), ignores: {} };
+  const selection = { roots: [], extras: extraFiles(put), excluded: notStored(put), ignores: {} };
   return { dir: put.dir, overlay, configuration: undefined, provisioning: put.provisioning, selection };
 }
 
@@ -71,7 +87,7 @@ export function taskInputs(put: PutSettings, overlay: Overlay): Inputs {
 export function placeRoot(dir: string, given: string, overlay: Overlay): string {
   const real = realpathSync(requirePath(dir, given, 'terraform_source', 'directory'));
   if (isInside(dir, real)) return amongInputs(dir, real, 'terraform_source');
-  if (!isAbsolute(given)) {
+  if (isInside(dir, resolve(dir, given))) {
     const input = inputOf(amongInputs(dir, given, 'terraform_source'));
     const behindLink = realpathSync(join(dir, input));
     if (isInside(behindLink, real)) return join(input, relative(behindLink, real));

@@ -1,20 +1,21 @@
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { log, orWarn } from '../../concourse/log.ts';
 import { readRootModule } from '../../config/root-module.ts';
 import type { InitFlags } from '../../engine/args.ts';
 import type { Environment } from '../../environment/environment.ts';
 import { type Bundle, loadBundle } from '../../history/bundle.ts';
 import { findRun } from '../../history/journal.ts';
-import { listFiles } from '../../inputs/files.ts';
+import { listText } from '../../inputs/files.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
-import { amongInputs, isInside, isMounted } from '../../inputs/paths.ts';
+import { amongInputs, isInside, isMounted, spellingsOf } from '../../inputs/paths.ts';
 import { missingFrom, overSaved, replayVariables } from '../../inputs/saved-variables.ts';
 import { readVariables } from '../../inputs/variables.ts';
 import type { PutSettings } from '../../options/put.ts';
 import { taskFiles } from '../../provision/tasks/resolve.ts';
 import { timeText } from '../../render/headline.ts';
 import { Failure } from '../../runtime/failure.ts';
-import { type Configuration, enginePaths, extraFiles, type Inputs, neverStored } from './inputs.ts';
+import { type Configuration, enginePaths, ephemeralFiles, extraFiles, type Inputs, notStored } from './inputs.ts';
+import { type Purpose, restoreFiles } from './restore-files.ts';
 
 /** The files and variables that a stored plan was made from. */
 export async function inputsOfPlan(
@@ -35,7 +36,7 @@ export async function inputsOfPlan(
       `The plan was given the ephemeral variables ${missing.join(', ')}, which are never stored. Give them to this put too.`,
     );
   }
-  const restored = restore(bundle, put, overlay, []);
+  const restored = await restore(bundle, put, overlay, [], 'apply');
   const configuration = restored && {
     ...restored,
     variables: replayVariables(saved, today, restored.module),
@@ -45,12 +46,16 @@ export async function inputsOfPlan(
 }
 
 /** The files and variables of the environment's last apply. */
-export async function savedInputs(put: PutSettings, { name, history }: Environment, overlay: Overlay): Promise<Inputs> {
+export async function savedInputs(
+  put: PutSettings,
+  { name, history }: Environment,
+  overlay: Overlay,
+  purpose?: Purpose,
+): Promise<Inputs> {
   const journal = await history.current();
   if (!journal.inputs) {
-    throw new Failure(
-      `No inputs are saved for "${name}", because this resource has not applied it. Give terraform_source, and its variables.`,
-    );
+    const why = journal.last_apply_at ? 'those of its last apply were too large' : 'this resource has not applied it';
+    throw new Failure(`No inputs are saved for "${name}", because ${why}. Give terraform_source, and its variables.`);
   }
   const today = await readVariables(put.dir, put.variables, name, ['source']);
   const bundle = await loadBundle(history, journal.inputs);
@@ -60,8 +65,16 @@ export async function savedInputs(put: PutSettings, { name, history }: Environme
   );
 
   const named = [...put.include, ...taskFiles(put.provisioning.tasks).map(({ path }) => path)];
-  const mounted = named.filter((path) => isMounted(put.dir, path)).map((path) => amongInputs(put.dir, path, 'include'));
-  let configuration = restore(bundle, put, overlay, mounted);
+  const mounted = named
+    .filter((path) => isMounted(put.dir, path))
+    .flatMap((path) => spellingsOf(put.dir, amongInputs(put.dir, path, 'include')));
+  if (put.overrides.length > 0) {
+    log.warn(
+      `override_files and module_override_files do not count with saved inputs, so this put does not read ${listText(put.overrides.map(({ src }) => src))}. ` +
+        'The overrides of the last apply are among the saved inputs. To use others, give terraform_source.',
+    );
+  }
+  let configuration = await restore(bundle, put, overlay, mounted, purpose);
   if (configuration) {
     const { variables, overridden, kept } = overSaved(bundle.manifest.variables, today, configuration.module);
     if (overridden.length > 0) log.line(`Overridden by today's values: ${overridden.join(', ')}.`);
@@ -72,9 +85,10 @@ export async function savedInputs(put: PutSettings, { name, history }: Environme
   const selection = {
     ...saved,
     extras: [...saved.extras, ...extraFiles(put)],
-    excluded: [...saved.excluded, ...neverStored(put)],
+    excluded: [...saved.excluded, ...notStored(put)],
   };
-  return { dir: put.dir, overlay, configuration, provisioning: put.provisioning, selection };
+  const ephemeral = configuration && (await ephemeralFiles(put, configuration.module));
+  return { dir: put.dir, overlay, configuration, provisioning: put.provisioning, selection, ephemeralFiles: ephemeral };
 }
 
 /** Adds the saved values of variables that the mounted configuration declares, and this put does not give. */
@@ -92,21 +106,23 @@ export async function withSavedVariables(mounted: Inputs, { history }: Environme
   return { ...mounted, configuration: { ...configuration, variables: [...missing, ...configuration.variables] } };
 }
 
-/** Puts a bundle's files back where they were. What is mounted there, such as a newer commit, is set aside, except `keep`. */
-function restore(
-  { dir: unpacked, manifest }: Bundle,
+/** Puts a bundle's files in place. The mounted `keep`, `engine_path` and `plugin_dir` stay. */
+async function restore(
+  bundle: Bundle,
   put: PutSettings,
   overlay: Overlay,
   keep: readonly string[],
-): Configuration | undefined {
+  purpose: Purpose,
+): Promise<Configuration | undefined> {
   const { dir } = put;
-  const { selection, root } = manifest;
-  const plugins = root !== undefined && put.pluginDir ? [join(root, put.pluginDir)] : [];
-  const kept = [...keep, ...enginePaths(put), ...plugins.filter((path) => isMounted(dir, path))];
-  for (const { path, directory } of listFiles(dir, selection)) {
-    if (!directory && !kept.some((place) => isInside(place, path))) overlay.claim(join(dir, path));
-  }
-  overlay.merge(unpacked, dir, new Set(kept.map((path) => join(dir, path))));
+  const { manifest } = bundle;
+  const { root } = manifest;
+  const plugins = root !== undefined && put.pluginDir ? spellingsOf(dir, resolve(dir, root, put.pluginDir)) : [];
+  // To keep a directory that holds the root module would be to keep the newer configuration.
+  const tools = [...enginePaths(put), ...plugins].filter(
+    (path) => isMounted(dir, path) && !isInside(path, root ?? '.'),
+  );
+  await restoreFiles(bundle, dir, overlay, [...keep, ...tools], purpose);
 
   const absent = manifest.unstored.env.filter((name) => put.source.env[name] === undefined);
   if (absent.length > 0) {

@@ -1,0 +1,49 @@
+// Files that a plan had and that are not stored. Their digests tell whether a later put has mounted the same.
+
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { statOf } from '../config/glob.ts';
+import { digest, digestFile } from '../runtime/digest.ts';
+import { type Entry, listFiles, type Selection } from './files.ts';
+
+/** In place of a digest: whatever the later put has mounted will do. */
+export const ANY_CONTENT = '';
+
+/** All that lies in a selection's places, whether or not it is stored. Each `.git` is one entry. */
+export function listEverything(dir: string, { roots, extras }: Pick<Selection, 'roots' | 'extras'>): Entry[] {
+  const entries = listFiles(dir, { roots, extras, excluded: [], ignores: {} });
+  const checkouts = entries.filter(({ path, directory }) => directory && existsSync(join(dir, path, '.git')));
+  return [...entries, ...checkouts.map((entry) => ({ ...entry, path: join(entry.path, '.git') }))];
+}
+
+export function isGit({ path }: Pick<Entry, 'path'>): boolean {
+  return basename(path) === '.git';
+}
+
+/** Tells whether two puts have the same at a path. Two clones differ in their bytes, so of `.git` only the commit counts. */
+export async function identityOf(dir: string, entry: Entry): Promise<string> {
+  const path = join(dir, entry.path);
+  if (isGit(entry)) return digest(commitOf(path));
+  if (entry.directory) return 'directory';
+  return entry.link === undefined ? digestFile(path) : `link to ${entry.link}`;
+}
+
+/** What must go for a `.git` to be no repository any more. Its objects, which can be large, need not be moved. */
+export function headFiles(git: string): string[] {
+  if (!statOf(git)?.isDirectory()) return [git];
+  return readdirSync(git, { withFileTypes: true }).flatMap((entry) =>
+    entry.isDirectory() ? [] : [join(git, entry.name)],
+  );
+}
+
+function commitOf(git: string): string {
+  const read = (name: string): string =>
+    statOf(join(git, name))?.isFile() ? readFileSync(join(git, name), 'utf8').trim() : '';
+  const head = read('HEAD');
+  const branch = /^ref: (.*)/.exec(head)?.[1];
+  if (!branch) return head;
+  const packed = read('packed-refs')
+    .split('\n')
+    .find((line) => line.endsWith(` ${branch}`));
+  return read(branch) || (packed?.split(' ')[0] ?? head);
+}

@@ -1,0 +1,170 @@
+// What becomes of the files that the configuration names, and of those that are left out of a bundle.
+
+import { dirname, join } from 'node:path';
+import { log } from '../../concourse/log.ts';
+import { filesMatching, statOf } from '../../config/glob.ts';
+import { collectModulePaths } from '../../config/module-paths.ts';
+import { type NamedPath, PathCollector } from '../../config/named-paths.ts';
+import type { Surroundings } from '../../history/formats/current.ts';
+import { type Entry, inputOf, listFiles, listText, only, type Selection, sizeOf } from '../../inputs/files.ts';
+import { ANY_CONTENT, identityOf, isGit, listEverything } from '../../inputs/left-out.ts';
+import { isInside, isMounted, spellingsOf } from '../../inputs/paths.ts';
+import { effective } from '../../inputs/saved-variables.ts';
+import { withoutKeys } from '../../model/address.ts';
+import type { PlanJson } from '../../model/plan-json.ts';
+import { taskFiles } from '../../provision/tasks/resolve.ts';
+import { jsonIn, mapValues } from '../../runtime/json.ts';
+import type { Checkout } from '../prepare/checkout.ts';
+
+/** `init` makes these anew, and the second holds the backend's credentials. */
+const MADE_BY_INIT = /(^|\/)\.terraform\/(providers(\/|$)|terraform\.tfstate$|environment$)/;
+
+/** What is stored in any case, and how many bytes more fit. */
+export interface Base {
+  readonly selection: Selection;
+  readonly entries: readonly Entry[];
+  readonly room: number;
+  /** Variables files that give an ephemeral variable. They are never stored, whatever reads them. */
+  readonly ephemeral: readonly string[];
+}
+
+/** Finds the files to store beside `base`, and describes those that a later put has to mount, or must not see. */
+export async function addNamedFiles(
+  checkout: Checkout,
+  base: Base,
+  plan: PlanJson | undefined,
+): Promise<{ entries: Entry[]; surroundings: Surroundings }> {
+  const { dir, provisioning } = checkout;
+  const stored = new Set(base.entries.map(({ path }) => path));
+  const named = namedPaths(checkout, plan).filter((each) => !isTooVague(each, checkout, stored));
+  const groups = new Map<string, NamedPath[]>();
+  for (const each of named) {
+    const key = JSON.stringify([each.path, each.pattern, each.use, !each.signsIn]);
+    groups.set(key, [...(groups.get(key) ?? []), each]);
+  }
+  const wanted = [...groups.values()].map((readers) => {
+    const [first] = readers as [NamedPath];
+    const files = filesOf(first, dir, base.selection).filter(
+      ({ path }) => !stored.has(path) && !MADE_BY_INIT.test(path),
+    );
+    return { ...first, readers, files };
+  });
+
+  const added = new Map<string, Entry>();
+  let { room } = base;
+  for (const { files, signsIn } of wanted.toSorted((a, b) => sizeOf(a.files) - sizeOf(b.files))) {
+    const more = files.filter((file) => !added.has(file.path) && !base.ephemeral.includes(file.path) && !isGit(file));
+    if (signsIn || sizeOf(more) > room) continue;
+    room -= sizeOf(more);
+    for (const file of more) added.set(file.path, file);
+  }
+
+  const isLeftOut = ({ path }: Entry): boolean => !stored.has(path) && !added.has(path);
+  const unstored = wanted.map((each) => ({ ...each, files: each.files.filter(isLeftOut) }));
+  const leftOut = new Map(base.ephemeral.map((path) => [path, ANY_CONTENT]));
+  for (const { path } of unstored.flatMap(({ files, signsIn }) => (signsIn ? files : [])))
+    leftOut.set(path, ANY_CONTENT);
+  const unnamed = listEverything(dir, base.selection).filter((file) => isLeftOut(file) && !leftOut.has(file.path));
+  const pinned = [...unnamed, ...unstored.flatMap(({ files, signsIn }) => (signsIn ? [] : files))];
+  for (const file of new Map(pinned.map((each) => [each.path, each])).values()) {
+    leftOut.set(file.path, await identityOf(dir, file));
+  }
+
+  const absent = named.filter((each) => isInAbsentInput(each, named, dir));
+  const needed = (runs: (reader: NamedPath) => boolean): string[] => [
+    ...new Set([
+      ...unstored.flatMap(({ readers, files }) => (readers.some(runs) ? files : [])).map(({ path }) => path),
+      ...absent.filter(runs).map(({ path }) => path),
+    ]),
+  ];
+  const provisions = ({ when, signsIn }: NamedPath): boolean => (when ? when === 'create' : Boolean(signsIn));
+  const runsIn = runsInPlan(plan);
+  const surroundings: Surroundings = {
+    watched: wanted.filter((each) => isWatched(each, dir)).map(({ path, pattern }) => ({ path, pattern })),
+    left_out: Object.fromEntries(leftOut),
+    needed: {
+      apply: needed((reader) => runsIn(reader) || (provisioning.reprovision.length > 0 && provisions(reader))),
+      destroy: needed(({ when, signsIn, address }) => (when ? when === 'destroy' : Boolean(signsIn) && !address)),
+      provision: needed(provisions),
+    },
+  };
+  const files = [...added.values()].filter(({ directory }) => !directory).map(({ path }) => path);
+  if (files.length > 0) log.line(`Also stored, because the configuration names them: ${listText(files)}.`);
+  return { entries: [...added.values()], surroundings };
+}
+
+function namedPaths({ dir, configuration, workdir, provisioning }: Checkout, plan: PlanJson | undefined): NamedPath[] {
+  const paths = new PathCollector(dir);
+  if (configuration && workdir) {
+    const { module } = configuration;
+    const given = [...effective(configuration.variables, module)].map(([name, { text }]) => [
+      name,
+      jsonIn(text) ?? text,
+    ]);
+    const values = plan ? Object.entries(mapValues(plan.variables ?? {}, ({ value }) => value)) : given;
+    const variables = Object.fromEntries(values.filter(([name]) => !module.variables.get(String(name))?.ephemeral));
+    const { dir: root, engine, workspace } = workdir;
+    collectModulePaths({ root, engine, workspace, variables, resources: plan?.resource_changes }, paths);
+  }
+  for (const { path } of taskFiles(provisioning.tasks)) paths.add(path, dir, 'content', {});
+  for (const { steps, env = {} } of provisioning.tasks) {
+    const variables = new Map(Object.entries(mapValues(env, String)));
+    for (const command of steps.flatMap(({ local = [] }) => local)) paths.addCommand(command, dir, {}, variables);
+  }
+  return paths.paths();
+}
+
+/** A directory that is stored anyway, such as `path.module`, is no reason to store what is ignored in it. */
+function isTooVague(
+  { path, pattern, use }: NamedPath,
+  { configuration }: Checkout,
+  stored: ReadonlySet<string>,
+): boolean {
+  const holdsRoot = path === '.' || (configuration !== undefined && isInside(path, configuration.root));
+  if (use === 'attribute') return holdsRoot;
+  if (use !== 'mention') return false;
+  return pattern === undefined ? holdsRoot || stored.has(path) : holdsRoot && /^[*/]+$/.test(pattern);
+}
+
+/** The entries that a named path stands for. A variables file counts only if it is surely read. */
+function filesOf({ path, pattern, use }: NamedPath, dir: string, { excluded }: Selection): Entry[] {
+  const directory = (at: string): Entry[] =>
+    at !== '.' && statOf(join(dir, at))?.isDirectory() && spellingsOf(dir, at).length === 1
+      ? [{ path: at, size: 0, mode: 0o755, directory: true }]
+      : [];
+  if (isGit({ path })) return directory(path);
+  if (use === 'git') return directory(join(inputOf(path), '.git'));
+  // The apply may make the file, and then needs the directory for it.
+  if (use === 'output' || !isMounted(dir, path)) return directory(dirname(path));
+  if (pattern === undefined && !statOf(join(dir, path))?.isDirectory()) return listFiles(dir, only(path));
+  if (pattern === undefined && use === 'function') return [];
+  const paths = pattern ? filesMatching(join(dir, path), pattern).map((name) => join(path, name)) : [path];
+  const files = listFiles(dir, { ...only(), extras: paths });
+  return use === 'mention' ? files.filter((file) => !excluded.includes(file.path)) : files;
+}
+
+/** Whether a file that turns up here later is one that the plan did not have. A command may expect one from the apply job. */
+function isWatched({ path, use, signsIn }: NamedPath, dir: string): boolean {
+  if (signsIn || use === 'output' || use === 'git') return false;
+  return use === 'function' || isMounted(dir, path);
+}
+
+/** A provisioner's file in an input that this put lacks, and that nothing in the configuration could make. */
+function isInAbsentInput({ path, use }: NamedPath, all: readonly NamedPath[], dir: string): boolean {
+  const input = inputOf(path);
+  if (use !== 'content' || isMounted(dir, input)) return false;
+  return all.every((other) => other.use === 'content' || inputOf(other.path) !== input);
+}
+
+/** Tells whether the apply of this plan comes to what names a path. */
+function runsInPlan(plan: PlanJson | undefined): (reader: NamedPath) => boolean {
+  const actions = new Set(
+    plan?.resource_changes?.flatMap(({ address, change }) =>
+      change.actions.map((action) => `${action} ${withoutKeys(address)}`),
+    ),
+  );
+  return ({ address, when }) => {
+    const moments = when ? [when === 'create' ? 'create' : 'delete'] : ['create', 'update'];
+    return address === undefined || moments.some((action) => actions.has(`${action} ${address}`));
+  };
+}

@@ -1,0 +1,162 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are Terraform's templates
+// The apply has the files that the plan had, and no others.
+import { describe, expect, test } from '@jest/globals';
+import { addressesIn, s3 } from '../support/backends.ts';
+import { released } from '../support/released.ts';
+import { repo, resource, running, trace } from '../support/resource.ts';
+import { storedBytes } from '../support/stored.ts';
+
+const ODD = ['a b', '@at', '-dash', 'ünï', '~concourse_mine', 'back\\slash'];
+const later = (expression) => `resource "terraform_data" "first" {}
+  resource "terraform_data" "second" { input = [terraform_data.first.id, ${expression}] }
+  output "read" { value = terraform_data.second.output[1] }\n`;
+
+describe.each([
+  ['nothing', false],
+  ['a newer commit', true],
+])('an apply job that mounts %s', (_, mounts) => {
+  test('gets what functions read from var_files, other inputs, ignored files and .git', async () => {
+    const infra = resource(s3());
+    const main = later(`join(",", concat(
+      [yamldecode(file("settings.yml")).word, file("../\${var.input}/image.txt"), file(".git/ref"), file("link")],
+      [templatefile("private/outer.tpl", {}), fileexists("../build/new")],
+      [for name in fileset("../build", "*.cfg") : name]))`);
+    const commit = (word) =>
+      repo(`variable "input" {}\nvariable "word" {}\n${main}`, {
+        'repo/.terraformignore': 'private/\n',
+        'repo/settings.yml': `word: ${word}\ninput: build`,
+        'repo/.git/ref': word,
+        'repo/link': { link: 'private/target' },
+        'repo/private/target': word,
+        'repo/private/outer.tpl': '${file("private/inner")}',
+        'repo/private/inner': word,
+        'build/image.txt': word,
+        [`build/${word}.cfg`]: '',
+        [`build/${word}`]: '',
+      });
+    const plan = await infra.plan(commit('old'), { var_files: ['repo/settings.yml'] });
+    const { metadata } = await infra.applyPlan(plan, {}, mounts ? commit('new') : {});
+    expect(metadata.read).toBe('old,old,old,old,old,false,old.cfg');
+  });
+
+  test('runs the ignored scripts of the plan, and so does a destroy', async () => {
+    const [infra, seen] = [resource(s3()), trace()];
+    const main = running('it', 'sh scripts/run.sh') + running('end', 'sh ../build/end.sh', '', 'destroy');
+    const commit = (word) =>
+      repo(main, {
+        'repo/.terraformignore': 'scripts/\nassets/\n!assets/needed.txt\n',
+        'repo/scripts/run.sh': `. "$(dirname "$0")/lib.sh"; find $(echo assets) odd -type f -exec cat {} + >> ${seen.path}`,
+        'repo/scripts/lib.sh': seen.echo(`lib ${word}`),
+        'repo/assets/needed.txt': `needed ${word}\n`,
+        [`repo/assets/${word}.txt`]: `ignored ${word}\n`,
+        ...Object.fromEntries(ODD.map((name) => [`repo/odd/${name}`, `${name} ${word}\n`])),
+        'build/end.sh': seen.echo(`end ${word}`),
+      });
+    const newer = mounts ? commit('new') : {};
+    await infra.applyPlan(await infra.plan(commit('old')), {}, newer);
+    await infra.put({ action: 'destroy' }, newer);
+    expect(seen.lines().sort()).toEqual(['lib', 'needed', 'end', ...ODD].map((name) => `${name} old`).sort());
+  });
+});
+
+test('an ignored file that nothing names stays for the apply only if it is unchanged', async () => {
+  const [infra, seen] = [resource(s3()), trace()];
+  const commit = (word) =>
+    repo(running('it', `cat $(echo cache)/* ../$(echo task)/token >> ${seen.path}`), {
+      'repo/.terraformignore': 'cache/',
+      'repo/cache/same': 'same\n',
+      'repo/cache/changed': `${word}\n`,
+    });
+  const plan = await infra.plan(commit('old'));
+  const { log } = await infra.applyPlan(plan, {}, { ...commit('new'), 'task/token': 'token\n' });
+  expect(seen.lines()).toEqual(['same', 'token']);
+  expect(log).toContain('have changed since: "repo/cache/changed"');
+});
+
+test("unread var_files, ephemeral values, a connection's key and the backend's credentials are not stored", async () => {
+  const infra = resource(s3());
+  const inputs = repo(
+    `variable "token" { ephemeral = true }
+    ${later('filemd5("token.yml")')}
+    resource "terraform_data" "host" {
+      connection {
+        host        = "127.0.0.1"
+        private_key = file("../keys/id")
+      }
+    }
+    ${running('it', 'ls . .terraform .terraform/*')}`,
+    {
+      'repo/token.yml': 'token: ephemeral-value',
+      'repo/envs/prod/vars.yml': 'undeclared: unread-value',
+      'repo/current': { link: 'envs/prod' },
+      'keys/id': 'private-key-value',
+    },
+  );
+  const plan = await infra.plan(inputs, { var_files: ['./repo/current/vars.yml', 'repo/token.yml'] });
+  const stored = await storedBytes(infra.backend);
+  for (const secret of ['ephemeral-value', 'unread-value', 'private-key-value', '[concourse-backend]']) {
+    expect(stored).not.toContain(secret);
+  }
+  const { error } = await infra.refusePlan(plan, { vars: { token: 'ephemeral-value' } });
+  expect(error).toMatch(/reads "repo\/token.yml", "keys\/id", which is not stored.*Give this put the inputs/);
+  await infra.applyPlan(plan, { var_files: ['repo/token.yml'] }, inputs);
+});
+
+test('a command that asks git needs the commit of the plan', async () => {
+  const infra = resource(s3());
+  const commit = (id) => repo(running('it', 'true || git rev-parse HEAD'), { 'repo/.git/HEAD': id });
+  const plan = await infra.plan(commit('aaaa'));
+  expect((await infra.refusePlan(plan, {}, commit('bbbb'))).error).toMatch(/"repo\/.git".*has in another version/);
+  expect(addressesIn(await infra.backend.state('prod'))).toEqual([]);
+  await infra.applyPlan(plan, {}, { ...commit('aaaa'), 'repo/.git/index': 'of another clone' });
+});
+
+test("a provisioner's script in an input that neither job mounts is refused before the apply", async () => {
+  const infra = resource(s3());
+  const main = `resource "terraform_data" "it" {
+    connection { host = "127.0.0.1" }
+    provisioner "remote-exec" { script = "../build/setup.sh" }
+  }`;
+  expect((await infra.refusePlan(await infra.plan(repo(main)))).error).toContain('reads "build/setup.sh"');
+});
+
+describe('with the last release', () => {
+  const commit = (seen) =>
+    repo(running('it', `cat assets/needed.txt assets/ignored.txt ../build/image.txt >> ${seen.path}`), {
+      'repo/.terraformignore': 'assets/\n!assets/needed.txt',
+      'repo/assets/needed.txt': 'needed\n',
+      'repo/assets/ignored.txt': 'ignored\n',
+      'build/image.txt': 'image\n',
+    });
+
+  test('its plan is found by plan_run, and uses the mounted files that it did not store', async () => {
+    const [infra, seen] = [resource(s3()), trace()];
+    await infra.apply(commit(seen), { plan_only: true }, { dist: await released(1) });
+    await infra.apply(commit(seen), { plan_run: true });
+    expect(seen.lines()).toEqual(['needed', 'ignored', 'image']);
+  });
+
+  test('it restores the named files of our plan', async () => {
+    const [infra, seen] = [resource(s3()), trace()];
+    await infra.applyPlan(await infra.plan(commit(seen)), {}, {}, { dist: await released(1) });
+    expect(seen.lines()).toEqual(['needed', 'ignored', 'image']);
+  });
+});
+
+describe('a destroy by name', () => {
+  test('uses the saved inputs, however source spells a terraform_source that is not mounted', async () => {
+    const infra = resource(s3(), { terraform_source: './other/../repo/' });
+    await infra.put({}, repo(running('it', 'true')));
+    expect((await infra.put({ action: 'destroy' })).version.destroyed).toBe('true');
+  });
+
+  test('says that override files do not count', async () => {
+    const infra = resource(s3());
+    await infra.apply(repo(running('it', 'true')));
+    const { log } = await infra.put(
+      { action: 'destroy', override_files: ['x/a_override.tf'] },
+      { 'x/a_override.tf': '' },
+    );
+    expect(log).toMatch(/Warning: override_files .* do not count .*"x\/a_override.tf"/);
+  });
+});
