@@ -58,10 +58,12 @@ export function keysOf(value: Value): string[] {
 /** The members at these keys. An unknown key may be any. */
 export function membersOf(value: Value, keys: readonly string[] = [UNKNOWN]): Value {
   const any = keys.some((key) => key.includes(UNKNOWN));
-  const members = value.flatMap((each) =>
-    typeof each === 'string' ? [UNKNOWN] : (any ? [...each.keys()] : keys).flatMap((key) => each.get(key) ?? [UNKNOWN]),
-  );
-  return [...new Set(members)];
+  const found = new Set<Value | undefined>();
+  for (const each of value) {
+    if (typeof each === 'string') found.add(undefined);
+    else for (const key of any ? each.keys() : keys) found.add(each.get(key));
+  }
+  return [...new Set([...found].flatMap((member) => member ?? [UNKNOWN]))];
 }
 
 /** The strings at any depth. */

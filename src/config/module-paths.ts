@@ -46,6 +46,7 @@ class Search {
   private readonly blocks = new Map<string, Block[]>();
   /** The values of each resource's instances, before and after the plan. */
   private readonly values = new Map<string, unknown[]>();
+  private readonly keyed = new Set<string>();
 
   constructor(
     private readonly planned: Planned,
@@ -54,6 +55,7 @@ class Search {
     this.dirs = new Map(moduleCalls(planned.root).map(({ prefix, dir }) => [prefix, dir]));
     for (const { address, change } of planned.resources ?? []) {
       const known = this.values.get(withoutKeys(address)) ?? [];
+      if (address.endsWith(']')) this.keyed.add(withoutKeys(address));
       known.push(change.before, change.after);
       this.values.set(withoutKeys(address), known);
     }
@@ -86,10 +88,12 @@ class Search {
     for (const value of [names.get('local'), names.get('module'), outputs]) membersOf(value ?? []);
 
     for (const block of blocks.filter(({ type }) => !/^(variable|locals|module|output|terraform)$/.test(type))) {
-      const address = prefix + block.labels.join('.');
-      const reader = block.type === 'resource' ? { address } : { signsIn: /^(provider|ephemeral)$/.test(block.type) };
+      const address = prefix + [...(block.type === 'data' ? ['data'] : []), ...block.labels].join('.');
+      const reader = /^(resource|data)$/.test(block.type)
+        ? { address }
+        : { signsIn: /^(provider|ephemeral)$/.test(block.type) };
       const inner = this.repeated(block, 'each', lookUp, reader);
-      this.body(block, (name) => (name === 'self' ? this.resource(address) : inner(name)), reader);
+      this.body(block, (name) => (name === 'self' ? this.instances(address) : inner(name)), reader);
     }
     return outputs;
   }
@@ -103,7 +107,10 @@ class Search {
   private body(body: Body, lookUp: Names, reader: Reader): void {
     const { root } = this.planned;
     const places = this.workingDirs(body, lookUp, reader);
+    let seen = new Set<Value>();
     const note = (name: string, value: Value): void => {
+      if (seen.has(value)) return;
+      seen.add(value);
       for (const each of value) {
         if (typeof each !== 'string') {
           for (const key of each.keys()) note(/^[\d\0]+$/.test(key) ? name : key, each.get(key) ?? []);
@@ -115,20 +122,21 @@ class Search {
     };
     for (const name of body.attributes.keys()) {
       const value = this.value(body, name, lookUp, reader);
+      seen = new Set();
       if (!/^(for_each|count|depends_on|replace_triggered_by)$/.test(name)) note(name, value);
     }
     for (const block of body.blocks) {
-      if (block.type === 'provisioner') this.provisioner(block, lookUp, reader);
-      else {
+      if (block.type === 'provisioner') this.provisioner(block, body, lookUp, reader);
+      else if (block.type !== 'connection') {
         const iterator = wordOf(block, 'iterator') ?? block.labels[0] ?? '';
         const inner = block.type === 'dynamic' ? this.repeated(block, iterator, lookUp, reader) : lookUp;
-        this.body(block, inner, block.type === 'connection' ? { ...reader, signsIn: true } : reader);
+        this.body(block, inner, reader);
       }
     }
   }
 
-  private provisioner(block: Block, lookUp: Names, resource: Reader): void {
-    const reader: Reader = { ...resource, when: wordOf(block, 'when') === 'destroy' ? 'destroy' : 'create' };
+  private provisioner(block: Block, resource: Body, lookUp: Names, owner: Reader): void {
+    const reader: Reader = { ...owner, when: wordOf(block, 'when') === 'destroy' ? 'destroy' : 'create' };
     const values = new Map([...block.attributes.keys()].map((name) => [name, this.value(block, name, lookUp, reader)]));
     const texts = (...names: string[]): string[] => names.flatMap((name) => allTextsOf(values.get(name) ?? []));
     for (const path of texts('source', 'script', 'scripts')) this.paths.add(path, this.planned.root, 'content', reader);
@@ -139,7 +147,9 @@ class Search {
       for (const path of texts('environment', 'interpreter')) this.paths.add(path, cwd, 'mention', reader);
       for (const command of texts('command', 'interpreter')) this.paths.addCommand(command, cwd, reader, env);
     }
-    for (const connection of block.blocks) this.body(connection, lookUp, { ...reader, signsIn: true });
+    if (block.labels[0] === 'local-exec') return;
+    for (const connection of blocksOf([...resource.blocks, ...block.blocks], 'connection'))
+      this.body(connection, lookUp, { ...reader, signsIn: true });
   }
 
   private workingDirs(body: Body, lookUp: Names, reader: Reader): string[] {
@@ -157,7 +167,13 @@ class Search {
     return withNames({ lookUp, call: () => [] }, { [name]: [current] }).lookUp;
   }
 
+  /** With `count` or `for_each`, any key gives all instances. */
   private resource(address: string): Value {
+    const instances = this.instances(address);
+    return this.keyed.has(address) ? [{ keys: () => [UNKNOWN], get: () => instances }] : instances;
+  }
+
+  private instances(address: string): Value {
     const instances = (this.values.get(address) ?? []).flatMap(fromJson);
     return instances.length > 0 ? instances : [UNKNOWN];
   }

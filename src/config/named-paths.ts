@@ -41,6 +41,8 @@ export class PathCollector {
   private readonly found = new Map<string, NamedPath>();
   private readonly followed = new Set<string>();
   private readonly rendering = new Set<string>();
+  private readonly texts = new Map<string, string>();
+  private room = 32 * LARGEST_TEXT;
 
   /** `dir` is the put's directory. Paths outside it belong to the image, and are left alone. */
   constructor(private readonly dir: string) {}
@@ -96,7 +98,7 @@ export class PathCollector {
         const path = this.add(text, cwd, 'function', reader);
         if (path && name === 'templatefile')
           return this.render(path, { call, lookUp: (key) => membersOf(second, [key]) });
-        return [(path && name === 'file' && textIn(path)) || UNKNOWN];
+        return [(path && name === 'file' && this.textIn(path)) || UNKNOWN];
       });
     };
     return call;
@@ -119,7 +121,7 @@ export class PathCollector {
   private render(path: string, scope: Scope): Value {
     if (this.rendering.has(path)) return [UNKNOWN];
     this.rendering.add(path);
-    const value = orUnknown(() => evaluateTemplate(textIn(path) ?? UNKNOWN, scope));
+    const value = orUnknown(() => evaluateTemplate(this.textIn(path) ?? UNKNOWN, scope));
     this.rendering.delete(path);
     return value;
   }
@@ -128,10 +130,20 @@ export class PathCollector {
     const key = JSON.stringify([path, cwd, reader]);
     if (this.followed.has(key)) return;
     this.followed.add(key);
-    const text = textIn(path);
+    const text = this.textIn(path);
     if (text && (/^#!.*sh\b/.test(text) || /\.(ba)?sh$/.test(path))) {
       this.addCommand(text, cwd, reader, env, `${dirname(path)}/`);
     }
+  }
+
+  /** Large files, and all after a great many, are not looked into. That bounds our memory. */
+  private textIn(path: string): string | undefined {
+    const stats = statOf(path);
+    if (!this.texts.has(path) && stats?.isFile() && stats.size <= Math.min(LARGEST_TEXT, this.room)) {
+      this.room -= stats.size;
+      this.texts.set(path, new TextDecoder().decode(readFileSync(path)));
+    }
+    return this.texts.get(path);
   }
 
   private note(named: NamedPath): string {
@@ -147,9 +159,4 @@ export function orUnknown(read: () => Value): Value {
   } catch {
     return [UNKNOWN];
   }
-}
-
-function textIn(path: string): string | undefined {
-  const stats = statOf(path);
-  return stats?.isFile() && stats.size <= LARGEST_TEXT ? new TextDecoder().decode(readFileSync(path)) : undefined;
 }

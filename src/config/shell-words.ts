@@ -8,7 +8,7 @@ export interface Word {
   readonly role: 'argument' | 'entered' | 'written';
 }
 
-const TOKEN = /#[^\n]*|[;|&()`\n]|>+|(?:"(?:[^"\\]|\\.)*"|'[^']*'|\\.|[^\s;|&<>()`"'\\])+/gs;
+const TOKEN = /#[^\n]*|[;|&()`\n]|>+|(?:"(?:[^"\\]|\\.)*"|'[^']*'|\\.|[^\s;|&<>()`"'\\]+)+/gs;
 const READS_NO_ARGUMENT = /^(echo|printf|rm|mkdir|touch)$/;
 const BEFORE_A_COMMAND = /^(then|else|do|\{)$/;
 
@@ -27,12 +27,13 @@ export function shellWords(script: string, env: ReadonlyMap<string, string> = ne
         .replace(/\$\(.*\)|\$\{.*?\}|`.*`|[*?]+/gs, UNKNOWN);
       const unread = !written && READS_NO_ARGUMENT.test(command);
       // The text of `sh -c "…"` or of "$(…)" is a command too.
-      if (unquoted !== token && /\s/.test(unquoted)) words.push(...shellWords(unquoted, variables, unread));
+      if (unquoted !== token && /\s/.test(unquoted))
+        for (const word of shellWords(unquoted, variables, unread)) words.push(word);
       const [, name, assigned = ''] = /^(\w+)=(.*)$/s.exec(text) ?? [];
       if (name) variables.set(name, assigned);
       if (written) words.push({ text, role: 'written' });
       else if (/^(cd|pushd)$/.test(command)) words.push({ text, role: 'entered' });
-      else if (!unread) words.push(...pathsIn(text).map((path): Word => ({ text: path, role: 'argument' })));
+      else if (!unread) for (const path of pathsIn(text)) words.push({ text: path, role: 'argument' });
       if (!name && !written) command ||= text;
       written = false;
     }

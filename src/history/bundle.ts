@@ -105,7 +105,8 @@ export async function unpackBundle(file: string, id: string): Promise<Bundle> {
       chmod: true,
       processUmask: 0,
       preserveOwner: false,
-      maxReadSize: 2 ** 20,
+      // Each piece is unzipped whole in memory, and can grow a thousandfold.
+      maxReadSize: 2 ** 15,
       filter: (_, entry) => 'type' in entry && ['File', 'Directory'].includes(entry.type),
     });
     renameSync(join(dir, META), meta);

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
@@ -107,6 +108,15 @@ export function listFiles(dir: string, { roots, extras, excluded, ignores }: Sel
   for (const path of roots) visitWithLinks(path, true);
   entries.delete('.');
   return [...entries.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
+/** The names in these directories that are not UTF-8, and so are in no list. */
+export function unreadableNames(dir: string, entries: readonly Entry[]): string[] {
+  return entries
+    .filter(({ directory }) => directory)
+    .flatMap(({ path }) =>
+      readdirSync(join(dir, path), 'buffer').flatMap((name) => (isUtf8(name) ? [] : [join(path, String(name))])),
+    );
 }
 
 /** Of `.terraform`, only the modules are stored, and they are asked for by name. */

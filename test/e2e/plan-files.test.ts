@@ -1,7 +1,9 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are Terraform's templates
 // The apply has the files that the plan had, and no others.
+import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { addressesIn, s3 } from '../support/backends.ts';
+import { freshDir } from '../support/machine.ts';
 import { released } from '../support/released.ts';
 import { repo, resource, running, trace } from '../support/resource.ts';
 import { storedBytes } from '../support/stored.ts';
@@ -83,6 +85,7 @@ test("unread var_files, ephemeral values, a connection's key and the backend's c
         host        = "127.0.0.1"
         private_key = file("../keys/id")
       }
+      provisioner "remote-exec" { inline = ["true"] }
     }
     ${running('it', 'ls . .terraform .terraform/*')}`,
     {
@@ -99,7 +102,22 @@ test("unread var_files, ephemeral values, a connection's key and the backend's c
   }
   const { error } = await infra.refusePlan(plan, { vars: { token: 'ephemeral-value' } });
   expect(error).toMatch(/reads "repo\/token.yml", "keys\/id", which is not stored.*Give this put the inputs/);
-  await infra.applyPlan(plan, { var_files: ['repo/token.yml'] }, inputs);
+});
+
+test('a var_file with an ephemeral value that a function reads comes from the apply job', async () => {
+  const infra = resource(s3());
+  const inputs = repo(`variable "token" { ephemeral = true }\n${later('yamldecode(file("vars.yml")).word')}`, {
+    'repo/vars.yml': 'token: ephemeral-value\nword: plain',
+  });
+  const params = { var_files: ['repo/vars.yml'] };
+  expect((await infra.applyPlan(await infra.plan(inputs, params), params, inputs)).metadata.read).toBe('plain');
+});
+
+test("a local backend's state stays in place, although it lies among the ignored files", async () => {
+  const dir = freshDir();
+  const infra = resource({ source: { backend_config: { path: join(dir, 'repo/state/terraform.tfstate') } } });
+  await infra.apply(repo(running('it', 'true'), { 'repo/.terraformignore': 'state/' }), {}, { dir });
+  expect((await infra.put({ action: 'destroy' }, {}, { dir })).metadata.changes).toMatch(/^1 /);
 });
 
 test('a command that asks git needs the commit of the plan', async () => {

@@ -61,7 +61,11 @@ export async function addNamedFiles(
 
   const isLeftOut = ({ path }: Entry): boolean => !stored.has(path) && !added.has(path);
   const unstored = wanted.map((each) => ({ ...each, files: each.files.filter(isLeftOut) }));
-  const leftOut = new Map(base.ephemeral.map((path) => [path, ANY_CONTENT]));
+  const renewed = [
+    ...base.ephemeral,
+    ...automaticEphemeralFiles(checkout).filter((path) => !stored.has(path) && !added.has(path)),
+  ];
+  const leftOut = new Map(renewed.map((path) => [path, ANY_CONTENT]));
   for (const { path } of unstored.flatMap(({ files, signsIn }) => (signsIn ? files : [])))
     leftOut.set(path, ANY_CONTENT);
   const unnamed = listEverything(dir, base.selection).filter((file) => isLeftOut(file) && !leftOut.has(file.path));
@@ -114,20 +118,30 @@ function namedPaths({ dir, configuration, workdir, provisioning }: Checkout, pla
   return paths.paths();
 }
 
+/** The variables files that the engine finds by itself, if they give an ephemeral variable, which may change at any time. */
+function automaticEphemeralFiles({ dir, configuration }: Checkout): string[] {
+  if (!configuration) return [];
+  const { root, module } = configuration;
+  if (![...module.autoVariables].some((name) => module.variables.get(name)?.ephemeral)) return [];
+  return filesMatching(join(dir, root), '{terraform,*.auto}.tfvars{,.json}').map((name) => join(root, name));
+}
+
 /** A directory that is stored anyway, such as `path.module`, is no reason to store what is ignored in it. */
 function isTooVague(
   { path, pattern, use }: NamedPath,
-  { configuration }: Checkout,
+  { dir, configuration }: Checkout,
   stored: ReadonlySet<string>,
 ): boolean {
   const holdsRoot = path === '.' || (configuration !== undefined && isInside(path, configuration.root));
   if (use === 'attribute') return holdsRoot;
   if (use !== 'mention') return false;
-  return pattern === undefined ? holdsRoot || stored.has(path) : holdsRoot && /^[*/]+$/.test(pattern);
+  return pattern === undefined
+    ? holdsRoot || spellingsOf(dir, path).every((each) => stored.has(each))
+    : holdsRoot && /^[*/]+$/.test(pattern);
 }
 
 /** The entries that a named path stands for. A variables file counts only if it is surely read. */
-function filesOf({ path, pattern, use }: NamedPath, dir: string, { excluded }: Selection): Entry[] {
+function filesOf({ path, pattern, use, signsIn }: NamedPath, dir: string, { excluded }: Selection): Entry[] {
   const directory = (at: string): Entry[] =>
     at !== '.' && statOf(join(dir, at))?.isDirectory() && spellingsOf(dir, at).length === 1
       ? [{ path: at, size: 0, mode: 0o755, directory: true }]
@@ -135,7 +149,7 @@ function filesOf({ path, pattern, use }: NamedPath, dir: string, { excluded }: S
   if (isGit({ path })) return directory(path);
   if (use === 'git') return directory(join(inputOf(path), '.git'));
   // The apply may make the file, and then needs the directory for it.
-  if (use === 'output' || !isMounted(dir, path)) return directory(dirname(path));
+  if (use === 'output' || !isMounted(dir, path)) return signsIn ? [] : directory(dirname(path));
   if (pattern === undefined && !statOf(join(dir, path))?.isDirectory()) return listFiles(dir, only(path));
   if (pattern === undefined && use === 'function') return [];
   const paths = pattern ? filesMatching(join(dir, path), pattern).map((name) => join(path, name)) : [path];
@@ -164,7 +178,7 @@ function runsInPlan(plan: PlanJson | undefined): (reader: NamedPath) => boolean 
     ),
   );
   return ({ address, when }) => {
-    const moments = when ? [when === 'create' ? 'create' : 'delete'] : ['create', 'update'];
+    const moments = when ? [when === 'create' ? 'create' : 'delete'] : ['create', 'update', 'read'];
     return address === undefined || moments.some((action) => actions.has(`${action} ${address}`));
   };
 }

@@ -4,7 +4,7 @@ import { log } from '../../concourse/log.ts';
 import { moduleCalls } from '../../config/modules.ts';
 import { assertBundleFits, type BundleFacts, packBundle, roomBeside, tooLargeText } from '../../history/bundle.ts';
 import type { StoredTask } from '../../history/formats/current.ts';
-import { inputOf, listFiles } from '../../inputs/files.ts';
+import { inputOf, listFiles, listText, unreadableNames } from '../../inputs/files.ts';
 import { Overlay } from '../../inputs/overlay.ts';
 import { isInside } from '../../inputs/paths.ts';
 import { effective, variablesToSave } from '../../inputs/saved-variables.ts';
@@ -50,6 +50,9 @@ export async function packInputs(
     return undefined;
   }
   assertBundleFits(sized);
+  const unreadable = unreadableNames(dir, entries);
+  if (unreadable.length > 0)
+    log.warn(`Not stored, because their names are not UTF-8: ${listText(unreadable)}. Rename what the apply needs.`);
 
   const given = configuration ? [...effective(configuration.variables, configuration.module).keys()] : [];
   const later = json.then(async (plan) => {

@@ -1,4 +1,5 @@
 import { join, resolve } from 'node:path';
+import { resolveBackends } from '../../backends/backend.ts';
 import { log, orWarn } from '../../concourse/log.ts';
 import { readRootModule } from '../../config/root-module.ts';
 import type { InitFlags } from '../../engine/args.ts';
@@ -6,6 +7,7 @@ import type { Environment } from '../../environment/environment.ts';
 import { type Bundle, loadBundle } from '../../history/bundle.ts';
 import { findRun } from '../../history/journal.ts';
 import { listText } from '../../inputs/files.ts';
+import { ANY_CONTENT } from '../../inputs/left-out.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
 import { amongInputs, isInside, isMounted, spellingsOf } from '../../inputs/paths.ts';
 import { missingFrom, overSaved, replayVariables } from '../../inputs/saved-variables.ts';
@@ -14,6 +16,7 @@ import type { PutSettings } from '../../options/put.ts';
 import { taskFiles } from '../../provision/tasks/resolve.ts';
 import { timeText } from '../../render/headline.ts';
 import { Failure } from '../../runtime/failure.ts';
+import { leavesOf } from '../../runtime/json.ts';
 import { type Configuration, enginePaths, ephemeralFiles, extraFiles, type Inputs, notStored } from './inputs.ts';
 import { type Purpose, restoreFiles } from './restore-files.ts';
 
@@ -87,7 +90,13 @@ export async function savedInputs(
     extras: [...saved.extras, ...extraFiles(put)],
     excluded: [...saved.excluded, ...notStored(put)],
   };
-  const ephemeral = configuration && (await ephemeralFiles(put, configuration.module));
+  const neverStored = Object.entries(bundle.manifest.surroundings?.left_out ?? {}).filter(
+    ([, is]) => is === ANY_CONTENT,
+  );
+  const ephemeral = [
+    ...neverStored.map(([path]) => path),
+    ...(configuration ? await ephemeralFiles(put, configuration.module) : []),
+  ];
   return { dir: put.dir, overlay, configuration, provisioning: put.provisioning, selection, ephemeralFiles: ephemeral };
 }
 
@@ -106,7 +115,7 @@ export async function withSavedVariables(mounted: Inputs, { history }: Environme
   return { ...mounted, configuration: { ...configuration, variables: [...missing, ...configuration.variables] } };
 }
 
-/** Puts a bundle's files in place. The mounted `keep`, `engine_path` and `plugin_dir` stay. */
+/** Puts a bundle's files in place. The mounted `keep`, `engine_path`, `plugin_dir` and the backend's own files stay. */
 async function restore(
   bundle: Bundle,
   put: PutSettings,
@@ -119,7 +128,7 @@ async function restore(
   const { root } = manifest;
   const plugins = root !== undefined && put.pluginDir ? spellingsOf(dir, resolve(dir, root, put.pluginDir)) : [];
   // To keep a directory that holds the root module would be to keep the newer configuration.
-  const tools = [...enginePaths(put), ...plugins].filter(
+  const tools = [...enginePaths(put), ...plugins, ...backendPaths(put, root ?? '.')].filter(
     (path) => isMounted(dir, path) && !isInside(path, root ?? '.'),
   );
   await restoreFiles(bundle, dir, overlay, [...keep, ...tools], purpose);
@@ -137,4 +146,14 @@ async function restore(
     imports: new Map(),
     initFlags,
   };
+}
+
+/** The files that the backend's settings name: its credentials, or a local state. */
+function backendPaths({ dir, source }: PutSettings, root: string): string[] {
+  return resolveBackends(source)
+    .flatMap(({ config }) => Object.entries(config))
+    .flatMap(([key, value]) =>
+      leavesOf(value).filter((text) => text.startsWith('/') || /file|_path|credentials/.test(key)),
+    )
+    .flatMap((path) => spellingsOf(dir, resolve(dir, root, path)));
 }
