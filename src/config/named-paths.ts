@@ -5,7 +5,7 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { evaluateTemplate, membersOf, type Scope, textsOf, UNKNOWN, type Value } from './expression.ts';
 import { callFunction, setOf } from './functions.ts';
 import { filesMatching, statOf } from './glob.ts';
-import { shellWords } from './shell-words.ts';
+import { LONGEST_PATH, shellWords } from './shell-words.ts';
 
 /** What names a path. */
 export interface Reader {
@@ -53,7 +53,7 @@ export class PathCollector {
 
   /** Notes a path that may have unknown parts. Gives its absolute form if it has none, and is among the inputs. */
   add(text: string, cwd: string, use: NamedPath['use'], reader: Reader): string | undefined {
-    if (text === '' || text.startsWith(UNKNOWN) || text.length > 4096) return undefined;
+    if (text === '' || text.startsWith(UNKNOWN) || text.length > LONGEST_PATH) return undefined;
     const parts = relative(this.dir, resolve(cwd, text)).split('/');
     if (parts[0] === '..') return undefined;
     const open = parts.findIndex((part) => part.includes(UNKNOWN));
@@ -130,6 +130,9 @@ export class PathCollector {
     const key = JSON.stringify([path, cwd, reader]);
     if (this.followed.has(key)) return;
     this.followed.add(key);
+    // We read no language but the shell's. A program in another is likely to import the files beside it.
+    const extension = /\.(py|rb|pl|[cm]?js|ps1)$/.exec(path)?.[0];
+    if (extension && statOf(path)) this.add(`./${UNKNOWN}${extension}`, dirname(path), 'mention', reader);
     const text = this.textIn(path);
     if (text && (/^#!.*sh\b/.test(text) || /\.(ba)?sh$/.test(path))) {
       this.addCommand(text, cwd, reader, env, `${dirname(path)}/`);

@@ -8,6 +8,7 @@ export interface Word {
   readonly role: 'argument' | 'entered' | 'written';
 }
 
+export const LONGEST_PATH = 4096;
 const TOKEN = /#[^\n]*|[;|&()`\n]|>+|(?:"(?:[^"\\]|\\.)*"|'[^']*'|\\.|[^\s;|&<>()`"'\\]+)+/gs;
 const READS_NO_ARGUMENT = /^(echo|printf|rm|mkdir|touch)$/;
 const BEFORE_A_COMMAND = /^(then|else|do|\{)$/;
@@ -30,7 +31,7 @@ export function shellWords(script: string, env: ReadonlyMap<string, string> = ne
       if (unquoted !== token && /\s/.test(unquoted))
         for (const word of shellWords(unquoted, variables, unread)) words.push(word);
       const [, name, assigned = ''] = /^(\w+)=(.*)$/s.exec(text) ?? [];
-      if (name) variables.set(name, assigned);
+      if (name) variables.set(name, assigned.length > LONGEST_PATH ? UNKNOWN : assigned);
       if (written) words.push({ text, role: 'written' });
       else if (/^(cd|pushd)$/.test(command)) words.push({ text, role: 'entered' });
       else if (!unread) for (const path of pathsIn(text)) words.push({ text: path, role: 'argument' });

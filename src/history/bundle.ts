@@ -1,4 +1,13 @@
-import { createWriteStream, existsSync, mkdirSync, readFileSync, realpathSync, renameSync, symlinkSync } from 'node:fs';
+import {
+  createWriteStream,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  type Stats,
+  symlinkSync,
+} from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { type Entry, sizeOf } from '../inputs/files.ts';
@@ -10,6 +19,8 @@ import type { History } from './history.ts';
 
 const META = '.concourse-terraform';
 const LIMIT_MIB = 256;
+/** tar holds on to some kilobytes for each file that it has yet to pack. */
+const MOST_QUEUED = 256;
 
 /** What the caller of `packBundle` says about the files. */
 export type BundleFacts = Omit<Manifest, 'format' | 'links'>;
@@ -57,7 +68,10 @@ export async function packBundle(
 ): Promise<string> {
   const { Pack } = await import('tar');
   const renamed = new Map(planFile ? [[planFile, `${META}/plan`]] : []);
+  const statCache = new Map<string, Stats>();
+  let [queued, resume] = [0, (): void => {}];
   const pack = new Pack({
+    statCache,
     cwd: dir,
     gzip: { level: 1 },
     noDirRecurse: true,
@@ -69,14 +83,25 @@ export async function packBundle(
     linkCache: Object.assign(new Map(), { get: () => undefined }),
     onWriteEntry: (entry) => {
       entry.path = renamed.get(entry.path) ?? entry.path;
+      statCache.delete(entry.absolute);
+      if (--queued < MOST_QUEUED / 2) resume();
     },
   });
   const file = scratchPath('bundle.tar.gz');
+  const add = async (entries: readonly Entry[]): Promise<void> => {
+    for (const { path } of entries.filter(({ link }) => link === undefined)) {
+      pack.add(`./${path}`);
+      if (++queued < MOST_QUEUED) continue;
+      await new Promise<void>((done) => {
+        resume = done;
+      });
+    }
+  };
   const addAll = async (): Promise<void> => {
-    for (const { path, link } of first) if (link === undefined) pack.add(`./${path}`);
+    await add(first);
     if (planFile) pack.add(planFile);
     const { entries: more, facts } = await later;
-    for (const { path, link } of more) if (link === undefined) pack.add(`./${path}`);
+    await add(more);
     const entries = [...first, ...more];
     const links = Object.fromEntries(entries.flatMap(({ path, link }) => (link === undefined ? [] : [[path, link]])));
     const manifest: Manifest = { format: FORMAT, ...facts, links };

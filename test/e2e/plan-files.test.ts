@@ -120,6 +120,20 @@ test("a local backend's state stays in place, although it lies among the ignored
   expect((await infra.put({ action: 'destroy' }, {}, { dir })).metadata.changes).toMatch(/^1 /);
 });
 
+test('a directory that a newer commit adds is gone during the apply, and back afterwards', async () => {
+  const infra = resource(s3());
+  const main = repo(running('it', 'test ! -e added'));
+  const { file } = await infra.applyPlan(await infra.plan(main), {}, { ...main, 'repo/added/deep/x': 'new' });
+  expect(file('repo/added/deep/x')).toBe('new');
+});
+
+test("a command's file in an input that only the apply job mounts gives a warning, and is used", async () => {
+  const infra = resource(s3());
+  const plan = await infra.plan(repo(running('it', 'cat ../build/token')));
+  expect(plan.put.log).toContain('Warning: Provisioners name "build/token", in no input of this step');
+  await infra.applyPlan(plan, {}, { 'build/token': '' });
+});
+
 test('a command that asks git needs the commit of the plan', async () => {
   const infra = resource(s3());
   const commit = (id) => repo(running('it', 'true || git rev-parse HEAD'), { 'repo/.git/HEAD': id });

@@ -94,6 +94,7 @@ export async function addNamedFiles(
   };
   const files = [...added.values()].filter(({ directory }) => !directory).map(({ path }) => path);
   if (files.length > 0) log.line(`Also stored, because the configuration names them: ${listText(files)}.`);
+  warnOfAbsentInputs(named.filter(runsIn), dir);
   return { entries: [...added.values()], surroundings };
 }
 
@@ -168,6 +169,18 @@ function isInAbsentInput({ path, use }: NamedPath, all: readonly NamedPath[], di
   const input = inputOf(path);
   if (use !== 'content' || isMounted(dir, input)) return false;
   return all.every((other) => other.use === 'content' || inputOf(other.path) !== input);
+}
+
+/** A command may make such a file itself, or find it in the apply job, so this is no refusal. */
+function warnOfAbsentInputs(named: readonly NamedPath[], dir: string): void {
+  const absent = named.filter(
+    ({ path, when, use }) => when && use !== 'output' && path.includes('/') && !isMounted(dir, inputOf(path)),
+  );
+  if (absent.length === 0) return;
+  log.warn(
+    `Provisioners name ${listText([...new Set(absent.map(({ path }) => path))])}, in no input of this step. ` +
+      'To store such a file with the plan, name it in "include".',
+  );
 }
 
 /** Tells whether the apply of this plan comes to what names a path. */

@@ -92,6 +92,10 @@ test.each([
   expect(pathsOf(main, files)).toContain('build/x');
 });
 
+test('a Python program brings the modules beside it', () => {
+  expect(pathsOf(command('python3 ../build/run.py'), { 'build/run.py': '' })).toContain('build/*.py');
+});
+
 test('a part that is unknown becomes a pattern', () => {
   expect(pathsOf(resource('input = file("../build/${timestamp()}.txt")'))).toContain('build/*.txt');
 });
