@@ -13,7 +13,25 @@ export const ANY_CONTENT = '';
 export function listEverything(dir: string, { roots, extras }: Pick<Selection, 'roots' | 'extras'>): Entry[] {
   const entries = listFiles(dir, { roots, extras, excluded: [], ignores: {} });
   const checkouts = entries.filter(({ path, directory }) => directory && existsSync(join(dir, path, '.git')));
-  return [...entries, ...checkouts.map((entry) => ({ ...entry, path: join(entry.path, '.git') }))];
+  return [...entries, ...checkouts.map(({ path }) => directoryEntry(join(path, '.git')))];
+}
+
+/** All that lies in these directories beside what is `stored`. */
+export function listUnstored(dir: string, directories: readonly string[], stored: ReadonlySet<string>): Entry[] {
+  const others = directories.flatMap((path) =>
+    readdirSync(join(dir, path))
+      .map((name) => join(path, name))
+      .filter((child) => !stored.has(child) && basename(child) !== '.terraform'),
+  );
+  const extras = others.filter((path) => !isGit({ path }));
+  return [
+    ...listEverything(dir, { roots: [], extras }),
+    ...others.filter((path) => isGit({ path })).map(directoryEntry),
+  ];
+}
+
+export function directoryEntry(path: string): Entry {
+  return { path, size: 0, mode: 0o755, directory: true };
 }
 
 export function isGit({ path }: Pick<Entry, 'path'>): boolean {

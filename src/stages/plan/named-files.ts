@@ -7,7 +7,7 @@ import { collectModulePaths } from '../../config/module-paths.ts';
 import { type NamedPath, PathCollector } from '../../config/named-paths.ts';
 import type { Surroundings } from '../../history/formats/current.ts';
 import { type Entry, inputOf, listFiles, listText, only, type Selection, sizeOf } from '../../inputs/files.ts';
-import { ANY_CONTENT, identityOf, isGit, listEverything } from '../../inputs/left-out.ts';
+import { ANY_CONTENT, directoryEntry, identityOf, isGit, listUnstored } from '../../inputs/left-out.ts';
 import { isInside, isMounted, spellingsOf } from '../../inputs/paths.ts';
 import { effective } from '../../inputs/saved-variables.ts';
 import { withoutKeys } from '../../model/address.ts';
@@ -68,7 +68,11 @@ export async function addNamedFiles(
   const leftOut = new Map(renewed.map((path) => [path, ANY_CONTENT]));
   for (const { path } of unstored.flatMap(({ files, signsIn }) => (signsIn ? files : [])))
     leftOut.set(path, ANY_CONTENT);
-  const unnamed = listEverything(dir, base.selection).filter((file) => isLeftOut(file) && !leftOut.has(file.path));
+  const directories = base.entries.filter(({ directory }) => directory).map(({ path }) => path);
+  const roots = base.selection.roots.filter((path) => isMounted(dir, path));
+  const unnamed = listUnstored(dir, [...new Set([...roots, ...directories])], stored).filter(
+    (file) => isLeftOut(file) && !leftOut.has(file.path),
+  );
   const pinned = [...unnamed, ...unstored.flatMap(({ files, signsIn }) => (signsIn ? [] : files))];
   for (const file of new Map(pinned.map((each) => [each.path, each])).values()) {
     leftOut.set(file.path, await identityOf(dir, file));
@@ -144,9 +148,7 @@ function isTooVague(
 /** The entries that a named path stands for. A variables file counts only if it is surely read. */
 function filesOf({ path, pattern, use, signsIn }: NamedPath, dir: string, { excluded }: Selection): Entry[] {
   const directory = (at: string): Entry[] =>
-    at !== '.' && statOf(join(dir, at))?.isDirectory() && spellingsOf(dir, at).length === 1
-      ? [{ path: at, size: 0, mode: 0o755, directory: true }]
-      : [];
+    at !== '.' && statOf(join(dir, at))?.isDirectory() && spellingsOf(dir, at).length === 1 ? [directoryEntry(at)] : [];
   if (isGit({ path })) return directory(path);
   if (use === 'git') return directory(join(inputOf(path), '.git'));
   // The apply may make the file, and then needs the directory for it.

@@ -5,7 +5,7 @@ import { filesMatching } from '../../config/glob.ts';
 import type { Bundle } from '../../history/bundle.ts';
 import type { Surroundings } from '../../history/formats/current.ts';
 import { type Entry, inputOf, listFiles, listText } from '../../inputs/files.ts';
-import { ANY_CONTENT, headFiles, identityOf, isGit, listEverything } from '../../inputs/left-out.ts';
+import { ANY_CONTENT, directoryEntry, headFiles, identityOf, isGit, listEverything } from '../../inputs/left-out.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
 import { isInside, isMounted } from '../../inputs/paths.ts';
 import { Failure } from '../../runtime/failure.ts';
@@ -67,8 +67,7 @@ function listSurroundings(
   );
   const git = Object.keys(surroundings.left_out).filter((path) => isGit({ path }) && isMounted(dir, path));
   const entries = listEverything(dir, { roots: selection.roots, extras: [...selection.extras, ...watched] });
-  const checkouts = git.map((path): Entry => ({ path, size: 0, mode: 0o755, directory: true }));
-  return [...new Map([...entries, ...checkouts].map((entry) => [entry.path, entry])).values()];
+  return [...new Map([...entries, ...git.map(directoryEntry)].map((entry) => [entry.path, entry])).values()];
 }
 
 /** A directory that the plan did not have, and whose files are all set aside. An input itself is a mount point. */
