@@ -223,6 +223,13 @@ export function failAttempt(id: string, state: StateHead | undefined | 'unknown'
   });
 }
 
+/** For an apply that saves no inputs. Those of an earlier one would no longer describe the environment. */
+export function forgetInputs(): Transition {
+  return transition((journal) => {
+    journal.inputs = undefined;
+  });
+}
+
 /** After a destroy, drops all that could bring the environment back, or that holds its variables. The reports stay. */
 export function forgetEnvironment(): Transition {
   return transition((journal) => {
