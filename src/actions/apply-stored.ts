@@ -1,7 +1,9 @@
+import { join } from 'node:path';
 import { backendId } from '../backends/credentials.ts';
 import { log } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
-import { engineVersion } from '../engine/cli.ts';
+import { engineEnv, engineVersion } from '../engine/cli.ts';
+import { assertNoNewVariables, assertUserFlags } from '../engine/user-flags.ts';
 import type { Environment, Lease } from '../environment/environment.ts';
 import { responseOf } from '../environment/fetch.ts';
 import { type Bundle, loadBundle } from '../history/bundle.ts';
@@ -19,6 +21,7 @@ import { statusText } from '../render/plan-status.ts';
 import { Failure } from '../runtime/failure.ts';
 import { begin } from '../stages/apply/apply.ts';
 import { gate } from '../stages/gate.ts';
+import type { Inputs } from '../stages/prepare/inputs.ts';
 import { inputsOfPlan } from '../stages/prepare/stored-inputs.ts';
 import { assertCanLogIn, provision } from '../stages/provision.ts';
 import { announce, record } from '../stages/record.ts';
@@ -37,7 +40,7 @@ export async function applyStored(
   log.line(headline(report));
   // Download while waiting for the lease, to hide the latency. A failure is reported when the bundle is needed.
   const seen = await history.current();
-  const early = !seen.lease && planStatus(seen, id).kind === 'pending' ? download(report, put, environment) : undefined;
+  const early = !seen.lease && planStatus(seen, id).kind === 'pending' ? download(report, environment) : undefined;
   early?.catch(() => {});
 
   return environment.withLease(put, async (lease) => {
@@ -49,9 +52,11 @@ export async function applyStored(
     }
     assertPending(id, name, status);
 
-    const bundle = await (early ?? download(report, put, environment));
+    const bundle = await (early ?? download(report, environment));
     const cleared = gate(planOfReport(report, bundle.planFile), put.guard);
     const inputs = await inputsOfPlan(bundle, put, name, overlay, { readOnlyLockFile: true });
+    assertFlagsFit(report, bundle, inputs, put.source);
+    await assertSameEngine(report, inputs, put.source, environment);
     await assertCanLogIn(put, inputs.provisioning);
     const [checkout, { state, journal }] = await prepareToChange(inputs, put, environment, { credentialsApart: true });
     const newer = assertPending(id, name, planStatus(journal, id, { planned: report.state, current: state }));
@@ -91,7 +96,8 @@ async function retryProvisioning(
   log.line(`\nPlan ${report.id} has been applied. What failed after that is tried again.`);
   const cleared = gate({ ...planOfReport(report, undefined), applied: true }, put.guard);
   // After the apply, the lock file may name a provider that nothing needs any more. `init` must be free to drop that.
-  const inputs = await inputsOfPlan(await download(report, put, environment), put, environment.name, overlay, {});
+  const inputs = await inputsOfPlan(await download(report, environment), put, environment.name, overlay, {});
+  await assertSameEngine(report, inputs, put.source, environment);
   await assertCanLogIn(put, inputs.provisioning);
   const [checkout] = await prepareToChange(inputs, put, environment, { credentialsApart: true });
   await lease.update(resumeAttempt(attemptId));
@@ -119,14 +125,32 @@ function assertPending(id: string, envName: string, status: PlanStatus): string 
   return text;
 }
 
-async function download({ id, plan }: Report, { source }: PutSettings, environment: Environment): Promise<Bundle> {
-  const [bundle, here] = await Promise.all([
+async function download({ id, plan }: Report, environment: Environment): Promise<Bundle> {
+  const [bundle] = await Promise.all([
     loadBundle(environment.history, { id, digest: String(plan?.bundle) }),
-    engineVersion(environment.backend.engine(), source.env),
     // `init` will need to know this, and the answer is remembered.
     environment.exists(),
   ]);
-  if (!plan?.engine.version || (plan.engine.kind === source.engine && plan.engine.version === here)) return bundle;
+  return bundle;
+}
+
+function assertFlagsFit({ summary }: Report, { manifest }: Bundle, { configuration }: Inputs, { env }: Source): void {
+  const purpose = summary.action === 'destroy' ? 'destroy' : 'apply';
+  assertUserFlags(engineEnv(env), purpose, ['init', purpose]);
+  const ephemeral = configuration && [...configuration.module.variables.values()].some((each) => each.ephemeral);
+  if (!ephemeral) assertNoNewVariables(env, purpose, manifest.unstored.env);
+}
+
+/** The plan's files must be in place, because a version manager reads them. */
+async function assertSameEngine(
+  { id, plan }: Report,
+  { dir, configuration }: Inputs,
+  source: Source,
+  { backend }: Environment,
+): Promise<void> {
+  if (!plan?.engine.version || !configuration) return;
+  const here = await engineVersion(backend.engine(), source.env, join(dir, configuration.root));
+  if (plan.engine.kind === source.engine && plan.engine.version === here) return;
   throw new Failure(
     `Plan ${id} was made by ${ENGINE_NAMES[plan.engine.kind]} ${plan.engine.version}, and this put runs ` +
       `${ENGINE_NAMES[source.engine]} ${here}. Use the same engine, or run the plan job again.`,

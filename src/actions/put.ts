@@ -2,8 +2,9 @@ import { assertWorkspaces, type Backend, resolveBackends } from '../backends/bac
 import { log } from '../concourse/log.ts';
 import { type Request, type Response, stepDirectory } from '../concourse/request.ts';
 import { stopGracefully } from '../concourse/step.ts';
-import { engineVersion } from '../engine/cli.ts';
+import { engineEnv } from '../engine/cli.ts';
 import { findEngine } from '../engine/find.ts';
+import { assertUserFlags, plansRefreshOnly } from '../engine/user-flags.ts';
 import { Environment } from '../environment/environment.ts';
 import { fetchReport } from '../environment/fetch.ts';
 import { namesInUse } from '../environment/find.ts';
@@ -29,12 +30,11 @@ import { unlock } from './unlock.ts';
 
 /** Checks what can be checked without the backend, finds the environment, and runs the action. */
 export async function put(request: Request, givenDir: string | undefined): Promise<Response> {
-  const settings = resolvePut(stepDirectory(givenDir), request.source, request.params);
+  const settings = withUserFlags(resolvePut(stepDirectory(givenDir), request.source, request.params));
   const { action, source, dir, naming } = settings;
   resolveBackends(source);
   if (naming.random) assertWorkspaces(source.backend, 'generate_random_name');
-  const engine =
-    action.kind === 'discard' ? undefined : findEngine(source.engine, source.enginePath, source.env.PATH, dir);
+  if (action.kind !== 'discard') findEngine(source.engine, source.enginePath, source.env.PATH, dir);
   if (action.kind === 'apply' || (action.kind === 'plan' && action.intent === 'apply')) requireSource(settings);
   stopGracefully();
   if (action.kind === 'retire') return retire(settings, action);
@@ -46,8 +46,6 @@ export async function put(request: Request, givenDir: string | undefined): Promi
       'No environment is named. Set env_name in source or params, or env_name_file or generate_random_name in params.',
     );
   }
-  // Ask for the engine's version while the backend is being opened, to hide the latency. The answer is remembered.
-  if (engine && action.kind === 'stored') engineVersion(engine, source.env).catch(() => {});
   const backend = await openSource(source, dir);
   const environment = new Environment(backend, given ?? (await newName(backend)), source);
   return runOn(environment, (overlay) => perform(action, settings, fetched, environment, overlay));
@@ -83,6 +81,16 @@ async function perform(
     case 'unlock':
       return unlock(settings, action.lockId, environment);
   }
+}
+
+/** Refuses flags in `TF_CLI_ARGS*` that this action cannot honour, and takes up the one that changes what a plan means. */
+function withUserFlags(settings: PutSettings): PutSettings {
+  const { action, source, scope } = settings;
+  const env = engineEnv(source.env);
+  const intent = action.kind === 'plan' ? action.intent : action.kind;
+  if (intent === 'apply') assertUserFlags(env, 'apply');
+  if (intent === 'destroy' || intent === 'retire') assertUserFlags(env, 'destroy');
+  return plansRefreshOnly(env) ? { ...settings, scope: { ...scope, refreshOnly: true } } : settings;
 }
 
 /** The version of the plan among the inputs, for an action that takes one. */

@@ -1,4 +1,4 @@
-import type { BackendSettings, BackendSetup, Env } from '../model/engine.ts';
+import type { BackendSettings, BackendSetup, EngineKind, Env } from '../model/engine.ts';
 import type { States, Store } from './store.ts';
 
 type Config = BackendSettings['config'];
@@ -19,6 +19,8 @@ export interface BackendType {
   readonly secretEnv?: (config: Config) => readonly string[];
   /** Takes credentials out of the settings that no environment variable can carry. */
   readonly moveCredentials?: (config: Config) => Pick<BackendSetup, 'config' | 'files'>;
+  /** For an older engine: the same setup in its words, if they differ. Throws for a setting that needs a later one. */
+  readonly forEngine?: (setup: BackendSetup, kind: EngineKind, version: string, env: Env) => BackendSetup | undefined;
   /** Set if deleting a workspace leaves pieces of a large state behind. */
   readonly splitsStates?: true;
   /** Reaches the backend with a client of our own. Without this, everything goes through the engine. */

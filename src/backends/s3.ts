@@ -1,5 +1,4 @@
-// These paths are relative, so that the copy in a plan is right in whichever directory the plan is applied.
-
+import { ENGINE_NAMES, isBefore } from '../model/engine.ts';
 import { Failure } from '../runtime/failure.ts';
 import { isMap } from '../runtime/json.ts';
 import type { BackendType } from './backend-type.ts';
@@ -7,8 +6,25 @@ import type { S3Settings } from './s3/settings.ts';
 import { S3States } from './s3/states.ts';
 import { S3Store } from './s3/store.ts';
 
+// These paths are relative, so that the copy in a plan is right in whichever directory the plan is applied.
 const CREDENTIALS_FILE = '.terraform/concourse-credentials';
 const TOKEN_FILE = '.terraform/concourse-web-identity';
+
+/** Settings that came after Terraform 1.5.7: the version that brought them, and what older ones have in their place. */
+const LATER: Readonly<Record<string, readonly [version: string, instead?: string]>> = {
+  use_lockfile: ['1.10', 'dynamodb_table'],
+  endpoints: ['1.6', 'endpoint'],
+  use_path_style: ['1.6', 'force_path_style'],
+  assume_role: ['1.6', 'role_arn'],
+  shared_credentials_files: ['1.6', 'shared_credentials_file'],
+  ...Object.fromEntries(
+    `assume_role_with_web_identity shared_config_files skip_requesting_account_id skip_s3_checksum custom_ca_bundle
+     insecure http_proxy https_proxy no_proxy use_fips_endpoint use_dualstack_endpoint retry_mode sts_region
+     allowed_account_ids forbidden_account_ids ec2_metadata_service_endpoint ec2_metadata_service_endpoint_mode`
+      .split(/\s+/)
+      .map((key) => [key, ['1.6']]),
+  ),
+};
 
 export const s3: BackendType = {
   identity: ['bucket', 'key', 'workspace_key_prefix'],
@@ -39,6 +55,27 @@ export const s3: BackendType = {
       config.assume_role_with_web_identity = { ...rest, web_identity_token_file: TOKEN_FILE };
     }
     return { config, files };
+  },
+
+  forEngine(setup, kind, version, env) {
+    const engine = `${ENGINE_NAMES[kind]} ${version}`;
+    const { shared_credentials_files: _, ...rest } = setup.config;
+    const moved = setup.files?.[CREDENTIALS_FILE];
+    const tooNew = Object.entries(moved ? rest : setup.config).flatMap(([key, value]) => {
+      const [since, instead] = LATER[key] ?? [];
+      if (value === null || !since || !isBefore(version, since)) return [];
+      return `\n  backend_config.${key} needs ${since} or later.${instead ? ` Before that, use ${instead}.` : ''}`;
+    });
+    if (tooNew.length > 0) throw new Failure(`The s3 backend of ${engine} lacks these settings:${tooNew.join('')}`);
+    if (!moved || !isBefore(version, '1.6')) return undefined;
+    const id = env.AWS_ACCESS_KEY_ID ?? env.AWS_ACCESS_KEY;
+    if (id && !moved.includes(`aws_access_key_id = ${id}\n`)) {
+      throw new Failure(
+        `A stored plan with one access_key in backend_config and another in AWS_ACCESS_KEY_ID needs 1.6 or later: ` +
+          `${engine} would use the second for the backend too. Give the provider its keys through variables instead.`,
+      );
+    }
+    return { ...setup, config: { ...rest, shared_credentials_file: CREDENTIALS_FILE } };
   },
 
   async open(config, env, decrypt) {

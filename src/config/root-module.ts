@@ -12,15 +12,13 @@ export interface RootModule {
   /** The `to` of its import blocks. */
   readonly imports: readonly string[];
   readonly encryptsState: boolean;
-  /** OpenTofu evaluates module sources and encryption settings in every command, so each needs the variables. */
-  readonly evaluatesEarly: boolean;
+  /** Whether it has any of OpenTofu's encryption settings, which may use variables. */
+  readonly encrypts: boolean;
 }
 
 export function readRootModule(dir: string, engine: EngineKind): RootModule {
   const blocks = readModule(dir, engine);
   const encryption = blocksOf(blocks, 'terraform').flatMap((block) => blocksOf(block.blocks, 'encryption'));
-  const sources = blocksOf(blocks, 'module').map((call) => [wordOf(call, 'source'), wordOf(call, 'version')]);
-  const early = JSON.stringify([sources, encryption], (_, value) => (value instanceof Map ? [...value] : value));
   return {
     variables: new Map(
       blocksOf(blocks, 'variable').map((block) => [
@@ -34,7 +32,7 @@ export function readRootModule(dir: string, engine: EngineKind): RootModule {
       return to.startsWith('"') ? to.slice(1, -1).replace(/\\(.)/g, '$1') : to;
     }),
     encryptsState: encryption.some((block) => blocksOf(block.blocks, 'state').length > 0),
-    evaluatesEarly: engine === 'opentofu' && /\b(var|local)\./.test(early),
+    encrypts: encryption.length > 0,
   };
 }
 

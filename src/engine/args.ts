@@ -6,25 +6,25 @@ export interface InitFlags {
   /** False if the modules are installed already, and must not be fetched again. */
   readonly getModules?: boolean;
   readonly readOnlyLockFile?: boolean;
+  /** Set if the backend is our own copy of the state, to which the user's `-backend-config` does not apply. */
+  readonly throwaway?: boolean;
 }
 
 export interface PlanFlags extends Partial<Scope> {
   readonly destroy?: boolean;
   readonly lock?: boolean;
   readonly refresh?: boolean;
+  /** Set for our own plan that runs provisioners again, which the user's flags must not shape. */
+  readonly twins?: boolean;
 }
 
 /** What the commands in one working directory share. */
 export interface CommonFlags {
-  /** In milliseconds. */
-  readonly lockTimeout: number;
+  /** In milliseconds. Absent if the user's own flags set it. */
+  readonly lockTimeout?: number;
   readonly parallelism?: number;
   /** The files with all variables. */
   readonly varFiles: readonly string[];
-  /** The files that the apply of a saved plan takes. */
-  readonly applyVarFiles: readonly string[];
-  /** Whether commands that only read or write state need the variables too. */
-  readonly evaluatesEarly: boolean;
 }
 
 export function versionArgs(): string[] {
@@ -58,24 +58,24 @@ export function planArgs(common: CommonFlags, out: string, flags: PlanFlags): st
   ];
 }
 
-export function showArgs(common: CommonFlags, planFile: string): string[] {
-  return ['show', '-json', ...earlyFlags(common), planFile];
+export function showArgs(planFile: string): string[] {
+  return ['show', '-json', planFile];
 }
 
-export function applyArgs(common: CommonFlags, planFile: string): string[] {
-  return ['apply', ...runFlags(common), ...varFileFlags(common.applyVarFiles), planFile];
+export function applyArgs(common: CommonFlags, planFile: string, varFiles: readonly string[]): string[] {
+  return ['apply', ...runFlags(common), ...varFileFlags(varFiles), planFile];
 }
 
 export function untaintArgs(common: CommonFlags, address: string): string[] {
-  return ['untaint', lockFlag(common), ...earlyFlags(common), address];
+  return ['untaint', ...lockFlags(common), address];
 }
 
-export function pullArgs(common: CommonFlags): string[] {
-  return ['state', 'pull', ...earlyFlags(common)];
+export function pullArgs(): string[] {
+  return ['state', 'pull'];
 }
 
 export function pushArgs(common: CommonFlags, file: string, force = false): string[] {
-  return ['state', 'push', lockFlag(common), ...when(force, '-force'), ...earlyFlags(common), file];
+  return ['state', 'push', ...lockFlags(common), ...when(force, '-force'), file];
 }
 
 export function unlockArgs(lockId: string): string[] {
@@ -87,20 +87,16 @@ export function listWorkspacesArgs(): string[] {
 }
 
 export function deleteWorkspaceArgs(common: CommonFlags, workspace: string, force = false): string[] {
-  const flags = force ? ['-force', '-lock=false'] : [lockFlag(common)];
-  return ['workspace', 'delete', ...flags, ...earlyFlags(common), workspace];
+  const flags = force ? ['-force', '-lock=false'] : lockFlags(common);
+  return ['workspace', 'delete', ...flags, workspace];
 }
 
 function runFlags(common: CommonFlags): string[] {
-  return [lockFlag(common), ...when(common.parallelism, `-parallelism=${common.parallelism}`)];
+  return [...lockFlags(common), ...when(common.parallelism, `-parallelism=${common.parallelism}`)];
 }
 
-function lockFlag({ lockTimeout }: CommonFlags): string {
-  return `-lock-timeout=${Math.ceil(lockTimeout / 1000)}s`;
-}
-
-function earlyFlags({ evaluatesEarly, varFiles }: CommonFlags): string[] {
-  return evaluatesEarly ? varFileFlags(varFiles) : [];
+function lockFlags({ lockTimeout }: CommonFlags): string[] {
+  return lockTimeout === undefined ? [] : [`-lock-timeout=${Math.ceil(lockTimeout / 1000)}s`];
 }
 
 function varFileFlags(files: readonly string[]): string[] {

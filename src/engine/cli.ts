@@ -1,16 +1,17 @@
-import { existsSync, readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { isAbsolute, join, resolve } from 'node:path';
 import pRetry from 'p-retry';
 import { log } from '../concourse/log.ts';
 import type { RootModule } from '../config/root-module.ts';
 import { GENERATED, type Overlay } from '../inputs/overlay.ts';
-import type { BackendSetup, Env } from '../model/engine.ts';
+import { type BackendSetup, type Env, isBefore } from '../model/engine.ts';
 import type { Cleared } from '../model/plan.ts';
 import type { PlanJson } from '../model/plan-json.ts';
 import { EncryptedState } from '../model/state.ts';
 import type { Assignment } from '../model/variables.ts';
+import { Failure } from '../runtime/failure.ts';
 import { parseJson, toJson } from '../runtime/json.ts';
-import { scratchDirectory, scratchFile, scratchPath } from '../runtime/scratch.ts';
+import { scratchFile, scratchPath } from '../runtime/scratch.ts';
 import {
   applyArgs,
   type CommonFlags,
@@ -27,10 +28,22 @@ import {
   untaintArgs,
   versionArgs,
 } from './args.ts';
-import { assertSupportedVersion, type Engine } from './find.ts';
-import { kindOfLine, planTextIn, versionIn, workspacesIn } from './outcome.ts';
+import { assertSupportedVersion, type Engine, otherEngines } from './find.ts';
+import { kindOfLine, PlanText, planJsonIn, stateIn, versionIn, workspacesIn } from './outcome.ts';
 import { EngineFailure, type Invocation, outcomeIn, spawnEngine } from './spawn.ts';
-import { type VariableFiles, writeVariables } from './variables.ts';
+import {
+  applyFlagsOf,
+  assertUserFlags,
+  backendConfigFlags,
+  flagsEnv,
+  initFlagsOf,
+  lockFlagsOf,
+  type Purpose,
+  planFlagsOf,
+  type UserFlag,
+  variableFlagsOf,
+} from './user-flags.ts';
+import { type VariableFiles, withAutomatic, writeVariables } from './variables.ts';
 
 export interface CliSettings {
   readonly engine: Engine;
@@ -53,21 +66,34 @@ export type ApplyResult =
 
 type Output = Pick<Invocation, 'shown' | 'rewrite'>;
 
+interface Command extends Partial<Omit<Invocation, 'args' | 'cwd' | 'hint'>> {
+  readonly args: (common: CommonFlags) => readonly string[];
+  /** What it gets of the flags in `TF_CLI_ARGS*`. */
+  readonly flags?: readonly UserFlag[];
+}
+
 /** For short commands whose output only we read: the engine collects garbage less often, and ends sooner. */
 const BRIEF = { GOGC: '400' };
 
-const versions = new Map<string, Promise<string>>();
+/** Node cannot hold a longer text. */
+const LARGEST_OUTPUT_MIB = 500;
 
-/** Asks each executable only once. */
-export function engineVersion(engine: Engine, env: Env): Promise<string> {
-  const ask = (): Promise<string> =>
-    spawnEngine(engine, {
-      args: versionArgs(),
-      cwd: scratchDirectory('version'),
-      env: { ...engineEnv(env), ...BRIEF },
-    });
-  const version = versions.get(engine.path) ?? ask().then((output) => versionIn(output) ?? 'of an unknown version');
-  versions.set(engine.path, version);
+const versions = new Map<string, string>();
+
+/** Asks in the directory that the engine will work in, because a version manager chooses by the files there. */
+export async function engineVersion(engine: Engine, env: Env, dir: string): Promise<string> {
+  const known = versions.get(`${engine.path}\0${dir}`);
+  if (known) return known;
+  let version = 'of an unknown version';
+  await spawnEngine(engine, {
+    args: versionArgs(),
+    cwd: dir,
+    env: { ...engineEnv(env), ...BRIEF, ...flagsEnv('version', []) },
+    collect: (line) => {
+      version = versionIn(line) ?? version;
+    },
+  });
+  versions.set(`${engine.path}\0${dir}`, version);
   return version;
 }
 
@@ -79,22 +105,15 @@ export function engineEnv(env: Env): Env {
 /** Runs the engine in one directory. There is one method for each command. */
 export class EngineCli {
   private readonly written: VariableFiles;
-  private readonly common: CommonFlags;
+  private engine: Engine;
   private backendEnv: Env = {};
+  private initialised = false;
+  /** What the latest plan was for, and so which of the user's variable flags count. */
+  private purpose: Purpose = 'apply';
 
   constructor(private readonly settings: CliSettings) {
-    const { engine, lockTimeout, parallelism, module, variables = [] } = settings;
-    this.written = writeVariables(variables);
-    // To apply a saved plan, OpenTofu needs all variables again. Terraform takes only the ephemeral ones.
-    const ephemeral = variables.filter(({ name }) => module?.variables.get(name)?.ephemeral);
-    const forApply = engine.kind === 'opentofu' ? this.written : writeVariables(ephemeral);
-    this.common = {
-      lockTimeout,
-      parallelism,
-      varFiles: [...this.written.files.keys()],
-      applyVarFiles: [...forApply.files.keys()],
-      evaluatesEarly: module?.evaluatesEarly ?? false,
-    };
+    this.engine = settings.engine;
+    this.written = writeVariables(settings.variables ?? []);
   }
 
   /** Whether `init` got as far as setting up the backend. */
@@ -102,63 +121,118 @@ export class EngineCli {
     return existsSync(this.backendFile);
   }
 
+  /** The version, if it can be told without starting the engine. */
+  get knownVersion(): string | undefined {
+    return versions.get(`${this.engine.path}\0${this.settings.dir}`);
+  }
+
   version(): Promise<string> {
-    return engineVersion(this.settings.engine, this.settings.env);
+    return engineVersion(this.engine, this.settings.env, this.settings.dir);
   }
 
   /**
    * Points the directory at a backend, in place of the configuration's own. The workspace must exist: `init` fails on
    * any other, and it installs the providers that this workspace's state needs.
    */
-  async init(workspace: string, backend: BackendSetup, flags: InitFlags, shown = false): Promise<void> {
-    const { dir, overlay } = this.settings;
+  async init(workspace: string, backend: BackendSetup, flags: InitFlags, output: Output = {}): Promise<void> {
+    const { dir, overlay, env, module } = this.settings;
     const override = toJson({ terraform: { backend: { [backend.type]: {} } } });
     overlay.write(join(dir, `${GENERATED}backend_override.tf.json`), override);
     for (const [path, content] of Object.entries(backend.files ?? {})) overlay.write(join(dir, path), content);
     overlay.claim(this.backendFile);
     this.backendEnv = backend.env ?? {};
     const config = scratchFile('backend.tfvars.json', toJson(backend.config, 1));
-    await this.run(workspace, initArgs(this.common, config, flags), { shown });
+    // A plan is tied to its providers, so only the `init` before a new plan may upgrade them.
+    const own = module ? initFlagsOf(env, !this.initialised && !flags.readOnlyLockFile) : [];
+    const settings = (flags.throwaway ? [] : backendConfigFlags(env)).filter(
+      ({ value = '' }) => module || value.includes('=') || isAbsolute(value),
+    );
+    const command: Command = {
+      ...output,
+      args: (common) => initArgs(common, config, flags),
+      flags: [...this.present([...variableFlagsOf(module ? env : {}, 'plan', 'apply'), ...own]), ...settings],
+    };
+    await this.run(workspace, command).catch(async (error) => {
+      if (module || this.hasBackend || !(await this.leaveVersionManager())) throw error;
+      await this.run(workspace, command);
+    });
+    this.initialised = true;
   }
 
   /** The text comes from `plan` itself, because each `show` starts every provider. */
   async plan(workspace: string, flags: PlanFlags, output: Output = {}): Promise<{ file: string; text: string }> {
-    const file = scratchPath('plan');
-    return { file, text: planTextIn(await this.run(workspace, planArgs(this.common, file, flags), output)) };
+    const [{ env }, file] = [this.settings, scratchPath('plan')];
+    const purpose = flags.twins ? 'twins' : flags.destroy ? 'destroy' : 'apply';
+    if (!flags.twins) assertUserFlags(env, purpose);
+    this.purpose = flags.destroy ? 'destroy' : 'apply';
+    const [text, own] = [new PlanText(), planFlagsOf(env, purpose)];
+    await this.run(workspace, {
+      ...output,
+      args: (common) => planArgs(common, file, flags),
+      flags: flags.twins ? this.present(own) : own,
+      collect: (line, continued) => text.add(line, continued),
+    });
+    return { file, text: text.text };
   }
 
   async show(workspace: string, planFile: string): Promise<{ json: PlanJson; jsonFile: string }> {
     const jsonFile = scratchPath('plan.json');
-    await this.run(workspace, showArgs(this.common, planFile), { into: jsonFile, env: BRIEF });
-    const json = parseJson<PlanJson>(readFileSync(jsonFile, 'utf8'));
-    assertSupportedVersion(this.settings.engine.kind, json.terraform_version);
+    await this.runWithVariables(workspace, { args: () => showArgs(planFile), into: jsonFile, env: BRIEF });
+    const output = readOutput(jsonFile, "The plan's JSON");
+    const text = planJsonIn(output);
+    if (text === undefined) {
+      throw new Failure(
+        `"${this.engine.path} show -json" printed no plan. A wrapper must pass on the engine's output.`,
+      );
+    }
+    if (text.length < output.length) writeFileSync(jsonFile, text);
+    const json = parseJson<PlanJson>(text);
+    assertSupportedVersion(this.engine.kind, json.terraform_version);
+    versions.set(`${this.engine.path}\0${this.settings.dir}`, json.terraform_version);
     return { json, jsonFile };
   }
 
   /** `file` is for a plan that carries out a part of the cleared one, such as running its provisioners. */
   async apply(workspace: string, plan: Cleared, file = plan.file, rewrite?: Output['rewrite']): Promise<ApplyResult> {
     if (!file) return { kind: 'done' };
-    const errored = join(this.settings.dir, 'errored.tfstate');
-    this.settings.overlay.claim(errored);
+    const { dir, overlay, env, module } = this.settings;
+    const errored = join(dir, 'errored.tfstate');
+    overlay.claim(errored);
+    this.purpose = plan.intent === 'destroy' ? 'destroy' : 'apply';
+    const twins = file !== plan.file;
+    // Before 1.10 no engine takes variables with a saved plan, though OpenTofu needs them to decrypt it.
+    const old = isBefore(await this.version(), '1.10');
+    const variables = old ? { flags: [], files: [] } : this.variablesForApply(Boolean(plan.stored) && !twins);
+    const command: Command = {
+      args: (common) => applyArgs(common, file, variables.files),
+      flags: [...applyFlagsOf(env, twins ? 'twins' : this.purpose), ...variables.flags],
+      shown: true,
+      rewrite,
+    };
     try {
-      await this.run(workspace, applyArgs(this.common, file), { shown: true, rewrite });
+      const decrypts = old && (module?.encrypts || env.TF_ENCRYPTION);
+      await (decrypts ? this.runWithVariables(workspace, command) : this.run(workspace, command));
       return { kind: 'done' };
     } catch (error) {
       if (!(error instanceof EngineFailure)) return { kind: 'refused', error };
-      const erroredState = existsSync(errored) ? readFileSync(errored, 'utf8') : error.dumpedState;
+      const written = statSync(errored, { throwIfNoEntry: false })?.isFile();
+      const erroredState = error.dumpedState ?? (written ? readFileSync(errored, 'utf8') : undefined);
       const began = erroredState !== undefined || error.outcome.kind === 'failed';
       return began ? { kind: 'failed', error, erroredState } : { kind: 'refused', error };
     }
   }
 
   async untaint(workspace: string, address: string): Promise<void> {
-    await this.run(workspace, untaintArgs(this.common, address));
+    await this.runWithVariables(workspace, {
+      args: (common) => untaintArgs(common, address),
+      flags: this.lockFlags('untaint'),
+    });
   }
 
   /** Some backends create a workspace when it is read, so the caller must know that it exists. */
   async pull(workspace: string, env?: Env): Promise<string> {
     try {
-      return await this.capture(workspace, pullArgs(this.common), env);
+      return stateIn(await this.capture(workspace, pullArgs(), env));
     } catch (error) {
       throw outcomeIn(error)?.kind === 'encrypted state' ? new EncryptedState(workspace) : error;
     }
@@ -168,15 +242,19 @@ export class EngineCli {
   async push(
     workspace: string,
     state: string,
-    { force = false, lockTimeout = this.common.lockTimeout, env = {} as Env } = {},
+    { force = false, lockTimeout, env }: { force?: boolean; lockTimeout?: number; env?: Env } = {},
   ): Promise<void> {
     const file = scratchFile('push.tfstate', state);
-    await this.run(workspace, pushArgs({ ...this.common, lockTimeout }, file, force), { env });
+    await this.runWithVariables(workspace, {
+      args: (common) => pushArgs({ ...common, lockTimeout: lockTimeout ?? common.lockTimeout }, file, force),
+      flags: this.lockFlags('state push'),
+      env,
+    });
     rmSync(file);
   }
 
   async unlock(workspace: string, lockId: string): Promise<void> {
-    await this.run(workspace, unlockArgs(lockId));
+    await this.runWithVariables(workspace, { args: () => unlockArgs(lockId) });
   }
 
   async listWorkspaces(): Promise<string[]> {
@@ -185,7 +263,11 @@ export class EngineCli {
 
   /** Unless forced, the engine refuses while the workspace holds resources. */
   async deleteWorkspace(workspace: string, { force = false, env = {} as Env } = {}): Promise<void> {
-    await this.run('default', deleteWorkspaceArgs(this.common, workspace, force), { env });
+    await this.runWithVariables('default', {
+      args: (common) => deleteWorkspaceArgs(common, workspace, force),
+      flags: this.lockFlags('workspace delete'),
+      env,
+    });
   }
 
   /** The engine copies the backend's settings, credentials included, into this file. */
@@ -193,39 +275,105 @@ export class EngineCli {
     return join(this.settings.dir, '.terraform/terraform.tfstate');
   }
 
+  /** Our own workspaces, which only a directory with no configuration touches, always keep their locking. */
+  private lockFlags(command: string): UserFlag[] {
+    return this.settings.module ? lockFlagsOf(this.settings.env, command) : [];
+  }
+
+  /** The job that applies a stored plan need not mount the variables files of the job that made it. */
+  private present(flags: readonly UserFlag[]): UserFlag[] {
+    return flags.filter(({ name, value = '' }) => name !== 'var-file' || existsSync(resolve(this.settings.dir, value)));
+  }
+
+  /** OpenTofu needs all variables again. Terraform needs the ephemeral ones, and checks any others against the plan. */
+  private variablesForApply(stored: boolean): { flags: UserFlag[]; files: string[] } {
+    const { env, module, variables = [] } = this.settings;
+    const flags = this.present(variableFlagsOf(env, ...(stored ? [] : ['plan']), this.purpose));
+    const all = this.engine.kind === 'opentofu' || (flags.length > 0 && !stored);
+    const ephemeral = variables.filter(({ name }) => module?.variables.get(name)?.ephemeral);
+    return { flags, files: [...(all ? this.written : writeVariables(ephemeral)).files.keys()] };
+  }
+
+  /** A version manager's shim may not start where no file names a version. Bookkeeping can use any engine on PATH. */
+  private async leaveVersionManager(): Promise<boolean> {
+    const { env, dir } = this.settings;
+    const starts = (engine: Engine): Promise<boolean> => engineVersion(engine, env, dir).then(Boolean, () => false);
+    if (await starts(this.engine)) return false;
+    for (const other of otherEngines(this.engine, env.PATH)) {
+      if (!(await starts(other))) continue;
+      this.engine = other;
+      return true;
+    }
+    return false;
+  }
+
   /** Goes through a file, for output that is data and can be large. */
   private async capture(workspace: string, args: readonly string[], env?: Env): Promise<string> {
     const into = scratchPath('output');
-    await this.run(workspace, args, { into, env });
-    const text = readFileSync(into, 'utf8');
+    await this.runWithVariables(workspace, { args: () => args, into, env });
+    const text = readOutput(into, `The state of "${workspace}"`);
     rmSync(into);
     return text;
   }
 
-  private run(workspace: string, args: readonly string[], options: Partial<Invocation> = {}): Promise<string> {
-    const { engine, dir, env, lockTimeout } = this.settings;
-    const invocation: Invocation = {
-      ...options,
-      args,
-      cwd: dir,
-      env: {
-        ...env,
-        ...this.written.env,
-        ...this.backendEnv,
-        ...options.env,
-        TF_WORKSPACE: workspace,
-        TF_DATA_DIR: undefined,
-      },
-      rewrite: (line, stream) => {
-        if (options.shown && kindOfLine(line) === 'waiting for lock') {
-          log.line(`Waiting up to ${lockTimeout / 1000}s (lock_timeout) for the lock on the state...`);
-          return undefined;
-        }
-        const named = [...this.written.files].reduce((text, [path, name]) => text.replaceAll(path, name), line);
-        return options.rewrite ? options.rewrite(named, stream) : named;
-      },
+  /** For a command that may need the variables, and cannot be relied on to take them as flags. */
+  private runWithVariables(workspace: string, command: Command): Promise<void> {
+    const { dir, env, module } = this.settings;
+    const flags = module ? this.present(variableFlagsOf(env, 'init', 'plan', this.purpose)) : [];
+    const valuesOf = (name: string): string[] => flags.flatMap((flag) => (flag.name === name && flag.value) || []);
+    const single = valuesOf('var').map((text) => `TF_VAR_${text}`.split(/=(.*)/s));
+    const files = [...valuesOf('var-file').map((file) => resolve(dir, file)), ...this.written.files.keys()];
+    return withAutomatic(dir, files, () =>
+      this.run(workspace, { ...command, env: { ...Object.fromEntries(single), ...command.env } }),
+    );
+  }
+
+  private run(workspace: string, { flags = [], ...command }: Command): Promise<void> {
+    const { dir, env, lockTimeout, parallelism } = this.settings;
+    // The engine puts the user's flags before ours, and takes the last of each. So we leave out what they set.
+    const own = (name: string): UserFlag | undefined => flags.findLast((flag) => flag.name === name);
+    const timeout = own('lock-timeout');
+    const args = command.args({
+      lockTimeout: timeout ? undefined : lockTimeout,
+      parallelism: own('parallelism') ? undefined : parallelism,
+      varFiles: [...this.written.files.keys()],
+    });
+    const name = args.slice(0, args[0] === 'state' || args[0] === 'workspace' ? 2 : 1).join(' ');
+    const sources = [...new Set(flags.map(({ variable }) => variable))];
+    const wait = timeout ? `${timeout.value} (${timeout.variable})` : `${lockTimeout / 1000}s (lock_timeout)`;
+
+    const attempt = (): Promise<void> => {
+      // The engine waits for the lock before it prints its first blank line. After that, such words are a user's.
+      let starting = command.shown;
+      return spawnEngine(this.engine, {
+        ...command,
+        args,
+        cwd: dir,
+        env: {
+          ...env,
+          ...this.written.env,
+          ...this.backendEnv,
+          ...command.env,
+          ...flagsEnv(name, flags),
+          TF_WORKSPACE: workspace,
+          TF_DATA_DIR: undefined,
+        },
+        hint: sources.length > 0 ? `\nIt ran with flags from ${sources.join(' and ')}.` : undefined,
+        rewrite: (line, stream) => {
+          if (starting && stream === 'stdout') {
+            starting = line !== '';
+            if (kindOfLine(line) === 'waiting for lock') {
+              log.line(`Waiting up to ${wait} for the lock on the state...`);
+              return undefined;
+            }
+          }
+          let named = line;
+          for (const [path, known] of this.written.files) named = named.replaceAll(path, known);
+          return command.rewrite ? command.rewrite(named, stream) : named;
+        },
+      });
     };
-    return pRetry(() => spawnEngine(engine, invocation), {
+    return pRetry(attempt, {
       retries: 8,
       minTimeout: 100,
       maxTimeout: 2000,
@@ -233,4 +381,9 @@ export class EngineCli {
       shouldRetry: (error) => outcomeIn(error)?.kind === 'race',
     });
   }
+}
+
+function readOutput(file: string, what: string): string {
+  if (statSync(file).size <= LARGEST_OUTPUT_MIB * 2 ** 20) return readFileSync(file, 'utf8');
+  throw new Failure(`${what} is larger than ${LARGEST_OUTPUT_MIB} MiB. Split the configuration into smaller ones.`);
 }

@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
 import which from 'which';
-import { COMMANDS, ENGINE_NAMES, type EngineKind } from '../model/engine.ts';
+import { COMMANDS, ENGINE_NAMES, type EngineKind, isBefore } from '../model/engine.ts';
 import { Failure } from '../runtime/failure.ts';
+
+const OLDEST = '1.5.7';
 
 export interface Engine {
   readonly kind: EngineKind;
@@ -24,8 +26,13 @@ export function findEngine(kind: EngineKind, given: string | undefined, searchPa
   );
 }
 
+/** The other executables of this kind on PATH. */
+export function otherEngines({ kind, path: own }: Engine, searchPath?: string): Engine[] {
+  const paths = which.sync(COMMANDS[kind], { path: searchPath, nothrow: true, all: true }) ?? [];
+  return paths.map((path) => ({ kind, path: resolve(path) })).filter(({ path }) => path !== own);
+}
+
 export function assertSupportedVersion(kind: EngineKind, version: string): void {
-  const [major = 0, minor = 0] = version.split('.').map(Number);
-  if (major > 1 || (major === 1 && minor >= 7)) return;
-  throw new Failure(`${ENGINE_NAMES[kind]} ${version} is too old: 1.7 or later is needed.`);
+  if (!isBefore(version, OLDEST)) return;
+  throw new Failure(`${ENGINE_NAMES[kind]} ${version} is too old: ${OLDEST} or later is needed.`);
 }

@@ -1,4 +1,6 @@
 // What the engine's text means. No other file matches its wording.
+// That text also holds what users wrote, at the start of a line too. So we go by where a line stands, and in doubt a
+// command simply failed: users' text can hide a hint, but never make one up.
 import { stripVTControlCharacters } from 'node:util';
 
 export interface StateLock {
@@ -13,17 +15,25 @@ export type Outcome =
   /** It lost a race that `-lock-timeout` does not cover, and can simply run again. */
   | { readonly kind: 'race' }
   | { readonly kind: 'stale plan' }
+  | { readonly kind: 'bad flags' }
   | { readonly kind: 'encrypted state' }
   | { readonly kind: 'failed' };
 
+export type Stream = 'stdout' | 'stderr';
 export type LineKind = 'waiting for lock' | 'progress' | 'creating' | 'other';
+
+/** A provisioner's output has ` (local-exec)` after the address, and a key is quoted. So neither passes for progress. */
+const ADDRESS = String.raw`(?:[\p{L}\p{N}_.-]|\[\d+\]|\["(?:[^"\\]|\\.)*"\])+`;
+const about = (what: string): RegExp => new RegExp(`^${ADDRESS}(?: \\(deposed object \\w+\\))?: (?:${what})`, 'u');
 
 const LINES: readonly [LineKind, RegExp][] = [
   ['waiting for lock', /^Acquiring state lock\. This may take/],
-  ['progress', /^\S.*: (Refreshing state|Preparing import|Reading|Still (reading|opening)|Opening|Closing)\.\.\./],
-  ['progress', /^(\S.*: (Read|Opening|Closing) complete|Releasing state lock)/],
-  ['creating', /^\S.*: (Creating|Still creating)\.\.\./],
+  ['progress', about('(Refreshing state|Preparing import|Reading|Still (reading|opening)|Opening|Closing)\\.{3}')],
+  ['progress', about('(Read|Opening|Closing) complete')],
+  ['progress', /^Releasing state lock\./],
+  ['creating', about('(Creating|Still creating)\\.{3}')],
 ];
+const CREATED = about('Creation complete after ');
 
 /**
  * The known races: creating a workspace takes a lock that the engine does not wait for, and on pg all workspaces share
@@ -31,46 +41,150 @@ const LINES: readonly [LineKind, RegExp][] = [
  * before it has read who held it.
  */
 const RACE = /failed to lock (\w+ )?state|pq: (duplicate key value|\w+ "\S+" already exists)/i;
+const WORKING = /^\S.*: [A-Z][a-z ]+\.\.\.|^\{"@level".*"type":"apply_/;
+/** Every diagnostic that can hold users' text says where in the configuration it comes from. */
+const LOCATION = /^(\u2502 )? {2}(on \S.* line \d+|with \S)/;
+const ERROR = /^(?:\u2502 )?Error: (.*)/;
+const STATE_START = /\{\s*"(?:version": ?\d+,\s*"terraform_version|serial": ?\d+,\s*"lineage)"/;
 
-export function outcomeOf(stdout: string, stderr: string): Outcome {
-  if (/^\S.*: [A-Z][a-z ]+\.\.\./m.test(stripVTControlCharacters(stdout)) && !isLocked(stderr))
-    return { kind: 'failed' };
-  if (isLocked(stderr)) {
-    const lock = lockIn(stderr);
-    return lock ? { kind: 'locked', lock } : { kind: 'race' };
+/** Enough of a line to tell its kind. */
+const HEAD = 4096;
+const KEPT_ERRORS = 64 * 1024;
+
+/** Follows the output of one command, in bounded memory, to tell why it failed. */
+export class OutcomeReader {
+  private worked = false;
+  private located = false;
+  private errorCount = 0;
+  private firstError = '';
+  private tail = '';
+  private unsaved = false;
+
+  constructor(private readonly applies: boolean) {}
+
+  /** Whether any error has been printed. Until then, standard error holds nothing from the configuration. */
+  get sawError(): boolean {
+    return this.errorCount > 0;
   }
-  if (/^(\u2502 )?Error: Saved plan (is stale|does not match)/m.test(stderr)) return { kind: 'stale plan' };
-  if (RACE.test(stderr)) return { kind: 'race' };
-  return { kind: /is encrypted/.test(stderr) ? 'encrypted state' : 'failed' };
+
+  /** Whether the engine says that it could not write the state. */
+  get stateUnsaved(): boolean {
+    return this.unsaved;
+  }
+
+  see(line: string, stream: Stream): void {
+    if (stream === 'stdout') {
+      this.worked ||= WORKING.test(headOf(line));
+      return;
+    }
+    const plain = headOf(line);
+    const summary = ERROR.exec(plain)?.[1];
+    if (summary !== undefined && this.errorCount++ === 0) this.firstError = summary;
+    this.unsaved ||= summary === 'Failed to persist state to backend';
+    this.located ||= LOCATION.test(plain);
+    this.tail += `${plain}\n`;
+    if (this.tail.length > 2 * KEPT_ERRORS) this.tail = this.tail.slice(-KEPT_ERRORS);
+  }
+
+  /** Users' text only ever follows the summary of a real error, so a summary counts only if it is the only one. */
+  get outcome(): Outcome {
+    if (this.worked || this.errorCount > 1) return { kind: 'failed' };
+    const { firstError: summary, tail } = this;
+    if (/^(Can't (change|set) variable|Mismatch between input and plan|Failed to parse command-line)/.test(summary)) {
+      return { kind: 'bad flags' };
+    }
+    if (this.located) return { kind: 'failed' };
+    if (summary.startsWith('Error acquiring the state lock')) {
+      const lock = lockIn(tail.slice(tail.indexOf(summary)));
+      return lock ? { kind: 'locked', lock } : { kind: 'race' };
+    }
+    if (/^Saved plan (is stale|does not match)/.test(summary)) return { kind: 'stale plan' };
+    if (this.applies && !/^(Failed to load|error loading) state/i.test(summary)) return { kind: 'failed' };
+    if (RACE.test(tail)) return { kind: 'race' };
+    return { kind: /is encrypted/.test(tail) ? 'encrypted state' : 'failed' };
+  }
+}
+
+/** The most that is kept of a plan's text, in characters. */
+export const LONGEST_PLAN_TEXT = 8 * 1024 * 1024;
+
+/** Collects the part of the output of `plan` that a reviewer reads. Progress comes before it, so no later line is dropped. */
+export class PlanText {
+  private readonly parts: string[] = [];
+  private size = 0;
+  private afterBlank = false;
+  private begun = false;
+
+  /** `continued` marks a later piece of a very long line. */
+  add(line: string, continued = false): void {
+    if (this.size > LONGEST_PLAN_TEXT) return;
+    if (!this.begun && !continued) {
+      const blank = headOf(line).trim() === '';
+      if (kindOfLine(line) !== 'other' || (blank && this.size === 0)) {
+        this.afterBlank = blank;
+        return;
+      }
+      this.begun = this.afterBlank && !blank;
+      this.afterBlank = blank;
+    }
+    this.size += line.length + 1;
+    // A piece of a line could end inside a secret that only the plan's JSON will reveal.
+    if (this.size > LONGEST_PLAN_TEXT && continued) this.parts.pop();
+    if (this.size > LONGEST_PLAN_TEXT) return;
+    this.parts.push(continued ? this.parts.pop() + line : line);
+  }
+
+  get text(): string {
+    const last = this.parts.at(-1) ?? '';
+    const text = (/^Releasing state lock\./.test(headOf(last)) ? this.parts.slice(0, -1) : this.parts).join('\n');
+    const cut = `\n\nCut here, after ${LONGEST_PLAN_TEXT / 2 ** 20} MiB. The rest is in the build log, and every change is in summary.json.`;
+    return text.trimEnd() + (this.size > LONGEST_PLAN_TEXT ? cut : '');
+  }
 }
 
 export function kindOfLine(line: string): LineKind {
-  const plain = stripVTControlCharacters(line);
+  const plain = headOf(line);
   return LINES.find(([, pattern]) => pattern.test(plain))?.[0] ?? 'other';
-}
-
-/** The part of the output of `plan` that a reviewer reads. */
-export function planTextIn(output: string): string {
-  const lines = output.split('\n').filter((line) => kindOfLine(line) === 'other');
-  const first = lines.findIndex((line) => stripVTControlCharacters(line).trim() !== '');
-  return lines.slice(first).join('\n').trimEnd();
 }
 
 /** Rewords "Creation complete after 2s [id=…]" for an instance that was only provisioned. */
 export function asProvisioned(line: string): string {
+  if (!CREATED.test(headOf(line))) return line;
   return line.replace(/: Creation complete (after \w+).*?(?=\p{Cc}|$)/u, ': Provisioned $1');
 }
 
+/** The listing starts with `default`, which is selected, and ends at a blank line. A wrapper may print around it. */
 export function workspacesIn(output: string): string[] {
-  return output.split('\n').flatMap((line) => /^[* ] (\S+)$/.exec(line)?.[1] ?? []);
+  const lines = output.slice(Math.max(0, output.search(/\* default\r?$/m))).split(/\r?\n/);
+  const names = lines.map((line) => /^[* ] (\S+)$/.exec(line)?.[1] ?? '');
+  return names.slice(0, [...names, ''].indexOf(''));
+}
+
+/** The output of `state pull`, without what a wrapper prints around it. It is empty if there is no state. */
+export function stateIn(output: string): string {
+  // What looks like a state in an unknown layout is handed on whole, so that it is never taken for no state.
+  return documentIn(output, STATE_START) ?? (output.includes('"lineage"') ? output : '');
+}
+
+/** The output of `show -json`, without what a wrapper prints around it. */
+export function planJsonIn(output: string): string | undefined {
+  return documentIn(output, /\{\s*"format_version"/);
 }
 
 export function versionIn(output: string): string | undefined {
   return /"terraform_version":\s*"([^"]+)"/.exec(output)?.[1];
 }
 
-function isLocked(stderr: string): boolean {
-  return /^(\u2502 )?Error: Error acquiring the state lock/m.test(stderr);
+/** The engine prints JSON either on one line, or indented with the closing brace in the first column. */
+function documentIn(output: string, opening: RegExp): string | undefined {
+  const start = output.search(opening);
+  if (start < 0) return undefined;
+  const last = /\s/.test(output.charAt(start + 1)) ? output.indexOf('\n}', start) + 1 : start;
+  return output.slice(start, output.indexOf('\n', last) + 1 || undefined);
+}
+
+function headOf(line: string): string {
+  return stripVTControlCharacters(line.slice(0, HEAD));
 }
 
 function lockIn(stderr: string): StateLock | undefined {

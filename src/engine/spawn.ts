@@ -1,21 +1,23 @@
 import { closeSync, openSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename } from 'node:path';
-import { createInterface } from 'node:readline';
-import type { Readable } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
 import { execa } from 'execa';
 import { atExit } from '../concourse/clean-up.ts';
+import { eachLine } from '../concourse/lines.ts';
 import { log } from '../concourse/log.ts';
 import type { Env } from '../model/engine.ts';
 import { Failure } from '../runtime/failure.ts';
 import { interruption } from '../runtime/interrupt.ts';
-import { DiagnosticsFilter } from '../secrets/diagnostics.ts';
+import { PrintedState, QuotedVariables } from '../secrets/diagnostics.ts';
 import type { Engine } from './find.ts';
-import { type Outcome, outcomeOf } from './outcome.ts';
+import { type Outcome, OutcomeReader, type Stream } from './outcome.ts';
+import { interruptEngine, killGroup } from './processes.ts';
 
 /** Concourse kills a step 10 s after it asks it to stop. The second interrupt cancels what is still in flight. */
 const SECOND_INTERRUPT_MS = 7000;
+/** Of a silent command's errors, the last this many characters go into the message. */
+const LONGEST_MESSAGE = 64 * 1024;
 
 export interface Invocation {
   readonly args: readonly string[];
@@ -26,7 +28,11 @@ export interface Invocation {
   /** Sends standard output to this file. */
   readonly into?: string;
   /** Changes a line before it is logged, or drops it. */
-  readonly rewrite?: (line: string, stream: 'stdout' | 'stderr') => string | undefined;
+  readonly rewrite?: (line: string, stream: Stream) => string | undefined;
+  /** Takes each line of standard output that is not dropped. */
+  readonly collect?: (line: string, continued: boolean) => void;
+  /** Added to the message if the command fails. */
+  readonly hint?: string;
 }
 
 export class EngineFailure extends Failure {
@@ -45,9 +51,9 @@ export function outcomeIn(error: unknown): Outcome | undefined {
   return error instanceof EngineFailure ? error.outcome : undefined;
 }
 
-/** The one place that starts the engine. Resolves to its standard output. */
-export async function spawnEngine(engine: Engine, invocation: Invocation): Promise<string> {
-  const { args, cwd, shown = false, into, rewrite = (line) => line } = invocation;
+/** The one place that starts the engine. */
+export async function spawnEngine(engine: Engine, invocation: Invocation): Promise<void> {
+  const { args, cwd, shown = false, into, hint = '' } = invocation;
   if (shown) interruption.throwIfAborted();
   const file = into === undefined ? undefined : openSync(into, 'w', 0o600);
   const child = execa(engine.path, args, {
@@ -62,58 +68,84 @@ export async function spawnEngine(engine: Engine, invocation: Invocation): Promi
   });
   if (file !== undefined) closeSync(file);
 
-  const diagnostics = new DiagnosticsFilter();
-  const [stdout, stderr] = [[], []] as [string[], string[]];
-  const keep = (lines: string[], line: string | undefined): void => {
-    const text = line === undefined ? undefined : rewrite(line, lines === stdout ? 'stdout' : 'stderr');
-    if (text === undefined) return;
-    lines.push(text);
-    if (shown) log.line(text);
-  };
-  const warnings = new DiagnosticsFilter(false);
-  const reading = Promise.all([
-    eachLine(child.stdout, (line) => keep(stdout, warnings.pass(line))),
-    eachLine(child.stderr, (line) => keep(stderr, diagnostics.pass(line))),
-  ]);
+  const output = new Output(invocation);
+  const reading = Promise.all([output.read(child.stdout, 'stdout'), output.read(child.stderr, 'stderr')]);
 
+  const { pid } = child;
   let running = true;
   let timer: NodeJS.Timeout | undefined;
   const stop = (): void => {
-    child.kill('SIGINT');
-    timer = setTimeout(() => child.kill('SIGINT'), SECOND_INTERRUPT_MS);
+    if (!pid) return;
+    interruptEngine(pid, args);
+    timer = setTimeout(() => interruptEngine(pid, args), SECOND_INTERRUPT_MS);
   };
   if (shown) interruption.addEventListener('abort', stop);
-  atExit(() => running && killGroup(child.pid));
+  atExit(() => running && pid && killGroup(pid));
   const [result] = await Promise.all([child, reading]);
   running = false;
   interruption.removeEventListener('abort', stop);
   clearTimeout(timer);
-  if (timer) killGroup(child.pid);
-  if (!result.failed) return stdout.join('\n');
+  if (timer && pid) killGroup(pid);
+  if (!result.failed) return;
   // An abort's signal can kill an engine that is just starting and is still in our process group. Run it again.
   if (!shown && interruption.aborted && result.signal === 'SIGTERM') return spawnEngine(engine, invocation);
 
-  const errors = stripVTControlCharacters(stderr.join('\n')).trim();
   const command = [basename(engine.path), ...args.slice(0, 2).filter((word) => /^[a-z][a-z-]*$/.test(word))].join(' ');
   const ending = result.signal ?? result.code ?? `exit code ${result.exitCode}`;
-  const message = `"${command}" failed (${ending})${shown ? '. Its output above says why.' : `:\n${errors}`}`;
-  throw new EngineFailure(message, outcomeOf(stdout.join('\n'), errors), diagnostics.dumpedState);
+  const message = `"${command}" failed (${ending})${shown ? '. Its output above says why.' : `:\n${output.errors}`}`;
+  const { reader, state } = output;
+  throw new EngineFailure(
+    message + hint,
+    result.signal ? { kind: 'failed' } : reader.outcome,
+    reader.stateUnsaved ? state.text : undefined,
+  );
 }
 
-async function eachLine(stream: Readable | null, take: (line: string) => void): Promise<void> {
-  if (!stream) return;
-  const lines = createInterface({ input: stream, crlfDelay: Number.POSITIVE_INFINITY }).on('line', take);
-  await new Promise((resolve) => {
-    lines.once('close', resolve);
-    stream.once('close', resolve);
-  });
-}
+/** Passes one command's output on, and keeps only what explains a failure. */
+class Output {
+  readonly reader: OutcomeReader;
+  readonly state = new PrintedState();
+  private readonly applies: boolean;
+  private kept = '';
 
-/** Kills the processes that an interrupted engine has left running. */
-function killGroup(pid: number | undefined): void {
-  try {
-    if (pid) process.kill(-pid, 'SIGKILL');
-  } catch {
-    // Nothing was left.
+  constructor(private readonly invocation: Invocation) {
+    this.applies = invocation.args[0] === 'apply';
+    this.reader = new OutcomeReader(this.applies);
+  }
+
+  get errors(): string {
+    return stripVTControlCharacters(this.kept).trim();
+  }
+
+  read(from: AsyncIterable<Buffer> | null, stream: Stream): Promise<void> {
+    const quoted = new QuotedVariables();
+    const mayBeState = (): boolean => this.applies && stream === 'stderr' && !this.reader.sawError;
+    let hidden = false;
+    const take = (given: string, continued: boolean): void => {
+      for (const line of mayBeState() && !continued ? this.state.pass(given) : [given]) {
+        if (!continued) {
+          this.reader.see(line, stream);
+          hidden = quoted.holds(line);
+        }
+        if (!hidden) this.pass(line, stream, continued);
+      }
+    };
+    return eachLine(from, take, (start) => mayBeState() && this.state.wants(start));
+  }
+
+  private pass(line: string, stream: Stream, continued: boolean): void {
+    const { rewrite, shown, collect } = this.invocation;
+    const text = rewrite ? rewrite(line, stream) : line;
+    if (text === undefined) return;
+    if (stream === 'stdout') collect?.(text, continued);
+    if (shown) log.line(text);
+    else if (stream === 'stderr') this.keep(text);
+  }
+
+  /** Whole lines are dropped, so that no secret is cut in two. */
+  private keep(line: string): void {
+    this.kept += `${line}\n`;
+    if (this.kept.length <= 2 * LONGEST_MESSAGE) return;
+    this.kept = this.kept.slice(this.kept.indexOf('\n', this.kept.length - LONGEST_MESSAGE) + 1);
   }
 }

@@ -1,3 +1,6 @@
+import { rmSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { GENERATED } from '../inputs/overlay.ts';
 import { type Assignment, winners } from '../model/variables.ts';
 import { scratchFile } from '../runtime/scratch.ts';
 
@@ -28,4 +31,24 @@ export function writeVariables(assignments: readonly Assignment[]): VariableFile
   for (const [file, lines] of hcl) files.set(scratchFile('file.tfvars', `${lines.join('\n')}\n`), file);
   const fromEnv = assignments.filter(({ form }) => form === 'env');
   return { files, env: Object.fromEntries(fromEnv.map(({ name, text }) => [`TF_VAR_${name}`, text])) };
+}
+
+let links = 0;
+
+/**
+ * Runs `work` while these files are automatic variables files of `dir`. Module sources and encryption settings can use
+ * variables, so any command may need them. Which commands take `-var-file` differs from one version to the next.
+ */
+export async function withAutomatic<T>(dir: string, files: readonly string[], work: () => Promise<T>): Promise<T> {
+  const paths: string[] = [];
+  try {
+    for (const file of files) {
+      const name = `${GENERATED}${String(++links).padStart(6, '0')}.auto.tfvars${file.endsWith('.json') ? '.json' : ''}`;
+      symlinkSync(file, join(dir, name));
+      paths.push(join(dir, name));
+    }
+    return await work();
+  } finally {
+    for (const path of paths) rmSync(path, { force: true });
+  }
 }

@@ -1,12 +1,17 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { typeOf } from '../backends/registry.ts';
+import { log } from '../concourse/log.ts';
 import type { RootModule } from '../config/root-module.ts';
 import type { InitFlags } from '../engine/args.ts';
 import { type CliSettings, EngineCli } from '../engine/cli.ts';
+import type { Invocation } from '../engine/spawn.ts';
 import type { BackendSetup, EngineKind } from '../model/engine.ts';
 import { parseState, type State } from '../model/state.ts';
 import { scratchDirectory } from '../runtime/scratch.ts';
 import type { Environment } from './environment.ts';
+
+const MOST_HELD_LINES = 100;
 
 export interface WorkingDirectorySettings extends CliSettings {
   readonly module: RootModule;
@@ -41,7 +46,7 @@ export class WorkingDirectory {
     const { environment } = this;
     const workspace = (await environment.exists()) ? this.workspace : 'default';
     // Test the server's conditional writes while `init` runs, to hide the latency.
-    await Promise.all([this.init(workspace, this.settings.backend), environment.backend.store.probe?.()]);
+    await Promise.all([this.initBackend(workspace), environment.backend.store.probe?.()]);
     environment.useEngine(this.cli);
   }
 
@@ -54,10 +59,11 @@ export class WorkingDirectory {
     // An engine that encrypts refuses to read a plain state from a backend, but it does push one.
     const pushed = state !== undefined && this.settings.encryptsState && !state.includes('"encrypted_data"');
     if (state !== undefined && !pushed) writeFileSync(join(own, 'terraform.tfstate'), state);
-    await this.init(this.workspace, {
-      type: 'local',
-      config: { path: join(dir, 'terraform.tfstate'), workspace_dir: dir },
-    });
+    await this.init(
+      this.workspace,
+      { type: 'local', config: { path: join(dir, 'terraform.tfstate'), workspace_dir: dir } },
+      { throwaway: true },
+    );
     if (pushed) await this.cli.push(this.workspace, state);
   }
 
@@ -72,14 +78,46 @@ export class WorkingDirectory {
     return parseState(await this.cli.pull(this.workspace), this.envName);
   }
 
-  private async init(workspace: string, backend: BackendSetup): Promise<void> {
+  /** How many resource instances the `default` workspace holds, if that is another one than ours and can be read. */
+  async instancesInDefault(): Promise<number> {
+    if (this.workspace === 'default') return 0;
+    const state = await this.environment.backend.states.read('default').catch(() => undefined);
+    return state?.instances.length ?? 0;
+  }
+
+  /** An older engine has other settings. Its version is asked for only if `init` fails, so that others pay nothing. */
+  private async initBackend(workspace: string): Promise<void> {
+    const { backend, env } = this.settings;
+    const { forEngine } = typeOf(backend);
+    const setupFor = (version: string): BackendSetup | undefined => forEngine?.(backend, this.engine, version, env);
+    const known = this.cli.knownVersion;
+    if (known || !forEngine) return this.init(workspace, (known && setupFor(known)) || backend);
+
+    // Errors are held back, as they may be about settings that we chose.
+    const held: string[] = [];
+    const rewrite: Invocation['rewrite'] = (line, stream) =>
+      stream === 'stderr' && !this.initialised && held.length < MOST_HELD_LINES ? void held.push(line) : line;
+    try {
+      await this.init(workspace, backend, { rewrite });
+    } catch (error) {
+      const version = this.cli.hasBackend ? undefined : await this.cli.version().catch(() => undefined);
+      const older = version && setupFor(version);
+      if (!older) throw error;
+      held.length = 0;
+      await this.init(workspace, older);
+    } finally {
+      for (const line of held) log.line(line);
+    }
+  }
+
+  private async init(
+    workspace: string,
+    backend: BackendSetup,
+    { throwaway, rewrite }: Pick<InitFlags, 'throwaway'> & Pick<Invocation, 'rewrite'> = {},
+  ): Promise<void> {
     const [{ initFlags }, first] = [this.settings, !this.initialised];
+    const flags = first ? initFlags : { pluginDir: initFlags.pluginDir, getModules: false };
+    await this.cli.init(workspace, backend, { ...flags, throwaway }, { shown: first, rewrite });
     this.initialised = true;
-    await this.cli.init(
-      workspace,
-      backend,
-      first ? initFlags : { pluginDir: initFlags.pluginDir, getModules: false },
-      first,
-    );
   }
 }

@@ -19,7 +19,7 @@ case "$code $report" in
   '127 '*) echo 'Note: cloud-init is not installed, so there is nothing to wait for.'; exit 0 ;;
   '124 '*) echo "cloud-init did not finish in time ($limit)."; exit 1 ;;
 esac
-if [ "$code" -gt 128 ]; then exit "$code"; fi
+if [ "$code" -gt 128 ]; then echo "cloud-init status was ended (exit code $code). $report"; exit "$code"; fi
 echo "cloud-init failed (exit code $code):"; printf '%s\\n' "$report"; $root "$program" status --long 2>&1 || :
 exit 1`;
 }

@@ -1,28 +1,52 @@
 import { stripVTControlCharacters } from 'node:util';
 
-/** Removes secrets from the engine's diagnostics: the lines that it quotes from variables files, and a printed state. */
-export class DiagnosticsFilter {
-  private inVariablesFile = false;
-  private inDump = false;
-  private readonly dump: string[] = [];
+/** The indent tells this from a line of a value in a plan, which stands further right. */
+const VARIABLES_FILE = /^(\u2502 )? {2}on \S.*\.tfvars(\.json)? line \d+.*:$/;
+const HEADING = /^(\u2502 )?((Error|Warning): | {2}with )/;
+const COMPACT_STATE = /^\{"(version":\d+,"terraform_version|serial":\d+,"lineage)"/;
 
-  constructor(private readonly mayHoldState = true) {}
+/** Finds the lines that the engine's diagnostics quote from variables files. */
+export class QuotedVariables {
+  private inQuote = false;
+  private previous = '';
 
-  get dumpedState(): string | undefined {
-    return this.dump.length > 0 ? this.dump.join('\n') : undefined;
+  holds(line: string): boolean {
+    const plain = (text: string): string => stripVTControlCharacters(text.slice(0, 4096));
+    if (this.inQuote && /^\u2502?\s*\d+:/.test(plain(line))) return true;
+    this.inQuote = line.includes('.tfvars') && VARIABLES_FILE.test(plain(line)) && HEADING.test(plain(this.previous));
+    if (line.length > 40 || /\w/.test(plain(line))) this.previous = line;
+    return false;
+  }
+}
+
+/** When the engine can write neither to the backend nor to errored.tfstate, it prints the whole state before its errors. */
+export class PrintedState {
+  private lines: string[] = [];
+  private open = false;
+  private whole: string | undefined;
+
+  get text(): string | undefined {
+    return this.whole;
   }
 
-  pass(line: string): string | undefined {
-    // When the engine can write neither to the backend nor to errored.tfstate, it prints the whole state.
-    if (this.mayHoldState && (this.inDump || line === '{' || /^\{"(version|serial)":/.test(line))) {
-      this.dump.push(line);
-      this.inDump = this.inDump ? line !== '}' : line === '{';
-      return undefined;
-    }
-    if (!this.inVariablesFile && !line.includes('.tfvars')) return line;
-    const plain = stripVTControlCharacters(line);
-    if (this.inVariablesFile && /^\u2502?\s*\d+:/.test(plain)) return undefined;
-    this.inVariablesFile = /\bon .*\.tfvars(\.json)? line \d+/.test(plain);
-    return line;
+  /** Whether a line that starts like this would be taken. */
+  wants(start: string): boolean {
+    return this.open || COMPACT_STATE.test(start);
+  }
+
+  /** Returns the lines that are no part of a state. An opening brace is held back until the next line tells. */
+  pass(line: string): string[] {
+    if (this.open && this.lines.length === 1 && !/^ {2}"version": \d+,$/.test(line)) return this.release(line);
+    if (this.open && this.lines.length === 2 && !line.startsWith('  "terraform_version"')) return this.release(line);
+    if (!this.wants(line) && line !== '{') return [line];
+    this.lines.push(line);
+    this.open = this.open ? line !== '}' : line === '{';
+    if (!this.open) this.whole = this.lines.splice(0).join('\n');
+    return [];
+  }
+
+  private release(line: string): string[] {
+    this.open = false;
+    return [...this.lines.splice(0), ...this.pass(line)];
   }
 }

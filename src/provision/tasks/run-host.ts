@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
+import { eachLine } from '../../concourse/lines.ts';
 import { log } from '../../concourse/log.ts';
 import { formatDuration, parseDuration } from '../../runtime/duration.ts';
 import { Failure } from '../../runtime/failure.ts';
@@ -11,6 +12,9 @@ import type { Host, ResolvedTask } from './resolve.ts';
 import { supervised } from './scripts.ts';
 import { Connection } from './ssh.ts';
 import type { ReadyStep } from './steps.ts';
+
+/** A shutdown kills the wait once or twice. If it is killed this often, the host is not rebooting. */
+const MOST_KILLED_WAITS = 5;
 
 /** What all hosts of a task share. */
 export interface TaskRun extends ResolvedTask {
@@ -75,14 +79,14 @@ export class HostRun {
       },
       extendEnv: false,
       detached: true,
-      all: true,
       buffer: false,
       reject: false,
     });
-    child.stdin.write(supervised(step.body, env));
+    // One stream keeps the step's output and its errors in their order.
+    child.stdin.write(`exec 2>&1\n${supervised(step.body, env)}`);
     const end = (): void => void child.stdin.end();
     this.stopper.signal.addEventListener('abort', end);
-    for await (const line of child.iterable({ from: 'all' })) this.say(line);
+    await Promise.all([eachLine(child.stdout, this.say), eachLine(child.stderr, this.say)]);
     this.stopper.signal.removeEventListener('abort', end);
     return (await child).exitCode;
   }
@@ -90,15 +94,17 @@ export class HostRun {
   /** cloud-init may reboot the host midway, or just after it says that it is done. */
   private async waitForCloudInit(): Promise<void> {
     this.doing = 'The wait for cloud-init';
-    for (;;) {
+    for (let killed = 0; ; ) {
       const connection = await this.connect();
       let code = await connection.exec('sh -s', supervised(cloudInitScript(), {}));
       if (code === 0) code = await connection.exec('sleep 1', '');
-      if (this.stopper.signal.aborted || (code !== undefined && code <= 128)) return this.assertSuccess(code);
-      this.say('The host went away, as it does in a reboot. Connecting again.');
+      const ended = code !== undefined && (code <= 128 || ++killed === MOST_KILLED_WAITS);
+      if (ended || this.stopper.signal.aborted) return this.assertSuccess(code);
+      const cause = code === undefined ? 'The host went away' : `The wait ended with exit code ${code}`;
+      this.say(`${cause}, as it does in a reboot. Connecting again.`);
       connection.close();
       this.connection = undefined;
-      await sleep(500);
+      await sleep(500 * Math.max(killed, 1));
     }
   }
 

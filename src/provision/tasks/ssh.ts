@@ -1,8 +1,8 @@
-import { createInterface } from 'node:readline';
 import type { Duplex } from 'node:stream';
 import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import ssh2 from 'ssh2';
+import { eachLine } from '../../concourse/lines.ts';
 import { formatDuration } from '../../runtime/duration.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
 import { HostKeyCheck } from './host-keys.ts';
@@ -62,17 +62,16 @@ export class Connection {
         .call(client, command)
         .catch(() => undefined));
     if (!channel) return undefined;
-    const streams = [channel, channel.stderr].map((stream) =>
-      createInterface({ input: stream, crlfDelay: Number.POSITIVE_INFINITY }),
+    // Reading must not destroy the channel when its output ends, because the exit code comes after that.
+    const read = [channel, channel.stderr].map((stream) =>
+      eachLine(stream.iterator({ destroyOnReturn: false }), this.dialling.say).catch(() => {}),
     );
-    for (const lines of streams) lines.on('line', this.dialling.say).on('error', () => {});
-    const read = streams.map((lines) => new Promise((resolve) => lines.once('close', resolve)));
     const code = await new Promise<unknown>((resolve, reject) => {
       channel.on('close', resolve).on('error', () => {});
       if (typeof input === 'string') channel.write(input);
       else input().on('error', reject).pipe(channel);
     });
-    await Promise.race([Promise.all(read), setTimeout(100)]);
+    await Promise.all(read);
     return typeof code === 'number' ? code : undefined;
   }
 

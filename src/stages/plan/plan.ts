@@ -1,3 +1,4 @@
+import { log } from '../../concourse/log.ts';
 import type { Plan } from '../../model/plan.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
 import type { State } from '../../model/state.ts';
@@ -5,6 +6,7 @@ import { effectsOf, type Intent, withProvisioning } from '../../model/summary.ts
 import type { PutSettings } from '../../options/put.ts';
 import type { Baseline } from '../prepare/baseline.ts';
 import type { Checkout } from '../prepare/checkout.ts';
+import { noteOnDefault } from './default-workspace.ts';
 import { runEnginePlan, showPlan } from './engine-plan.ts';
 import { packInputs } from './pack.ts';
 import { type ProvisioningRequest, predictProvisioning, prepareProvisioning } from './provisioning.ts';
@@ -51,6 +53,8 @@ export async function makePlan(
     json,
   ]);
 
+  const note = intent === 'apply' ? await noteOnDefault(checkout, baseline.state) : undefined;
+  if (note) log.warn(note);
   const effects = effectsOf(shown?.json, put.scope.refreshOnly);
   const provisioning = await predictProvisioning(checkout, baseline, shown?.json, effects, request);
   return {
@@ -59,7 +63,7 @@ export async function makePlan(
     file: planned?.file,
     addresses: shown && addressesOf(shown.json, baseline.state),
     engineVersion: shown?.json.terraform_version ?? (await workdir?.cli.version()) ?? '',
-    text: shown?.text ?? '',
+    text: (note ? `Warning: ${note}\n\n` : '') + (shown?.text ?? ''),
     provisioningText: provisioning.text,
     jsonFile: shown?.jsonFile,
     bundleFile,

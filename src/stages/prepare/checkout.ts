@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { assertConfigFlags } from '../../backends/config-flags.ts';
 import { backendSecrets, withoutCredentials } from '../../backends/credentials.ts';
 import { log } from '../../concourse/log.ts';
 import { engineEnv } from '../../engine/cli.ts';
@@ -55,6 +56,7 @@ export async function prepare(
   const { root, module, variables, initFlags } = configuration;
   const { settings } = environment.backend;
   const dir = join(put.dir, root);
+  assertConfigFlags(settings, env, dir, Boolean(credentialsApart));
   const pluginDir = initFlags.pluginDir && requirePath(dir, initFlags.pluginDir, 'plugin_dir', 'directory');
   const workdir = new WorkingDirectory(environment, {
     ...{ engine: environment.backend.engine(), dir, overlay, env, lockTimeout, parallelism, module, variables },

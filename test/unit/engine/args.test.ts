@@ -1,8 +1,8 @@
 import { expect, test } from '@jest/globals';
 import * as args from '../../../src/engine/args.ts';
 
-const common = { lockTimeout: 1500, varFiles: ['all'], applyVarFiles: [], evaluatesEarly: false };
-const early = { ...common, evaluatesEarly: true, parallelism: 3, applyVarFiles: ['some'] };
+const common = { lockTimeout: 1500, varFiles: ['all'] };
+const parallel = { ...common, parallelism: 3 };
 
 test.each([
   [args.initArgs(common, 'b', {}), 'init -reconfigure -backend-config=b -var-file=all'],
@@ -11,17 +11,20 @@ test.each([
     'init -reconfigure -backend-config=b -plugin-dir=p -get=false -lockfile=readonly -var-file=all',
   ],
   [args.planArgs(common, 'f', {}), 'plan -lock-timeout=2s -out=f -var-file=all'],
-  [args.planArgs(early, 'f', { destroy: true }), 'plan -lock-timeout=2s -parallelism=3 -out=f -destroy -var-file=all'],
+  [
+    args.planArgs(parallel, 'f', { destroy: true }),
+    'plan -lock-timeout=2s -parallelism=3 -out=f -destroy -var-file=all',
+  ],
   [
     args.planArgs(common, 'f', { refreshOnly: true, lock: false, targets: ['a.b'], replace: ['c.d'] }),
     'plan -lock-timeout=2s -out=f -refresh-only -lock=false -target=a.b -replace=c.d -var-file=all',
   ],
-  [args.showArgs(common, 'f'), 'show -json f'],
-  [args.showArgs(early, 'f'), 'show -json -var-file=all f'],
-  [args.applyArgs(common, 'f'), 'apply -lock-timeout=2s f'],
-  [args.applyArgs(early, 'f'), 'apply -lock-timeout=2s -parallelism=3 -var-file=some f'],
-  [args.untaintArgs(early, 'a.b'), 'untaint -lock-timeout=2s -var-file=all a.b'],
-  [args.pullArgs(common), 'state pull'],
+  [args.showArgs('f'), 'show -json f'],
+  [args.applyArgs(common, 'f', []), 'apply -lock-timeout=2s f'],
+  [args.applyArgs({ varFiles: [] }, 'f', []), 'apply f'],
+  [args.applyArgs(parallel, 'f', ['some']), 'apply -lock-timeout=2s -parallelism=3 -var-file=some f'],
+  [args.untaintArgs(common, 'a.b'), 'untaint -lock-timeout=2s a.b'],
+  [args.pullArgs(), 'state pull'],
   [args.pushArgs(common, 'f', true), 'state push -lock-timeout=2s -force f'],
   [args.deleteWorkspaceArgs(common, 'w'), 'workspace delete -lock-timeout=2s w'],
   [args.deleteWorkspaceArgs(common, 'w', true), 'workspace delete -force -lock=false w'],
