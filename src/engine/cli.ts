@@ -180,13 +180,8 @@ export class EngineCli {
     await this.runWithVariables(workspace, { args: () => showArgs(planFile), into: jsonFile, env: BRIEF });
     const output = readOutput(jsonFile, "The plan's JSON");
     const text = planJsonIn(output);
-    if (text === undefined) {
-      throw new Failure(
-        `"${this.engine.path} show -json" printed no plan. A wrapper must pass on the engine's output.`,
-      );
-    }
     if (text.length < output.length) writeFileSync(jsonFile, text);
-    const json = parseJson<PlanJson>(text);
+    const json = parsePlan(text);
     assertSupportedVersion(this.engine.kind, json.terraform_version);
     versions.set(`${this.engine.path}\0${this.settings.dir}`, json.terraform_version);
     return { json, jsonFile };
@@ -380,6 +375,16 @@ export class EngineCli {
       randomize: true,
       shouldRetry: (error) => outcomeIn(error)?.kind === 'race',
     });
+  }
+}
+
+function parsePlan(text: string): PlanJson {
+  try {
+    return parseJson<PlanJson>(text);
+  } catch {
+    throw new Failure(
+      '"show -json" printed no plan. If engine_path is a wrapper, it must pass on what the engine prints.',
+    );
   }
 }
 

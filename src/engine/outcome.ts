@@ -41,7 +41,7 @@ const CREATED = about('Creation complete after ');
  * before it has read who held it.
  */
 const RACE = /failed to lock (\w+ )?state|pq: (duplicate key value|\w+ "\S+" already exists)/i;
-const WORKING = /^\S.*: [A-Z][a-z ]+\.\.\.|^\{"@level".*"type":"apply_/;
+const WORKING = /^(\S.*?: [A-Z][a-z ]+\.\.\.|\{"@level".*"type":"apply_)/;
 /** Every diagnostic that can hold users' text says where in the configuration it comes from. */
 const LOCATION = /^(\u2502 )? {2}(on \S.* line \d+|with \S)/;
 const ERROR = /^(?:\u2502 )?Error: (.*)/;
@@ -88,9 +88,12 @@ export class OutcomeReader {
 
   /** Users' text only ever follows the summary of a real error, so a summary counts only if it is the only one. */
   get outcome(): Outcome {
-    if (this.worked || this.errorCount > 1) return { kind: 'failed' };
     const { firstError: summary, tail } = this;
-    if (/^(Can't (change|set) variable|Mismatch between input and plan|Failed to parse command-line)/.test(summary)) {
+    if (this.worked) return { kind: 'failed' };
+    // This one is followed by a complaint about the arguments that are left.
+    if (summary.startsWith('Failed to parse command-line') && !this.located) return { kind: 'bad flags' };
+    if (this.errorCount > 1) return { kind: 'failed' };
+    if (/^(Can't (change|set) variable|Mismatch between input and plan)/.test(summary)) {
       return { kind: 'bad flags' };
     }
     if (this.located) return { kind: 'failed' };
@@ -107,6 +110,7 @@ export class OutcomeReader {
 
 /** The most that is kept of a plan's text, in characters. */
 export const LONGEST_PLAN_TEXT = 8 * 1024 * 1024;
+const MOST_PLAN_LINES = 250_000;
 
 /** Collects the part of the output of `plan` that a reviewer reads. Progress comes before it, so no later line is dropped. */
 export class PlanText {
@@ -114,10 +118,11 @@ export class PlanText {
   private size = 0;
   private afterBlank = false;
   private begun = false;
+  private cut = false;
 
   /** `continued` marks a later piece of a very long line. */
   add(line: string, continued = false): void {
-    if (this.size > LONGEST_PLAN_TEXT) return;
+    if (this.cut) return;
     if (!this.begun && !continued) {
       const blank = headOf(line).trim() === '';
       if (kindOfLine(line) !== 'other' || (blank && this.size === 0)) {
@@ -128,17 +133,18 @@ export class PlanText {
       this.afterBlank = blank;
     }
     this.size += line.length + 1;
+    this.cut = this.size > LONGEST_PLAN_TEXT || this.parts.length === MOST_PLAN_LINES;
     // A piece of a line could end inside a secret that only the plan's JSON will reveal.
-    if (this.size > LONGEST_PLAN_TEXT && continued) this.parts.pop();
-    if (this.size > LONGEST_PLAN_TEXT) return;
-    this.parts.push(continued ? this.parts.pop() + line : line);
+    if (this.cut && continued) this.parts.pop();
+    if (!this.cut) this.parts.push(continued ? this.parts.pop() + line : line);
   }
 
   get text(): string {
-    const last = this.parts.at(-1) ?? '';
-    const text = (/^Releasing state lock\./.test(headOf(last)) ? this.parts.slice(0, -1) : this.parts).join('\n');
-    const cut = `\n\nCut here, after ${LONGEST_PLAN_TEXT / 2 ** 20} MiB. The rest is in the build log, and every change is in summary.json.`;
-    return text.trimEnd() + (this.size > LONGEST_PLAN_TEXT ? cut : '');
+    const last = this.parts.findLastIndex((line) => line !== '');
+    const released = /^Releasing state lock\./.test(headOf(this.parts[last] ?? ''));
+    const text = (released ? this.parts.slice(0, last) : this.parts).join('\n');
+    const note = `\n\nCut here, at the limit of ${LONGEST_PLAN_TEXT / 2 ** 20} MiB or ${MOST_PLAN_LINES} lines. The rest is in the build log, and every change is in summary.json.`;
+    return text.trimEnd() + (this.cut ? note : '');
   }
 }
 
@@ -167,8 +173,8 @@ export function stateIn(output: string): string {
 }
 
 /** The output of `show -json`, without what a wrapper prints around it. */
-export function planJsonIn(output: string): string | undefined {
-  return documentIn(output, /\{\s*"format_version"/);
+export function planJsonIn(output: string): string {
+  return documentIn(output, /\{\s*"format_version"/) ?? output;
 }
 
 export function versionIn(output: string): string | undefined {
@@ -184,7 +190,8 @@ function documentIn(output: string, opening: RegExp): string | undefined {
 }
 
 function headOf(line: string): string {
-  return stripVTControlCharacters(line.slice(0, HEAD));
+  const head = line.slice(0, HEAD);
+  return head.includes('\u001b') ? stripVTControlCharacters(head) : head;
 }
 
 function lockIn(stderr: string): StateLock | undefined {

@@ -35,7 +35,7 @@ export const sourceOnly = {
     backend,
     ['backend_type'],
   ),
-  engine: { enum: ['terraform', 'opentofu'], description: 'Default `terraform`. Either must be 1.7 or later.' },
+  engine: { enum: ['terraform', 'opentofu'], description: 'Default `terraform`. Either must be 1.5.7 or later.' },
   encryption_key: {
     type: ['string', 'array'],
     minLength: 1,

@@ -11,7 +11,6 @@ export class QuotedVariables {
   private previous = '';
 
   holds(line: string): boolean {
-    const plain = (text: string): string => stripVTControlCharacters(text.slice(0, 4096));
     if (this.inQuote && /^\u2502?\s*\d+:/.test(plain(line))) return true;
     this.inQuote = line.includes('.tfvars') && VARIABLES_FILE.test(plain(line)) && HEADING.test(plain(this.previous));
     if (line.length > 40 || /\w/.test(plain(line))) this.previous = line;
@@ -49,4 +48,9 @@ export class PrintedState {
     this.open = false;
     return [...this.lines.splice(0), ...this.pass(line)];
   }
+}
+
+function plain(line: string): string {
+  const head = line.slice(0, 4096);
+  return head.includes('\u001b') ? stripVTControlCharacters(head) : head;
 }

@@ -70,7 +70,8 @@ test('the variables in TF_CLI_ARGS_apply reach the plan', async () => {
 test('a precondition that fails in the words of a pg race fails the plan for good, after one apply', async () => {
   const engine = watchedEngine();
   const infra = resource(s3(), { engine_path: engine.path });
-  const precondition = 'condition = timestamp() == ""\n error_message = "pq: relation \\"users\\" already exists"';
+  const precondition =
+    'condition = timestamp() == path.module\n error_message = "pq: relation \\"users\\" already exists"';
   const plan = await infra.plan(
     repo(`resource "terraform_data" "it" {\n lifecycle {\n precondition {\n ${precondition}\n}\n}\n}`),
   );

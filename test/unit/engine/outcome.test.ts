@@ -106,7 +106,7 @@ test('once the plan has begun, its text keeps lines that look like progress', ()
 
 test("a plan's text that is too long to keep says so", () => {
   expect(planTextIn(`\n${`${'x'.repeat(1023)}\n`.repeat(LONGEST_PLAN_TEXT / 1000)}`)).toMatch(
-    /x\n\nCut here, after 8 MiB/,
+    /x\n\nCut here, at the limit of 8 MiB/,
   );
 });
 
