@@ -29,7 +29,8 @@ import {
   versionArgs,
 } from './args.ts';
 import { assertSupportedVersion, type Engine, otherEngines } from './find.ts';
-import { kindOfLine, PlanText, planJsonIn, stateIn, versionIn, workspacesIn } from './outcome.ts';
+import { kindOfLine, planJsonIn, stateIn, versionIn, workspacesIn } from './outcome.ts';
+import type { PlanOutput } from './plan-output.ts';
 import { EngineFailure, type Invocation, outcomeIn, spawnEngine } from './spawn.ts';
 import {
   applyFlagsOf,
@@ -91,6 +92,7 @@ export async function engineVersion(engine: Engine, env: Env, dir: string): Prom
     env: { ...engineEnv(env), ...BRIEF, ...flagsEnv('version', []) },
     collect: (line) => {
       version = versionIn(line) ?? version;
+      return true;
     },
   });
   versions.set(`${engine.path}\0${dir}`, version);
@@ -159,20 +161,23 @@ export class EngineCli {
     this.initialised = true;
   }
 
-  /** The text comes from `plan` itself, because each `show` starts every provider. */
-  async plan(workspace: string, flags: PlanFlags, output: Output = {}): Promise<{ file: string; text: string }> {
+  /**
+   * The text comes from `plan` itself, because each `show` starts every provider. With `output`, the progress and the
+   * errors are logged, and the text is left there.
+   */
+  async plan(workspace: string, flags: PlanFlags, output?: PlanOutput): Promise<{ file: string }> {
     const [{ env }, file] = [this.settings, scratchPath('plan')];
     const purpose = flags.twins ? 'twins' : flags.destroy ? 'destroy' : 'apply';
     if (!flags.twins) assertUserFlags(env, purpose);
     this.purpose = flags.destroy ? 'destroy' : 'apply';
-    const [text, own] = [new PlanText(), planFlagsOf(env, purpose)];
+    const own = planFlagsOf(env, purpose);
     await this.run(workspace, {
-      ...output,
+      shown: Boolean(output),
       args: (common) => planArgs(common, file, flags),
       flags: flags.twins ? this.present(own) : own,
-      collect: (line, continued) => text.add(line, continued),
+      collect: output?.collect,
     });
-    return { file, text: text.text };
+    return { file };
   }
 
   async show(workspace: string, planFile: string): Promise<{ json: PlanJson; jsonFile: string }> {

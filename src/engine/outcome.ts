@@ -120,23 +120,27 @@ export class PlanText {
   private begun = false;
   private cut = false;
 
-  /** `continued` marks a later piece of a very long line. */
-  add(line: string, continued = false): void {
-    if (this.cut) return;
+  /** Once the text is too long to keep, `overflow` gets all of it, in parts. */
+  constructor(private readonly overflow: (part: string) => void = () => {}) {}
+
+  /** Returns false for a line of progress. `continued` marks a later piece of a very long line. */
+  add(line: string, continued = false): boolean {
     if (!this.begun && !continued) {
-      const blank = headOf(line).trim() === '';
-      if (kindOfLine(line) !== 'other' || (blank && this.size === 0)) {
-        this.afterBlank = blank;
-        return;
-      }
-      this.begun = this.afterBlank && !blank;
+      const [blank, progress] = [headOf(line).trim() === '', kindOfLine(line) !== 'other'];
+      this.begun = this.afterBlank && !blank && !progress;
       this.afterBlank = blank;
+      if (progress || (blank && this.size === 0)) return !progress;
     }
     this.size += line.length + 1;
-    this.cut = this.size > LONGEST_PLAN_TEXT || this.parts.length === MOST_PLAN_LINES;
-    // A piece of a line could end inside a secret that only the plan's JSON will reveal.
-    if (this.cut && continued) this.parts.pop();
-    if (!this.cut) this.parts.push(continued ? this.parts.pop() + line : line);
+    if (!this.cut && (this.size > LONGEST_PLAN_TEXT || this.parts.length === MOST_PLAN_LINES)) {
+      this.cut = true;
+      this.overflow(this.parts.join('\n'));
+      // A piece of a line could end inside a secret that only the plan's JSON will reveal.
+      if (continued) this.parts.pop();
+    }
+    if (this.cut) this.overflow(continued ? line : `\n${line}`);
+    else this.parts.push(continued ? this.parts.pop() + line : line);
+    return true;
   }
 
   get text(): string {

@@ -29,8 +29,8 @@ export interface Invocation {
   readonly into?: string;
   /** Changes a line before it is logged, or drops it. */
   readonly rewrite?: (line: string, stream: Stream) => string | undefined;
-  /** Takes each line of standard output that is not dropped. */
-  readonly collect?: (line: string, continued: boolean) => void;
+  /** Sees each line of standard output that is not dropped. A line for which it returns true is not logged. */
+  readonly collect?: (line: string, continued: boolean) => boolean;
   /** Added to the message if the command fails. */
   readonly hint?: string;
 }
@@ -137,7 +137,7 @@ class Output {
     const { rewrite, shown, collect } = this.invocation;
     const text = rewrite ? rewrite(line, stream) : line;
     if (text === undefined) return;
-    if (stream === 'stdout') collect?.(text, continued);
+    if (stream === 'stdout' && collect?.(text, continued)) return;
     if (shown) log.line(text);
     else if (stream === 'stderr') this.keep(text);
   }
