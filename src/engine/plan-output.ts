@@ -1,20 +1,27 @@
 import { createReadStream, openSync, writeFileSync } from 'node:fs';
 import { eachLine } from '../concourse/lines.ts';
 import { log } from '../concourse/log.ts';
+import { collectSooner } from '../runtime/heap.ts';
 import { interruption } from '../runtime/interrupt.ts';
 import { scratchPath } from '../runtime/scratch.ts';
 import { mask } from '../secrets/mask.ts';
 import { PlanText } from './outcome.ts';
 
+const MANY_LINES = 50_000;
+
 /** Holds a plan's text back from the log until its secrets are known. One that is too long for memory waits in a file. */
 export class PlanOutput {
+  private lines = 0;
   private file: number | undefined;
   private readonly kept = new PlanText((part) => {
     this.file ??= openSync(scratchPath('plan.txt'), 'w+', 0o600);
     writeFileSync(this.file, part);
   });
 
-  readonly collect = (line: string, continued: boolean): boolean => this.kept.add(line, continued);
+  readonly collect = (line: string, continued: boolean): boolean => {
+    if (++this.lines === MANY_LINES) collectSooner();
+    return this.kept.add(line, continued);
+  };
 
   /** Logs the whole text. Resolves to the part that is kept for review, masked. */
   async print(): Promise<string> {

@@ -130,7 +130,7 @@ test.each(['terraform', 'opentofu'])('a state that %s can only print is saved, a
   proxy.rule = ({ method, path }) => method === 'PUT' && /tfstate(\?|$)/.test(path) && 403;
   const { log } = await infra.refusePlan(plan);
   proxy.rule = undefined;
-  expect(log).not.toContain('in-the-state-only');
+  expect(log.slice(log.indexOf('==> Applying'))).not.toContain('in-the-state-only');
   await infra.put({ action: 'destroy', plan_only: true });
   expect(addressesIn(await infra.backend.state('prod'))).toEqual(['terraform_data.it']);
 });

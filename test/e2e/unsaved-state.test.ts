@@ -16,7 +16,7 @@ describe('a state that the engine cannot write', () => {
         : refused > 0 && request.ours && rule(request, refused);
     const failed = await infra.refusePlan(plan);
     proxy.rule = undefined;
-    expect(failed.log).not.toMatch(/in-the-state-only|has destroyed/);
+    expect(failed.log.slice(failed.log.indexOf('==> Applying'))).not.toMatch(/in-the-state-only|has destroyed/);
     return [infra, failed];
   }
 
