@@ -18,7 +18,7 @@ export interface BackendType {
   /** Other environment variables from which the backend takes a secret. */
   readonly secretEnv?: (config: Config) => readonly string[];
   /** Takes credentials out of the settings that no environment variable can carry. */
-  readonly moveCredentials?: (config: Config) => Pick<BackendSetup, 'config' | 'files'>;
+  readonly moveCredentials?: (config: Config, env: Env) => Pick<BackendSetup, 'config' | 'files'>;
   /** Set if deleting a workspace leaves pieces of a large state behind. */
   readonly splitsStates?: true;
   /** Reaches the backend with a client of our own. Without this, everything goes through the engine. */

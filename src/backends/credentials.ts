@@ -31,7 +31,7 @@ export function withoutCredentials(backend: BackendSettings, userEnv: Env): Back
     }
     delete config[key];
   }
-  return { type: backend.type, config, env, ...moveCredentials?.(config) };
+  return { type: backend.type, config, env, ...moveCredentials?.(config, userEnv) };
 }
 
 /** The backend's secrets, whether they came in its settings or in `env`. */

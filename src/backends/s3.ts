@@ -3,6 +3,7 @@
 import { Failure } from '../runtime/failure.ts';
 import { isMap } from '../runtime/json.ts';
 import type { BackendType } from './backend-type.ts';
+import { routingLines } from './s3/profile.ts';
 import type { S3Settings } from './s3/settings.ts';
 import { S3States } from './s3/states.ts';
 import { S3Store } from './s3/store.ts';
@@ -23,13 +24,14 @@ export const s3: BackendType = {
   },
 
   /** Keys go into a profile and not into AWS_ACCESS_KEY_ID, so that providers can have other keys there. */
-  moveCredentials(given) {
+  moveCredentials(given, env) {
     const [config, files] = [{ ...given }, {} as Record<string, string>];
     const { access_key: id, secret_key: secret, token, assume_role_with_web_identity: identity } = config;
     if (id && secret) {
       const keys = { aws_access_key_id: id, aws_secret_access_key: secret, aws_session_token: token };
       const lines = Object.entries(keys).map(([key, value]) => (value ? `${key} = ${String(value).trim()}\n` : ''));
       files[CREDENTIALS_FILE] = `[concourse-backend]\n${lines.join('')}`;
+      files[CREDENTIALS_FILE] += routingLines(given as unknown as S3Settings, { ...process.env, ...env });
       for (const key of ['access_key', 'secret_key', 'token', 'shared_credentials_file']) delete config[key];
       Object.assign(config, { profile: 'concourse-backend', shared_credentials_files: [CREDENTIALS_FILE] });
     }

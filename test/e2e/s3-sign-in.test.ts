@@ -3,9 +3,9 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { afterEach, expect, test } from '@jest/globals';
-import { execa } from 'execa';
 import { s3 } from '../support/backends.ts';
-import { freshDir, listen, read, tool, unique, writeFiles } from '../support/machine.ts';
+import { certificate } from '../support/certificate.ts';
+import { freshDir, listen, unique, writeFiles } from '../support/machine.ts';
 import { startProxy } from '../support/proxy.ts';
 import { holding, repo, resource, running, trace } from '../support/resource.ts';
 import { KEYS, s3Client, startMinio } from '../support/servers.ts';
@@ -41,27 +41,6 @@ async function sts(calls) {
     const keys = `<AccessKeyId>${KEYS.accessKeyId}</AccessKeyId><SecretAccessKey>${KEYS.secretAccessKey}</SecretAccessKey><SessionToken></SessionToken>`;
     return `<${action}Response><${action}Result><Credentials>${keys}<Expiration>2099-01-01T00:00:00Z</Expiration></Credentials></${action}Result></${action}Response>`;
   });
-}
-
-async function certificate() {
-  const dir = freshDir();
-  const options = [
-    '-nodes',
-    '-subj',
-    '/CN=test',
-    '-addext',
-    'subjectAltName=IP:127.0.0.1,DNS:s3.localhost',
-    '-keyout',
-    'key',
-    '-out',
-    'cert',
-  ];
-  await execa(
-    tool('openssl'),
-    ['req', '-x509', '-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:prime256v1', ...options],
-    { cwd: dir },
-  );
-  return { key: read(dir, 'key'), cert: read(dir, 'cert'), file: join(dir, 'cert') };
 }
 
 /** The engine writes a state, and the resource, signed in the same way, reads it and writes beside it. */
@@ -226,7 +205,7 @@ test('a proxy, unless no_proxy names the host', async () => {
 });
 
 test('a custom CA, also through a tunnel, and sse_customer_key', async () => {
-  const tls = await certificate();
+  const tls = await certificate('s3.localhost');
   const proxy = await proxied(tls);
   const endpoints = { s3: proxy.endpoint };
   expect((await resource(s3({ endpoints })).failedCheck()).error).toContain('self-signed certificate');

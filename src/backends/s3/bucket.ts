@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, readFileSync, statSync } from 'node:fs';
+import { isIP } from 'node:net';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
@@ -18,7 +19,8 @@ import type { Content } from '../store.ts';
 import { connectionTo } from './connection.ts';
 import { credentialsFor } from './credentials.ts';
 import { explainS3, isTransient, S3Failure } from './errors.ts';
-import { endpointOf, exposeToSdk, isOn, regionOf, type S3Settings } from './settings.ts';
+import { completeSettings } from './profile.ts';
+import { exposeToSdk, isOn, type S3Settings } from './settings.ts';
 
 const LARGEST_BUFFERED = 2 * 1024 * 1024;
 
@@ -49,20 +51,26 @@ export class Bucket {
     );
   }
 
-  static async open(settings: S3Settings, env: Env): Promise<Bucket> {
-    exposeToSdk(env, settings);
-    const [region, endpoint] = [regionOf(settings), endpointOf('s3', settings)];
+  static async open(given: S3Settings, userEnv: Env): Promise<Bucket> {
+    exposeToSdk(userEnv, given);
+    const env = { ...process.env, ...userEnv };
+    const settings = completeSettings(given, env);
+    const [region, endpoint] = [settings.region, settings.endpoints?.s3];
     if (endpoint && !URL.canParse(endpoint)) throw new Failure(`The S3 endpoint "${endpoint}" is not a URL.`);
-    const credentials = await credentialsFor(settings);
+    const credentials = await credentialsFor(settings, env);
+    const forcePathStyle = isOn(settings.use_path_style ?? settings.force_path_style);
+    // `no_proxy` is matched against the host that is asked, which may begin with the bucket's name.
+    const host = new URL(endpoint ?? `https://s3.${region}.amazonaws.com`);
+    if (!forcePathStyle && !isIP(host.hostname)) host.hostname = `${settings.bucket}.${host.hostname}`;
     const client = new S3Client({
       region,
       endpoint,
+      ignoreConfiguredEndpointUrls: true,
       credentials: typeof credentials === 'function' ? () => credentials().catch(refuseSignIn) : credentials,
-      requestHandler: await connectionTo(endpoint ?? `https://s3.${region}.amazonaws.com`, settings),
-      forcePathStyle: isOn(settings.use_path_style ?? settings.force_path_style),
-      useFipsEndpoint: !endpoint && isOn(settings.use_fips_endpoint ?? process.env.AWS_USE_FIPS_ENDPOINT),
-      useDualstackEndpoint:
-        !endpoint && isOn(settings.use_dualstack_endpoint ?? process.env.AWS_USE_DUALSTACK_ENDPOINT),
+      requestHandler: await connectionTo(host.href, settings),
+      forcePathStyle,
+      useFipsEndpoint: !endpoint && isOn(settings.use_fips_endpoint),
+      useDualstackEndpoint: !endpoint && isOn(settings.use_dualstack_endpoint),
       maxAttempts: 1,
       // Some S3 servers reject the checksum headers that the SDK would add.
       requestChecksumCalculation: 'WHEN_REQUIRED',

@@ -1,37 +1,44 @@
 import { readFileSync } from 'node:fs';
 import type { S3ClientConfig } from '@aws-sdk/client-s3';
+import type { Env } from '../../model/engine.ts';
 import { parseDuration } from '../../runtime/duration.ts';
+import { scratchFile } from '../../runtime/scratch.ts';
 import { connectionTo } from './connection.ts';
-import { endpointOf, type Role, regionOf, type S3Settings } from './settings.ts';
+import { joined, profileName, sharedFiles } from './profile.ts';
+import type { Role, S3Settings } from './settings.ts';
 
 type Credentials = NonNullable<S3ClientConfig['credentials']>;
 
 /** Signs in as the s3 backend does: web identity or keys or the default chain, and then each role in turn. */
-export async function credentialsFor(settings: S3Settings): Promise<Credentials> {
-  const keys = plainKeys(settings);
+export async function credentialsFor(settings: S3Settings, env: Env): Promise<Credentials> {
+  const keys = plainKeys(settings, env);
   const { role_arn, session_name, external_id, assume_role_policy: policy } = settings;
   const roles = [settings.assume_role ?? { role_arn, session_name, external_id, policy }]
     .flat()
     .filter((role) => role.role_arn);
-  const identity = settings.assume_role_with_web_identity;
+  // A token file in the environment beats AWS_PROFILE, as in the engine.
+  const fromEnv: Role | undefined = !keys && !settings.profile && env.AWS_WEB_IDENTITY_TOKEN_FILE ? {} : undefined;
+  const identity = settings.assume_role_with_web_identity ?? fromEnv;
   if (keys && roles.length === 0 && !identity) return keys;
 
   const providers = await import('./credential-providers.ts');
-  const region = regionOf(settings);
-  const endpoint = endpointOf('sts', settings);
+  const region = settings.sts_region || settings.region;
+  const endpoint = settings.endpoints?.sts;
   const requestHandler = await connectionTo(endpoint ?? `https://sts.${region}.amazonaws.com`, settings);
-  const clientConfig = { region, endpoint, requestHandler };
+  const clientConfig = { region, endpoint, requestHandler, ignoreConfiguredEndpointUrls: true };
+  const files = sharedFiles(settings, env);
+  const asOne = (paths: string[]): string =>
+    paths.length > 1 ? scratchFile('aws', joined(paths)) : (paths[0] ?? '/dev/null');
 
   let credentials: Credentials =
     keys ??
     providers.fromNodeProviderChain({
-      profile: settings.profile,
-      filepath: settings.shared_credentials_files?.at(-1) ?? settings.shared_credentials_file,
-      configFilepath: settings.shared_config_files?.at(-1),
+      profile: profileName(settings, env),
+      filepath: asOne(files.credentials),
+      configFilepath: asOne(files.config),
       clientConfig,
     });
   if (identity) {
-    const { env } = process;
     const file = identity.web_identity_token_file ?? env.AWS_WEB_IDENTITY_TOKEN_FILE ?? '';
     const { RoleArn, RoleSessionName, DurationSeconds, Policy, PolicyArns } = roleRequest(identity);
     credentials = () =>
@@ -53,12 +60,15 @@ export async function credentialsFor(settings: S3Settings): Promise<Credentials>
 }
 
 /** Keys in the environment beat AWS_PROFILE, as in the engine. The SDK alone would take the profile. */
-function plainKeys({ access_key, secret_key, token, profile }: S3Settings): Credentials | undefined {
-  const { env } = process;
+function plainKeys({ access_key, secret_key, token, profile }: S3Settings, env: Env): Credentials | undefined {
   const [id, secret, sessionToken] =
     access_key || profile
       ? [access_key, secret_key, token]
-      : [env.AWS_ACCESS_KEY_ID, env.AWS_SECRET_ACCESS_KEY, env.AWS_SESSION_TOKEN];
+      : [
+          env.AWS_ACCESS_KEY_ID || env.AWS_ACCESS_KEY,
+          env.AWS_SECRET_ACCESS_KEY || env.AWS_SECRET_KEY,
+          env.AWS_SESSION_TOKEN,
+        ];
   if (!id || !secret) return undefined;
   return { accessKeyId: String(id).trim(), secretAccessKey: String(secret).trim(), sessionToken: sessionToken?.trim() };
 }

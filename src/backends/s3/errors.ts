@@ -1,7 +1,10 @@
 import { codeOf, Failure, messageOf } from '../../runtime/failure.ts';
-import { endpointOf, regionOf, type S3Settings } from './settings.ts';
+import type { S3Settings } from './settings.ts';
 
 const BAD_CREDENTIALS = /^(InvalidAccessKeyId|SignatureDoesNotMatch|ExpiredToken|InvalidToken|InvalidTokenId)$/;
+/** Denials that granting our four permissions would not end. */
+const OTHER_DENIAL =
+  /explicit deny|\bkms\b|object lock|perform:? (?!s3:(GetObject|PutObject|DeleteObject|ListBucket)\b)\w+:/i;
 
 /** What the server answered, kept apart from our explanation of it. */
 export class S3Failure extends Failure {
@@ -38,19 +41,27 @@ export function explainS3(error: unknown, doing: string, settings: S3Settings): 
   );
 }
 
+/** The server's own words come first. A hint follows only where it fits them. */
 function cause(error: unknown, settings: S3Settings): string {
   const [status, name] = [statusOf(error), nameOf(error)];
   if (status === undefined) {
-    const server = endpointOf('s3', settings) ?? `S3 in ${regionOf(settings)}`;
-    return `${server} is unreachable (${messageOf(error) || codeOf(error)}). Check the endpoint, the proxy and the network.`;
+    const server = settings.endpoints?.s3 ?? `S3 in ${settings.region}`;
+    const hint = /CERT|SIGNATURE/.test(codeOf(error) ?? '')
+      ? 'If it has a private CA, name that in custom_ca_bundle, or as SSL_CERT_FILE in env.'
+      : 'Check the endpoint, the proxy and the network.';
+    return `${server} is unreachable (${messageOf(error) || codeOf(error)}). ${hint}`;
   }
-  if (name === 'NoSuchBucket') return 'the bucket does not exist. Create it, or correct its name.';
-  if (BAD_CREDENTIALS.test(name)) return `the server refused the credentials (${name}). Check the keys and the token.`;
-  if (status === 301) return `the bucket is not in ${regionOf(settings)}. Correct the region.`;
-  if (status !== 403) return `the server answered ${status} ${name}: ${messageOf(error)}`;
+  // The SDK keeps a reply that is not S3's XML, such as a gateway's page, beside its complaint about it.
+  const page = (error as { $responseBodyText?: string }).$responseBodyText?.replace(/(<[^>]*>|\s)+/g, ' ').trim();
+  const words = page ? page.slice(0, 500) : `${name}: ${messageOf(error)}`;
+  const answer = `the server answered ${status} ${words}`;
+  if (name === 'NoSuchBucket') return `${answer}\nSo the bucket does not exist. Create it, or correct its name.`;
+  if (BAD_CREDENTIALS.test(name)) return `${answer}\nSo it refused the credentials. Check the keys and the token.`;
+  if (status === 301) return `${answer}\nSo the bucket is not in ${settings.region}. Correct the region.`;
+  if (name !== 'AccessDenied' || OTHER_DENIAL.test(words)) return answer;
   const arn = `arn:aws:s3:::${settings.bucket}`;
   return (
-    'access was denied. Beside what the backend itself needs, this resource needs:\n' +
+    `${answer}\nIf access was denied for want of a permission: beside what the backend needs, this resource needs\n` +
     `  s3:GetObject, s3:PutObject and s3:DeleteObject on ${arn}/${settings.key}.concourse/*\n` +
     `  s3:ListBucket on ${arn}`
   );

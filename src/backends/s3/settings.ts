@@ -33,6 +33,7 @@ export interface S3Settings extends Pick<Role, 'role_arn' | 'session_name' | 'ex
   readonly ec2_metadata_service_endpoint?: string;
   readonly endpoint?: string;
   readonly sts_endpoint?: string;
+  readonly sts_region?: string;
   readonly endpoints?: { readonly s3?: string; readonly sts?: string };
   readonly use_path_style?: Switch;
   readonly force_path_style?: Switch;
@@ -57,23 +58,14 @@ export function isOn(value: Switch | undefined): boolean {
   return value === true || value === 'true' || value === '1';
 }
 
-export function endpointOf(service: 's3' | 'sts', settings: S3Settings): string | undefined {
-  const { env } = process;
-  const name = service.toUpperCase();
-  const configured = settings.endpoints?.[service] || (service === 's3' ? settings.endpoint : settings.sts_endpoint);
-  const url = configured || env[`AWS_ENDPOINT_URL_${name}`] || env[`AWS_${name}_ENDPOINT`] || env.AWS_ENDPOINT_URL;
-  return url ? url.replace(/^(?!https?:\/\/)/, 'https://') : undefined;
-}
-
-export function regionOf(settings: S3Settings): string {
-  return settings.region || process.env.AWS_REGION || process.env.AWS_DEFAULT_REGION || 'us-east-1';
-}
-
 /** The SDK's credential chain reads only our own environment, so this is the one place that writes to it. */
 export function exposeToSdk(env: Env, settings: S3Settings): void {
   for (const [name, value] of Object.entries(env)) {
-    if (/^(AWS_|(https?|no)_proxy$)/i.test(name)) process.env[name] = value;
+    if (/^(AWS_|SSL_CERT_(FILE|DIR)$|(https?|no)_proxy$)/i.test(name)) process.env[name] = value;
   }
-  const metadata = settings.ec2_metadata_service_endpoint;
+  const metadata =
+    settings.ec2_metadata_service_endpoint ||
+    process.env.AWS_EC2_METADATA_SERVICE_ENDPOINT ||
+    process.env.AWS_METADATA_URL;
   if (metadata) process.env.AWS_EC2_METADATA_SERVICE_ENDPOINT = metadata;
 }

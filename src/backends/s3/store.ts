@@ -9,6 +9,7 @@ import { S3Failure } from './errors.ts';
 export class S3Store implements Store {
   private probed: Promise<void> | undefined;
   private conditionalWrites = true;
+  private bareTags = false;
 
   constructor(private readonly bucket: Bucket) {}
 
@@ -24,9 +25,16 @@ export class S3Store implements Store {
       // The server does not compare tags, so compare just before the write, to keep the gap small.
       return (await this.bucket.read(path))?.tag === expected ? this.putIf(key, content, 'always') : undefined;
     }
+    const IfMatch = this.bareTags ? expected?.replaceAll('"', '') : expected;
     try {
-      return { tag: await this.bucket.put(path, content, expected ? { IfMatch: expected } : { IfNoneMatch: '*' }) };
+      return { tag: await this.bucket.put(path, content, IfMatch ? { IfMatch } : { IfNoneMatch: '*' }) };
     } catch (error) {
+      if (expected && hasStatus(error, 412) && (await this.bucket.read(path, 1))?.tag === expected) {
+        // The tag does match. Some releases of Ceph compare it only if it has no quotes.
+        if (!IfMatch?.includes('"')) throw error;
+        this.bareTags = true;
+        return this.putIf(key, content, condition);
+      }
       if (failedCondition(error)) return undefined;
       if (!refusedCondition(error)) throw error;
       this.doWithoutConditions();
@@ -85,5 +93,9 @@ function failedCondition(error: unknown): boolean {
 }
 
 function refusedCondition(error: unknown): boolean {
-  return error instanceof S3Failure && error.status === 501;
+  return hasStatus(error, 501);
+}
+
+function hasStatus(error: unknown, status: number): boolean {
+  return error instanceof S3Failure && error.status === status;
 }

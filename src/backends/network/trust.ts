@@ -1,0 +1,44 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { rootCertificates } from 'node:tls';
+import type { Env } from '../../model/engine.ts';
+
+// Where Go, and so the engine, looks on Linux. Of the files it takes the first that exists.
+const FILES = [
+  '/etc/ssl/certs/ca-certificates.crt',
+  '/etc/pki/tls/certs/ca-bundle.crt',
+  '/etc/ssl/ca-bundle.pem',
+  '/etc/pki/tls/cacert.pem',
+  '/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem',
+  '/etc/ssl/cert.pem',
+];
+const DIRECTORIES = ['/etc/ssl/certs', '/etc/pki/tls/certs'];
+
+/** The certificates that the engine trusts under this environment, and those that Node.js does. */
+export function trustedCertificates(env: Env): string[] {
+  const bundle = (env.SSL_CERT_FILE ? [env.SSL_CERT_FILE] : FILES).reduce((found, path) => found || textOf(path), '');
+  const loose = (env.SSL_CERT_DIR?.split(':') ?? DIRECTORIES).flatMap(filesIn).map(textOf);
+  const texts = [bundle, ...loose, ...rootCertificates, textOf(env.NODE_EXTRA_CA_CERTS ?? '')];
+  // Most are there several times, and parsing one is what takes time.
+  const blocks = texts.flatMap(
+    (text) => text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [],
+  );
+  return [...new Map(blocks.map((block) => [block.replace(/\s/g, ''), block])).values()];
+}
+
+/** Like Go, this passes over whatever cannot be read. */
+function textOf(path: string): string {
+  try {
+    return readFileSync(path, 'latin1');
+  } catch {
+    return '';
+  }
+}
+
+function filesIn(directory: string): string[] {
+  try {
+    return readdirSync(directory).map((name) => join(directory, name));
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,116 @@
+// Reads AWS's shared files as the engine does. The SDK for JavaScript takes one file of each kind, and fewer keys.
+import { existsSync, readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import type { Env } from '../../model/engine.ts';
+import { Failure, messageOf } from '../../runtime/failure.ts';
+import { isOn, type S3Settings } from './settings.ts';
+
+type Section = Record<string, string | undefined>;
+
+/** A later file replaces a profile's keys, except these: the engine takes them from the first file with that profile. */
+const UNMERGED = ['endpoint_url', 'services', 'ignore_configured_endpoint_urls'];
+/** The keys of a profile that decide where requests go. */
+const ROUTING = [...UNMERGED, 'ca_bundle', 'use_fips_endpoint', 'use_dualstack_endpoint'];
+
+/** Fills in what the backend takes from the environment and the profile, so that the settings alone say where to go. */
+export function completeSettings(given: S3Settings, env: Env): S3Settings {
+  const { profile, services } = readProfile(given, env);
+  const ignored = isOn(
+    (env.AWS_IGNORE_CONFIGURED_ENDPOINT_URLS || profile.ignore_configured_endpoint_urls)?.toLowerCase(),
+  );
+  const endpoint = (service: 's3' | 'sts', older: string | undefined): string | undefined => {
+    const name = service.toUpperCase();
+    // The backend reads these itself. It leaves the rest to its SDK, which alone can be told to ignore them.
+    const own = given.endpoints?.[service] || older || env[`AWS_ENDPOINT_URL_${name}`] || env[`AWS_${name}_ENDPOINT`];
+    // Even an empty AWS_ENDPOINT_URL hides the services section.
+    const hidden = env.AWS_ENDPOINT_URL !== undefined && env[`AWS_ENDPOINT_URL_${name}`] === undefined;
+    const listed = hidden ? undefined : services[`${service}.endpoint_url`];
+    const url = own || (!ignored && (env.AWS_ENDPOINT_URL || listed || profile.endpoint_url));
+    return url ? url.replace(/^(?!https?:\/\/)/i, 'https://') : undefined;
+  };
+  const bundle = given.custom_ca_bundle || env.AWS_CA_BUNDLE || profile.ca_bundle;
+  return {
+    ...given,
+    region: given.region || env.AWS_REGION || env.AWS_DEFAULT_REGION || profile.region || 'us-east-1',
+    endpoints: { s3: endpoint('s3', given.endpoint), sts: endpoint('sts', given.sts_endpoint) },
+    custom_ca_bundle: bundle && expand(bundle, env),
+    use_fips_endpoint:
+      given.use_fips_endpoint ?? (env.AWS_USE_FIPS_ENDPOINT || profile.use_fips_endpoint)?.toLowerCase(),
+    use_dualstack_endpoint:
+      given.use_dualstack_endpoint ?? (env.AWS_USE_DUALSTACK_ENDPOINT || profile.use_dualstack_endpoint)?.toLowerCase(),
+  };
+}
+
+/** The lines that make another profile lead to the same place as the one in force. */
+export function routingLines(settings: S3Settings, env: Env): string {
+  const { profile } = readProfile(settings, env);
+  return ROUTING.map((key) => (profile[key] ? `${key} = ${profile[key]}\n` : '')).join('');
+}
+
+export function profileName(settings: S3Settings, env: Env): string {
+  return settings.profile || env.AWS_PROFILE || env.AWS_DEFAULT_PROFILE || 'default';
+}
+
+/** The files that exist, in the order of merging. The backend holds each list as a set, which sorts it. */
+export function sharedFiles(settings: S3Settings, env: Env): Record<'config' | 'credentials', string[]> {
+  const existing = (list: readonly string[] | undefined, single: string): string[] =>
+    (list?.length ? list.toSorted() : [single]).map((path) => expand(path, env)).filter((path) => existsSync(path));
+  return {
+    config: existing(
+      settings.shared_config_files,
+      env.AWS_SHARED_CONFIG_FILE || env.AWS_CONFIG_FILE || '~/.aws/config',
+    ),
+    credentials: existing(
+      settings.shared_credentials_files,
+      env.AWS_SHARED_CREDENTIALS_FILE || settings.shared_credentials_file || '~/.aws/credentials',
+    ),
+  };
+}
+
+/** Several files as one, in which a later key replaces an earlier one. */
+export function joined(paths: readonly string[]): string {
+  try {
+    return paths.map((path) => readFileSync(path, 'utf8').replace(/^\uFEFF/, '')).join('\n');
+  } catch (error) {
+    throw new Failure(`A shared file of the s3 backend cannot be read: ${messageOf(error)}`);
+  }
+}
+
+function readProfile(settings: S3Settings, env: Env): { profile: Section; services: Section } {
+  const [files, name] = [sharedFiles(settings, env), profileName(settings, env)];
+  const [config, credentials] = [files.config, files.credentials].map((paths) =>
+    paths.map((path) => sectionsIn(joined([path]))),
+  );
+  const sections = [
+    ...(config ?? []).map((file) => file.get(`profile ${name}`) ?? (name === 'default' ? file.get(name) : undefined)),
+    ...(credentials ?? []).map((file) => file.get(name)),
+  ].filter((section) => section !== undefined);
+  const profile: Section = Object.assign({}, ...sections);
+  for (const key of UNMERGED) profile[key] = sections[0]?.[key];
+  return { profile, services: config?.map((file) => file.get(`services ${profile.services}`)).find(Boolean) ?? {} };
+}
+
+/** An indented key under `s3 =` is named `s3.<key>`. */
+function sectionsIn(text: string): Map<string, Section> {
+  const sections = new Map<string, Section>();
+  let [section, parent]: [Section, string] = [{}, ''];
+  for (const line of text.split(/\r?\n/).map((whole) => whole.replace(/(^|\s)[#;].*/, ''))) {
+    const name = /^\s*\[(.*)\]/.exec(line)?.[1]?.trim().replace(/\s+/, ' ');
+    const [, indent, key, value = ''] = /^(\s*)([^=:\s]+)\s*[=:]\s*(.*?)\s*$/.exec(line) ?? [];
+    if (name !== undefined) {
+      [section, parent] = [sections.get(name) ?? {}, ''];
+      sections.set(name, section);
+    } else if (key) {
+      const nested = indent && parent;
+      section[(nested ? `${parent}.${key}` : key).toLowerCase()] = value.replace(/^(["'])(.*)\1$/, '$2');
+      if (!nested) parent = value ? '' : key;
+    }
+  }
+  return sections;
+}
+
+function expand(path: string, env: Env): string {
+  return path
+    .replace(/\$\{(\w+)\}|\$(\w+)/g, (_, braced, bare) => env[braced ?? bare] ?? '')
+    .replace(/^~(?=\/)/, () => env.HOME || homedir());
+}
