@@ -15,6 +15,9 @@ const APART = {
   ssh2: 'ssh2',
   sshpk: 'sshpk',
   yaml: 'yaml',
+  pg: 'pg',
+  'google-library.ts': './src/backends/native/google-library.ts',
+  'pkcs12.ts': './src/backends/native/pkcs12.ts',
   'credential-providers.ts': './src/backends/s3/credential-providers.ts',
 };
 
@@ -42,10 +45,13 @@ const lean = {
   setup(builder) {
     const contents = standalone(ajv, { source: 'source', put: 'put', get: 'get' });
     builder.onLoad({ filter: /src\/options\/validators\.ts$/ }, () => ({ contents, resolveDir: root }));
-    builder.onResolve({ filter: /^(ssh2|sshpk|yaml|\.\/credential-providers\.ts)$/ }, ({ path }) => ({
-      path: `./${basename(path)}.js`,
-      external: true,
-    }));
+    builder.onResolve(
+      { filter: /^(ssh2|sshpk|yaml|pg|\.\/(credential-providers|google-library|pkcs12)\.ts)$/ },
+      ({ path }) => ({
+        path: `./${basename(path)}.js`,
+        external: true,
+      }),
+    );
     // The S3 client is always given its credentials, so it never reaches for its own copy of the default chain.
     builder.onResolve({ filter: /^@(aws-sdk|smithy)\/credential-provider-/ }, ({ kind }) =>
       kind === 'dynamic-import' ? { external: true } : undefined,
@@ -65,8 +71,8 @@ const results = await Promise.all([
     banner: { js: '(function (require, __dirname) {' },
     footer: { js: '})' },
   }),
-  // ssh2 works without its native add-ons.
-  build({ ...common, entryPoints: APART, outdir: lib, external: ['cpu-features', '*.node'] }),
+  // ssh2 and pg work without their native add-ons.
+  build({ ...common, entryPoints: APART, outdir: lib, external: ['cpu-features', 'pg-native', '*.node'] }),
 ]);
 for (const [name, entry] of Object.entries(EXECUTABLES)) {
   writeFileSync(join(dist, name), `#!/usr/bin/env node\nrequire('./lib/load.cjs')('${entry}');\n`, { mode: 0o755 });

@@ -1,4 +1,8 @@
-import type { BackendType } from './backend-type.ts';
+import { assertSettings, type BackendType } from './backend-type.ts';
+import { overClient } from './native/store.ts';
+
+/** Relative, so that the copy in a plan is right in whichever directory the plan is applied. */
+const FILES = { client_secret: '.terraform/concourse-client-secret', oidc_token: '.terraform/concourse-oidc-token' };
 
 export const azurerm: BackendType = {
   identity: ['storage_account_name', 'container_name', 'key'],
@@ -11,4 +15,32 @@ export const azurerm: BackendType = {
     oidc_request_token: 'ARM_OIDC_REQUEST_TOKEN',
   },
   rotating: { client_certificate: 'ARM_CLIENT_CERTIFICATE' },
+  resolve: (config, place) =>
+    assertSettings('azurerm', ['storage_account_name', 'container_name', 'key'], config, place),
+
+  /** The providers read the same variables as the backend, so these go into files that only the backend is told of. */
+  moveCredentials(given, env, { engine, throughEnv }) {
+    const [config, files, hints] = [{ ...given }, {} as Record<string, string>, [] as string[]];
+    for (const [key, file] of Object.entries(throughEnv ? {} : FILES)) {
+      const variable = `ARM_${key.toUpperCase()}`;
+      if (!config[key] || env[variable] === String(config[key])) continue;
+      files[file] = String(config[key]);
+      config[`${key}_file_path`] = file;
+      delete config[key];
+      // A blank keeps the backend from comparing the file with the providers' value. Terraform takes "" for not set.
+      if (env[variable]) config[key] = engine === 'opentofu' ? '' : ' ';
+      else {
+        hints.push(
+          `backend_config.${key} signs in only the backend. If a provider could not sign in, give it a credential in source:\n` +
+            `  env: {${variable}: ((${key}))}`,
+        );
+      }
+    }
+    return { config, files, hint: hints.join('\n') };
+  },
+
+  async open(config, env, decrypt, engine) {
+    const client = await (await import('./native/azurerm.ts')).azureClient(config, { ...process.env, ...env }, engine);
+    return typeof client === 'string' ? client : overClient(client, decrypt);
+  },
 };

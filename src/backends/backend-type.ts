@@ -1,7 +1,15 @@
-import type { BackendSettings, BackendSetup, Env } from '../model/engine.ts';
+import type { BackendSettings, BackendSetup, EngineKind, Env } from '../model/engine.ts';
+import { Failure } from '../runtime/failure.ts';
 import type { States, Store } from './store.ts';
 
 type Config = BackendSettings['config'];
+
+/** Who makes or made a plan. */
+export interface Planner {
+  readonly engine?: EngineKind;
+  /** Set for a plan whose backend and providers expect the credentials in the environment. */
+  readonly throughEnv?: boolean;
+}
 
 /** What we know about one `backend_type`. A backend that has no file of its own gets the defaults. */
 export interface BackendType {
@@ -17,10 +25,24 @@ export interface BackendType {
   readonly rotating?: Readonly<Record<string, string>>;
   /** Other environment variables from which the backend takes a secret. */
   readonly secretEnv?: (config: Config) => readonly string[];
-  /** Takes credentials out of the settings that no environment variable can carry. */
-  readonly moveCredentials?: (config: Config, env: Env) => Pick<BackendSetup, 'config' | 'files'>;
+  /** Takes credentials out of the settings without putting them into the environment. It comes before `secrets`. */
+  readonly moveCredentials?: (config: Config, env: Env, planner: Planner) => Omit<BackendSetup, 'type'>;
   /** Set if deleting a workspace leaves pieces of a large state behind. */
   readonly splitsStates?: true;
-  /** Reaches the backend with a client of our own. Without this, everything goes through the engine. */
-  readonly open?: (config: Config, env: Env, decrypt: States['read']) => Promise<{ store: Store; states: States }>;
+  /**
+   * Reaches the backend with a client of our own. Without this, everything goes through the engine. It does so too if
+   * this resolves to a reason, which must hold for every step on this backend: never a failure, nor a kind of credential.
+   */
+  readonly open?: (
+    config: Config,
+    env: Env,
+    decrypt: States['read'],
+    engine: EngineKind,
+  ) => Promise<{ store: Store; states: States } | string>;
+}
+
+export function assertSettings(type: string, keys: readonly string[], config: Config, place: string): Config {
+  const missing = keys.find((key) => !config[key]);
+  if (missing) throw new Failure(`${place}.backend_config needs "${missing}" for the ${type} backend.`);
+  return config;
 }

@@ -1,3 +1,4 @@
+import { log } from '../concourse/log.ts';
 import { type Engine, findEngine } from '../engine/find.ts';
 import type { BackendSettings } from '../model/engine.ts';
 import { EncryptedState, parseState, type State } from '../model/state.ts';
@@ -67,7 +68,9 @@ export async function openBackend(source: Source, inputs?: string): Promise<Back
   };
   const reach = async (of: BackendSettings): Promise<{ store: Store; states: States }> => {
     const { open, splitsStates = false } = typeOf(of);
-    if (open) return open(of.config, source.env, decrypt);
+    const native = await open?.(of.config, source.env, decrypt, source.engine);
+    if (typeof native === 'object') return native;
+    if (native) log.line(`The ${of.type} backend is reached through the engine, which is slower, because ${native}.`);
     const workspaces = await (of === settings ? bare() : openBare(of));
     return { store: new WorkspaceStore(workspaces, splitsStates), states: new EngineStates(workspaces) };
   };
@@ -78,7 +81,7 @@ export async function openBackend(source: Source, inputs?: string): Promise<Back
     hasWorkspaces: !typeOf(settings).singleState,
     store: (other ?? own).store,
     states: own.states,
-    concurrency: typeOf(settings).open && typeOf(planStore).open ? 8 : 4,
+    concurrency: [own, other].some((each) => each?.store instanceof WorkspaceStore) ? 4 : 8,
     engine,
     bare,
   };

@@ -2,6 +2,7 @@ import type { BackendSettings, BackendSetup, Env } from '../model/engine.ts';
 import { digest } from '../runtime/digest.ts';
 import { Failure } from '../runtime/failure.ts';
 import { canonicalJson, isMap, leavesOf } from '../runtime/json.ts';
+import type { Planner } from './backend-type.ts';
 import { typeOf } from './registry.ts';
 
 const SECRET_NAME = /(^|_)(password|token|secret_key|private_key)$/;
@@ -17,11 +18,12 @@ const IDENTITY_ORDER =
  * The engine copies the backend's settings into a plan, and uses that copy at the apply. So for a plan that is stored,
  * credentials go through the environment or a file: they stay out of the plan, and can be rotated before it is applied.
  */
-export function withoutCredentials(backend: BackendSettings, userEnv: Env): BackendSetup {
+export function withoutCredentials(backend: BackendSettings, userEnv: Env, planner: Planner = {}): BackendSetup {
   const { secrets, rotating, moveCredentials } = typeOf(backend);
-  const [config, env] = [{ ...backend.config }, {} as Record<string, string>];
+  const moved = moveCredentials?.(backend.config, userEnv, planner) ?? { config: backend.config };
+  const [config, env] = [{ ...moved.config }, { ...moved.env }];
   for (const [key, variable] of Object.entries({ ...secrets, ...rotating })) {
-    if (config[key] === undefined) continue;
+    if (config[key] === undefined || config[key] !== backend.config[key]) continue;
     env[variable] = String(config[key]);
     if (userEnv[variable] && userEnv[variable] !== env[variable]) {
       throw new Failure(
@@ -31,7 +33,7 @@ export function withoutCredentials(backend: BackendSettings, userEnv: Env): Back
     }
     delete config[key];
   }
-  return { type: backend.type, config, env, ...moveCredentials?.(config, userEnv) };
+  return { ...moved, type: backend.type, config, env };
 }
 
 /** The backend's secrets, whether they came in its settings or in `env`. */

@@ -1,7 +1,39 @@
+import { log } from '../concourse/log.ts';
+import type { BackendSetup } from '../model/engine.ts';
+import { scratchFile } from '../runtime/scratch.ts';
 import type { BackendType } from './backend-type.ts';
+import { formatConnStr, parseConnStr, passwordFile, withDefaults } from './native/pg-settings.ts';
+import { overClient } from './native/store.ts';
 
 export const pg: BackendType = {
   identity: ['conn_str', 'schema_name'],
   rotating: { conn_str: 'PG_CONN_STR' },
   secretEnv: () => ['PGPASSWORD'],
+
+  /** The password goes into a password file, ahead of the user's own entries. */
+  moveCredentials(given, userEnv): Omit<BackendSetup, 'type'> {
+    const { conn_str: connStr, ...config } = given;
+    const { password, ...own } = parseConnStr(String(connStr ?? '')) ?? {};
+    const env = { ...process.env, ...userEnv };
+    if (!password || /[\r\n]/.test(password)) return { config: given };
+    if (env.PGPASSWORD !== undefined && env.PGPASSWORD !== password) {
+      log.warn(
+        "The pg backend reads no password file while PGPASSWORD is set, so the providers can see the backend's password " +
+          'in PG_CONN_STR. To prevent that, give them theirs through PGPASSFILE or an ephemeral variable.',
+      );
+      return { config: given };
+    }
+    const { host, port, dbname, user } = withDefaults(own, env);
+    const entry = [host, port, dbname, user, password]
+      .map((field) => field?.replace(/[:\\]/g, '\\$&') || '*')
+      .join(':');
+    const PGPASSFILE = scratchFile('pgpass', `${entry}\n${passwordFile(env)}`);
+    if (env.PG_CONN_STR) return { config: { ...config, conn_str: formatConnStr(own) }, env: { PGPASSFILE } };
+    return { config, env: { PGPASSFILE, PG_CONN_STR: formatConnStr(own) } };
+  },
+
+  async open(config, env, decrypt, engine) {
+    const client = await (await import('./native/pg.ts')).pgClient(config, { ...process.env, ...env }, engine);
+    return typeof client === 'string' ? client : overClient(client, decrypt);
+  },
 };

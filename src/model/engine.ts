@@ -17,4 +17,6 @@ export interface BackendSetup extends BackendSettings {
   readonly env?: Readonly<Record<string, string>>;
   /** Contents by path, relative to the root module. */
   readonly files?: Readonly<Record<string, string>>;
+  /** Shown if planning fails, for a provider that counted on the backend's credential. */
+  readonly hint?: string;
 }

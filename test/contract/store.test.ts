@@ -8,23 +8,30 @@ import { JOURNALS, runsOf, storeKey } from '../../src/backends/keys.ts';
 import { newId } from '../../src/model/version.ts';
 import { resolveSource } from '../../src/options/source.ts';
 import { consul, local, pg, s3 } from '../support/backends.ts';
+import { azurerm, gcs, stopEmulators } from '../support/emulators.ts';
 import { MemoryStore } from '../support/journal.ts';
 import { cleanEnv, freshDir, unique, writeFiles } from '../support/machine.ts';
-import { startConsul } from '../support/servers.ts';
 
-const server = await startConsul();
-afterAll(() => server.stop());
+afterAll(stopEmulators);
 
 /** Each row makes an empty store, and gives a function that opens it as a step would. */
 const opening = (backend) => () => {
-  const { source } = backend();
-  return async () => (await openBackend(resolveSource({ ...source, env: cleanEnv() }))).store;
+  const made = backend();
+  return async () => {
+    const { source } = await made;
+    return (await openBackend(resolveSource({ ...source, env: { ...cleanEnv(), ...source.env } }))).store;
+  };
 };
-const STORES = [
+const NATIVE = [
   ['S3', opening(s3)],
+  ['Google Cloud Storage', opening(gcs)],
+  ['Azure', opening(azurerm)],
+  ['PostgreSQL', opening(pg)],
+];
+const STORES = [
+  ...NATIVE,
   ['S3 with a workspace_key_prefix', opening(() => s3({ workspace_key_prefix: unique() }))],
-  ['workspaces on PostgreSQL', opening(pg)],
-  ['workspaces on Consul', opening(() => consul(server))],
+  ['workspaces on Consul', opening(consul)],
   ['workspaces on the local backend', opening(local)],
   [
     'memory, which the unit tests use',
@@ -87,5 +94,33 @@ describe.each(STORES)('the store in %s', (_, create) => {
     expect((await store.list(JOURNALS)).sort()).toEqual(journals);
     expect(await store.list(runsOf('prod'))).toEqual([kept]);
     expect(await store.get(deleted, text)).toBeUndefined();
+  });
+});
+
+describe.each(NATIVE)('the native store in %s', (_, create) => {
+  test("tells the server's time after a read, even of nothing", async () => {
+    const store = await create()();
+    await store.putIf(objectOf('prod'), { text: 'x' }, 'always');
+    const before = Date.now();
+    await store.get(journal, text);
+    // A Date header is rounded down to the second.
+    expect(store.now()).toBeGreaterThan(before - 2000);
+    expect(store.now()).toBeLessThan(Date.now() + 1000);
+  });
+
+  test('replaces an object of several MiB with a larger and a smaller one', async () => {
+    const [store, key] = [await create()(), objectOf('prod', 'bundle')];
+    for (const size of [2_500_000, 3 * 2 ** 20, 10]) {
+      const bytes = randomBytes(size);
+      await store.putIf(key, { file: join(writeFiles(freshDir(), { bytes }), 'bytes') }, 'always');
+      expect((await store.get(key, buffer)).value.equals(bytes)).toBe(true);
+    }
+  });
+
+  test('keeps every character that a name may have', async () => {
+    const [store, key] = [await create()(), storeKey('a_.~$&+=:@-z')];
+    await store.putIf(key, { text: 'odd' }, 'absent');
+    expect(await store.list(JOURNALS)).toEqual([key]);
+    expect((await store.get(key, text)).value).toBe('odd');
   });
 });

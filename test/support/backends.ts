@@ -52,38 +52,80 @@ export function s3(config = {}, client = s3Client()) {
   };
 }
 
-export function pg() {
+/** The view of a native store. `objects` go by key, and `states` by workspace. */
+export function nativeView(objects, states) {
+  return {
+    state: async (env) => JSON.parse(await states.get(env)),
+    setState: (env, state) => states.put(env, JSON.stringify(state, null, 2)),
+    allWorkspaces: async () => (await states.list()).filter((name) => name !== 'default'),
+    workspaces: async () => (await states.list()).filter(isEnvironment),
+    stored: async () => (await objects.list('runs/')).map((name) => name.split('/').slice(-2).join('/')),
+    journal: async (env) => JSON.parse(await objects.get(`journals/${env}.json`)),
+    setJournal: (env, text) => objects.put(`journals/${env}.json`, text),
+    object: (env, name) => objects.get(`runs/${env}/${name}`),
+    setObject: (env, name, content) => objects.put(`runs/${env}/${name}`, content),
+    /** What the workspace store has left here. */
+    older: workspaceView(states),
+  };
+}
+
+const isEnvironment = (name) => name !== 'default' && !name.startsWith('concourse-tf-');
+
+function workspaceView(states) {
+  const state = async (name) => JSON.parse(await states.get(name));
+  const setState = (name, data) => states.put(name, JSON.stringify(data));
+  const setContent = async (name, value) => {
+    const whole = await state(name);
+    whole.outputs.content.value = value;
+    await setState(name, { ...whole, serial: whole.serial + 2 });
+  };
+  const holder = async (object) => (await states.list()).find((name) => name.endsWith(object.replace('/', '-')));
+  return {
+    state,
+    setState,
+    allWorkspaces: states.list,
+    stored: async () =>
+      (await states.list()).flatMap((name) => /\d{8}-\d{6}-\w+-\w+$/.exec(name)?.[0].replace(/-(\w+)$/, '/$1') ?? []),
+    workspaces: async () => (await states.list()).filter(isEnvironment),
+    journal: async (env) => JSON.parse((await state(`concourse-tf-journal-${env}`)).outputs.content.value),
+    setJournal: (env, text) => setContent(`concourse-tf-journal-${env}`, text),
+    object: async (_env, name) => Buffer.from((await state(await holder(name))).outputs.content.value, 'base64'),
+    setObject: async (_env, name, content) => setContent(await holder(name), Buffer.from(content).toString('base64')),
+  };
+}
+
+/** With `port`, the resource and the engine go through a proxy. */
+export function pg(config = {}, port = process.env.TEST_PG_PORT) {
   const database = unique();
-  const address = (name) =>
-    `postgres://tf:pg-secret-91c2@127.0.0.1:${process.env.TEST_PG_PORT}/${name}?sslmode=disable`;
+  const address = (name, at = process.env.TEST_PG_PORT) =>
+    `postgres://tf:pg-secret-91c2@127.0.0.1:${at}/${name}?sslmode=disable`;
   execaSync(tool('psql'), [address('postgres'), '-c', `create database ${database}`]);
   const sql = async (input) =>
     (await execa(tool('psql'), [address(database), '-At', '-v', 'ON_ERROR_STOP=1'], { input, maxBuffer: 1e9 })).stdout;
-  const table = 'terraform_remote_state.states';
-  const names = async () => (await sql(`select name from ${table} order by name`)).split('\n').filter(Boolean);
-  const state = async (like) => JSON.parse(await sql(`select data from ${table} where name like '${like}'`));
-  const setState = (like, data) =>
-    sql(`update ${table} set data = $json$${JSON.stringify(data)}$json$ where name like '${like}'`);
-  const setContent = async (like, value) => {
-    const whole = await state(like);
-    whole.outputs.content.value = value;
-    await setState(like, { ...whole, serial: whole.serial + 2 });
+  const schema = `"${config.schema_name ?? 'terraform_remote_state'}"`;
+  const [ours, theirs] = [`${schema}.concourse_objects`, `${schema}.states`];
+  const column = async (table, query) =>
+    (await sql(`select to_regclass('${table}')`)) ? (await sql(query)).split('\n').filter(Boolean) : [];
+  const objects = {
+    get: async (key) =>
+      Buffer.from(
+        (await column(ours, `select encode(data, 'hex') from ${ours} where key = '${key}' order by part`)).join(''),
+        'hex',
+      ),
+    put: (key, content) =>
+      sql(`begin; delete from ${ours} where key = '${key}';
+        insert into ${ours} values ('${key}', 0, '${unique()}', 1, '\\x${Buffer.from(content).toString('hex')}'); commit`),
+    list: (prefix) => column(ours, `select key from ${ours} where part = 0 and key like '${prefix}%' order by key`),
   };
-  const objectName = (name) => `concourse-tf-%-${name.replace('/', '-')}`;
-  return {
-    source: { backend_type: 'pg', backend_config: { conn_str: address(database) } },
-    sql,
-    state,
-    setState,
-    allWorkspaces: names,
-    stored: async () =>
-      (await names()).flatMap((name) => /\d{8}-\d{6}-\w+-\w+$/.exec(name)?.[0].replace(/-(\w+)$/, '/$1') ?? []),
-    workspaces: async () => (await names()).filter((name) => name !== 'default' && !name.startsWith('concourse-tf-')),
-    journal: async (env) => JSON.parse((await state(`concourse-tf-journal-${env}`)).outputs.content.value),
-    setJournal: (env, text) => setContent(`concourse-tf-journal-${env}`, text),
-    object: async (_env, name) => Buffer.from((await state(objectName(name))).outputs.content.value, 'base64'),
-    setObject: (_env, name, content) => setContent(objectName(name), Buffer.from(content).toString('base64')),
+  const states = {
+    get: (name) => sql(`select data from ${theirs} where name = '${name}'`),
+    put: (name, text) =>
+      sql(`insert into ${theirs} (name, data) values ('${name}', $json$${text}$json$)
+        on conflict (name) do update set data = excluded.data`),
+    list: () => column(theirs, `select name from ${theirs} order by name`),
   };
+  const source = { backend_type: 'pg', backend_config: { conn_str: address(database, port), ...config } };
+  return { source, sql, ...nativeView(objects, states) };
 }
 
 export function local() {
@@ -94,8 +136,17 @@ export function local() {
   };
 }
 
-export function consul({ address }) {
-  return { source: { backend_type: 'consul', backend_config: { address, path: unique() } } };
+/** The view sees only states that are too small to be split. */
+export function consul({ address } = { address: process.env.TEST_CONSUL }) {
+  const path = unique();
+  const ask = (name, query, options) => fetch(`http://${address}/v1/kv/${path}-env:${name}?${query}`, options);
+  const states = {
+    get: async (name) => (await ask(name, 'raw')).text(),
+    put: (name, body) => ask(name, '', { method: 'PUT', body }),
+    list: async () =>
+      JSON.parse((await (await ask('', 'keys')).text()) || '[]').flatMap((key) => /-env:([^/]+)$/.exec(key)?.[1] ?? []),
+  };
+  return { source: { backend_type: 'consul', backend_config: { address, path } }, ...workspaceView(states) };
 }
 
 export const STORES = [
@@ -103,12 +154,19 @@ export const STORES = [
   ['pg', pg],
 ];
 
+/** The workspace store is several times slower, so only tests of what a store can change run on it. */
+export const WORKSPACE_STORE = ['consul', consul];
+
 /** The bare engine on the same backend, as a person or the older resource would run it. */
 export async function byHand({ source }, files = {}, engine = tool('terraform')) {
   const backend = JSON.stringify({ terraform: { backend: { [source.backend_type]: source.backend_config } } });
   const cwd = writeFiles(freshDir(), { ...files, 'backend.tf.json': backend });
   const run = (workspace, ...args) =>
-    execa(engine, args, { cwd, extendEnv: false, env: { ...cleanEnv(), HOME: cwd, TF_WORKSPACE: workspace } });
+    execa(engine, args, {
+      cwd,
+      extendEnv: false,
+      env: { ...cleanEnv(), ...source.env, HOME: cwd, TF_WORKSPACE: workspace },
+    });
   await run('default', 'init');
   return Object.assign(run, { cwd });
 }

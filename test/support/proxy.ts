@@ -1,14 +1,16 @@
 import { createServer, request } from 'node:http';
-import { createServer as createTlsServer } from 'node:https';
+import { createServer as createTlsServer, request as tlsRequest } from 'node:https';
+import { connect, createServer as createTcpServer } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { listen } from './machine.ts';
 
 /**
  * Stands between the resource and MinIO on loopback, and notes each request. `proxy.rule` may answer with a fault:
- * an HTTP status, `cut`, `lost` (done, but the reply never comes), or `{status, body}`.
+ * an HTTP status, `cut`, `lost` (done, but the reply never comes), or `{status, body}`. For another server, `answer`
+ * plays what that one lacks, in the same form.
  */
-export async function startProxy(tls = undefined) {
-  const upstream = new URL(process.env.TEST_S3);
+export async function startProxy(tls = undefined, { to = process.env.TEST_S3, answer = undefined } = {}) {
+  const upstream = new URL(to);
   const proxy = {
     requests: [],
     rule: undefined,
@@ -23,7 +25,7 @@ export async function startProxy(tls = undefined) {
       method,
       path: decodeURIComponent(url),
       headers,
-      ours: /aws-sdk-js/.test(headers['user-agent']),
+      ours: /aws-sdk-js|concourse-terraform|google-api-nodejs/.test(headers['user-agent']),
       bytes: 0,
     };
     Object.defineProperty(seen, 'body', { value: () => buffer(incoming) });
@@ -32,17 +34,20 @@ export async function startProxy(tls = undefined) {
     outgoing.on('close', () => proxy.inFlight--);
     const fault = await proxy.rule?.(seen);
     if (fault === 'cut') return incoming.socket.destroy();
-    if (fault && fault !== 'lost') {
+    const own = (fault === 'lost' || !fault) && (await answer?.(seen));
+    if (own && fault) return incoming.socket.destroy();
+    if (own || (fault && fault !== 'lost')) {
       const code = { 403: 'AccessDenied', 501: 'NotImplemented' }[fault] ?? 'ServiceUnavailable';
       const {
         status = fault,
         body = `<Error><Code>${code}</Code><Message>Injected</Message></Error>`,
         headers: extra,
-      } = fault;
+      } = own || fault;
       await buffer(incoming).catch(() => {});
       return outgoing.writeHead(status, extra).end(body);
     }
-    const onward = request({ host: upstream.hostname, port: upstream.port, method, path: url, headers }, (reply) => {
+    const options = { host: upstream.hostname, port: upstream.port, method, path: url, headers, ca: tls?.cert };
+    const onward = (upstream.protocol === 'https:' ? tlsRequest : request)(options, (reply) => {
       if (fault === 'lost') return reply.resume().on('end', () => incoming.socket.destroy());
       outgoing.writeHead(reply.statusCode, reply.headers);
       reply.on('data', ({ length }) => (seen.bytes += length)).pipe(outgoing);
@@ -53,4 +58,54 @@ export async function startProxy(tls = undefined) {
   const port = await listen(server);
   const stop = () => server.close().closeAllConnections();
   return Object.assign(proxy, { port, server, endpoint: `http${tls ? 's' : ''}://127.0.0.1:${port}`, stop });
+}
+
+/** An HTTPS proxy that leads every host to one port on loopback. */
+export async function startTunnel(port) {
+  const server = createServer((_, response) => response.writeHead(502).end()).on('connect', (_, socket) => {
+    const onward = connect(port, '127.0.0.1', () => socket.write('HTTP/1.1 200 OK\r\n\r\n'));
+    socket
+      .on('error', () => onward.destroy())
+      .pipe(onward.on('error', () => socket.destroy()))
+      .pipe(socket);
+  });
+  return { url: `http://127.0.0.1:${await listen(server)}`, stop: () => server.close() };
+}
+
+/** The same as `startProxy`, in front of PostgreSQL without TLS. A request is a statement, and any status a shutdown. */
+export async function startPgProxy() {
+  const proxy = { requests: [], rule: undefined, ours: () => proxy.requests };
+  const fields = 'SFATAL\0C57P03\0MInjected\0\0';
+  const shutdown = Buffer.from(`E\0\0\0${String.fromCharCode(fields.length + 4)}${fields}`);
+  const server = createTcpServer({ noDelay: true }, async (near) => {
+    const far = connect({ port: process.env.TEST_PG_PORT, host: '127.0.0.1', noDelay: true });
+    let [ours, lost, pending, scanned] = [undefined, false, Buffer.alloc(0), 0];
+    far.on('error', () => {}).on('close', () => near.destroy());
+    far.on('data', (chunk) => (lost ? chunk.includes('Z\0\0\0\x05') && near.destroy() : near.write(chunk)));
+    try {
+      for await (const chunk of near) {
+        const passes = !ours;
+        ours ??= chunk.includes('concourse-terraform');
+        if (passes) far.write(chunk);
+        else pending = Buffer.concat([pending, chunk]);
+        while (pending.length >= scanned + 5 && pending.length > scanned + pending.readInt32BE(scanned + 1)) {
+          const type = String.fromCharCode(pending[scanned]);
+          scanned += 1 + pending.readInt32BE(scanned + 1);
+          if (!'SQpX'.includes(type)) continue;
+          const statement = pending.subarray(0, scanned);
+          [pending, scanned] = [pending.subarray(scanned), 0];
+          const seen = { ours, method: /INSERT|UPDATE|DELETE|CREATE/.test(statement) ? 'PUT' : 'GET' };
+          const fault = 'SQ'.includes(type) && proxy.requests.push(seen) && (await proxy.rule?.(seen));
+          lost = fault === 'lost';
+          if (fault === 'cut') near.destroy();
+          else if (fault && !lost) near.end(shutdown);
+          else far.write(statement);
+        }
+      }
+    } catch {
+      // The client went away.
+    }
+    far.end();
+  });
+  return Object.assign(proxy, { port: await listen(server), stop: () => server.close() });
 }

@@ -48,7 +48,8 @@ export async function startMinio({ dir = freshDir(), port = undefined, keys = KE
   return { endpoint, dir, stop };
 }
 
-async function startPostgres() {
+/** `files` go into the data directory. */
+export async function startPostgres({ files = {}, settings: more = [] } = {}) {
   const [dir, port] = [freshDir(), await freePort()];
   const options = isRoot ? { uid: 65534, gid: 65534, cwd: dir } : { cwd: dir };
   if (isRoot) chownSync(dir, 65534, 65534);
@@ -57,7 +58,11 @@ async function startPostgres() {
     ['--no-sync', '--auth=trust', '--username=tf', '--no-locale', '--encoding=UTF8', dir],
     options,
   );
-  const settings = ['listen_addresses=127.0.0.1', 'unix_socket_directories=', 'fsync=off', `port=${port}`];
+  for (const [name, content] of Object.entries(files)) {
+    writeFileSync(join(dir, name), content, { mode: 0o600 });
+    if (isRoot) chownSync(join(dir, name), 65534, 65534);
+  }
+  const settings = [...more, 'listen_addresses=127.0.0.1', 'unix_socket_directories=', 'fsync=off', `port=${port}`];
   const stop = daemon(tool('postgres'), ['-D', dir, ...settings.flatMap((setting) => ['-c', setting])], options);
   await until(() => execa(tool('pg_isready'), ['--host=127.0.0.1', `--port=${port}`, '--username=tf']), 'PostgreSQL');
   return { port, stop };
@@ -108,7 +113,7 @@ export async function startServers() {
     AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
   });
   writeMirror(process.env.TEST_ROOT);
-  const [minio, postgres] = await Promise.all([startMinio(), startPostgres()]);
-  Object.assign(process.env, { TEST_S3: minio.endpoint, TEST_PG_PORT: postgres.port });
-  return () => Promise.all([minio.stop(), postgres.stop('SIGQUIT')]);
+  const [minio, postgres, consul] = await Promise.all([startMinio(), startPostgres(), startConsul()]);
+  Object.assign(process.env, { TEST_S3: minio.endpoint, TEST_PG_PORT: postgres.port, TEST_CONSUL: consul.address });
+  return () => Promise.all([minio.stop(), postgres.stop('SIGQUIT'), consul.stop()]);
 }

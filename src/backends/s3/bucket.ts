@@ -3,7 +3,6 @@ import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { isIP } from 'node:net';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { setTimeout } from 'node:timers/promises';
 import {
   DeleteObjectCommand,
   GetObjectCommand,
@@ -14,7 +13,8 @@ import {
 } from '@aws-sdk/client-s3';
 import type { Env } from '../../model/engine.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
-import { ServerClock } from '../server-clock.ts';
+import { withRetries } from '../network/retry.ts';
+import { ServerClock } from '../network/server-clock.ts';
 import type { Content } from '../store.ts';
 import { connectionTo } from './connection.ts';
 import { credentialsFor } from './credentials.ts';
@@ -144,17 +144,10 @@ export class Bucket {
     return { Bucket, Key, ...customer };
   }
 
-  private async send<T>(doing: string, request: () => Promise<T>): Promise<T> {
-    const retries = Number(this.settings.max_retries ?? 5);
-    for (let attempt = 0; ; attempt++) {
-      try {
-        return await request();
-      } catch (error) {
-        if (!(attempt < retries && isTransient(error))) throw explainS3(error, doing, this.settings);
-      }
-      // The first failure is usually a keep-alive connection that the server has closed, so the first retry does not wait.
-      if (attempt > 0) await setTimeout(Math.min(100 * 2 ** attempt, 5000) * (1 + Math.random()));
-    }
+  private send<T>(doing: string, request: () => Promise<T>): Promise<T> {
+    return withRetries(request, isTransient, Number(this.settings.max_retries ?? 5)).catch((error) => {
+      throw explainS3(error, doing, this.settings);
+    });
   }
 }
 

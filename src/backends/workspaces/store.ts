@@ -10,12 +10,14 @@ import { envOfKey, objectOfKey, storeKey } from '../keys.ts';
 import type { Condition, Content, Store } from '../store.ts';
 import type { BareBackend } from './bare-backend.ts';
 
-const NAMED_JOURNAL = `${RESERVED_PREFIX}journal-`;
-const HASHED_JOURNAL = `${RESERVED_PREFIX}journal0`;
+export const ANY_JOURNAL = `${RESERVED_PREFIX}journal`;
+const NAMED_JOURNAL = `${ANY_JOURNAL}-`;
+const HASHED_JOURNAL = `${ANY_JOURNAL}0`;
 /** Kubernetes needs a workspace's name to be a DNS label of at most 63 characters. */
 const DNS_SAFE = /^[a-z0-9]([a-z0-9-]{0,40}[a-z0-9])?$/;
 /** We encrypt objects ourselves, so that a get can read them without the keys of the state. */
 const PLAIN = { TF_ENCRYPTION: undefined };
+const BLANK = { version: 4, terraform_version: '1.7.0', resources: [] };
 
 /**
  * A store for any backend that has workspaces. Each key is a reserved workspace, whose made-up state holds the content
@@ -28,10 +30,9 @@ export class WorkspaceStore implements Store {
   ) {}
 
   async get<T>(key: string, read: (body: Readable) => Promise<T>): Promise<{ value: T; tag: string } | undefined> {
-    const { outputs, serial = 0, lineage } = await this.pull(workspaceOf(key));
-    if (typeof outputs?.content?.value !== 'string') return undefined;
-    const value = await read(Readable.from(Buffer.from(outputs.content.value, encodingOf(key))));
-    return { value, tag: `${serial - (serial % 2)} ${lineage}` };
+    const state = await this.pull(workspaceOf(key));
+    const [content, { serial = 0, lineage }] = [contentIn(state, key), state];
+    return content && { value: await read(Readable.from(content)), tag: `${serial - (serial % 2)} ${lineage}` };
   }
 
   /**
@@ -43,13 +44,8 @@ export class WorkspaceStore implements Store {
     const [before = 0, lineage = randomUUID()] = expected?.split(' ') ?? [];
     const serial = Number(before) + 2;
     const bytes = 'text' in content ? Buffer.from(content.text) : readFileSync(content.file);
-    const outputs = mapValues({ env_name: envOfKey(key), content: bytes.toString(encodingOf(key)) }, (value) => ({
-      value,
-      type: 'string',
-      sensitive: true,
-    }));
     try {
-      await this.push(workspaceOf(key), { serial, lineage, outputs }, condition === 'always');
+      await this.push(workspaceOf(key), stateHolding(key, bytes, { serial, lineage }), condition === 'always');
       return { tag: `${serial} ${lineage}` };
     } catch (error) {
       if (condition === 'always' || (await this.get(key, async () => {}))?.tag === expected) throw error;
@@ -63,12 +59,7 @@ export class WorkspaceStore implements Store {
       const names = workspaces.filter((name) => name.startsWith(objectPrefix(env)));
       return names.flatMap((name) => objectOfKey(name) ?? []).map((name) => storeKey(env, name));
     }
-    const envOf = async (name: string): Promise<unknown> => {
-      if (name.startsWith(HASHED_JOURNAL)) return (await this.pull(name)).outputs?.env_name?.value;
-      return name.startsWith(NAMED_JOURNAL) ? name.slice(NAMED_JOURNAL.length) : undefined;
-    };
-    const names = await pMap(workspaces, envOf, { concurrency: 4 });
-    return names.filter((name) => typeof name === 'string').map((name) => storeKey(name));
+    return journalsAmong(workspaces, (name) => this.pull(name));
   }
 
   async delete(key: string): Promise<void> {
@@ -90,10 +81,32 @@ export class WorkspaceStore implements Store {
   }
 
   private async push(workspace: string, state: StateFile, force: boolean): Promise<void> {
-    const whole = { version: 4, terraform_version: '1.7.0', ...state, resources: [] };
-    await this.backend.cli.push(workspace, JSON.stringify(whole), { force, env: PLAIN });
+    await this.backend.cli.push(workspace, JSON.stringify({ ...BLANK, ...state }), { force, env: PLAIN });
     this.backend.remember(workspace, true);
   }
+}
+
+/** The made-up state that holds the content of a key. */
+export function stateHolding(key: string, bytes: Buffer, head: Pick<StateFile, 'serial' | 'lineage'>): StateFile {
+  const values = { env_name: envOfKey(key), content: bytes.toString(encodingOf(key)) };
+  return { ...BLANK, ...head, outputs: mapValues(values, (value) => ({ value, type: 'string', sensitive: true })) };
+}
+
+export function contentIn({ outputs }: StateFile, key: string): Buffer | undefined {
+  return typeof outputs?.content?.value === 'string' ? Buffer.from(outputs.content.value, encodingOf(key)) : undefined;
+}
+
+/** The keys of the journals that these workspaces hold. */
+export async function journalsAmong(
+  workspaces: string[],
+  pull: (name: string) => Promise<StateFile>,
+): Promise<string[]> {
+  const envOf = async (name: string): Promise<unknown> => {
+    if (name.startsWith(HASHED_JOURNAL)) return (await pull(name)).outputs?.env_name?.value;
+    return name.startsWith(NAMED_JOURNAL) ? name.slice(NAMED_JOURNAL.length) : undefined;
+  };
+  const names = await pMap(workspaces, envOf, { concurrency: 4 });
+  return names.filter((name) => typeof name === 'string').map((name) => storeKey(name));
 }
 
 /** A journal is text, which a person can read in the state. */
@@ -101,12 +114,12 @@ function encodingOf(key: string): BufferEncoding {
   return objectOfKey(key) ? 'base64' : 'utf8';
 }
 
-function workspaceOf(key: string): string {
+export function workspaceOf(key: string): string {
   const [env = '', name] = [envOfKey(key), objectOfKey(key)];
   if (name) return `${objectPrefix(env)}${name.id}-${name.kind}`;
   return DNS_SAFE.test(env) ? NAMED_JOURNAL + env : HASHED_JOURNAL + digest(env).slice(0, 24);
 }
 
-function objectPrefix(env: string): string {
+export function objectPrefix(env: string): string {
   return `${RESERVED_PREFIX}${digest(env).slice(0, 16)}-`;
 }

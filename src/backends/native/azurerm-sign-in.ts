@@ -1,0 +1,147 @@
+// Microsoft's library for this reads neither PKCS#12 nor `msi_endpoint`, and is slow to load. Each way is one request.
+import { createHash, randomUUID, sign } from 'node:crypto';
+import type { EngineKind, Env } from '../../model/engine.ts';
+import { Failure, messageOf } from '../../runtime/failure.ts';
+import type { Rest } from '../network/rest.ts';
+import { isTrue, readNamedFile, type Setting, type Token } from './client.ts';
+
+type SignIn = (resource: string) => Promise<Token & { subscription?: string }>;
+
+interface TokenReply {
+  readonly access_token: string;
+  readonly expires_in?: number | string;
+}
+
+/** Gets tokens from Entra ID in the backend's order: a certificate, a secret, OIDC, a managed identity, the Azure CLI. */
+export function entraSignIn(setting: Setting, env: Env, login: string, engine: EngineKind, rest: Rest): SignIn {
+  const arm = (key: string, ...others: string[]): string => setting(key, `ARM_${key.toUpperCase()}`, ...others).trim();
+  const valueOrFile = (key: string, ...others: string[]): string => {
+    const path = arm(`${key}_file_path`, ...others);
+    return arm(key) || (path && readNamedFile(path, `${key}_file_path`).toString().trim());
+  };
+  const aks = isTrue(arm('use_aks_workload_identity'));
+  const onAks = (variable: string): string[] => (aks ? [variable] : []);
+  const client = valueOrFile('client_id') || arm('client_id', ...onAks('AZURE_CLIENT_ID'));
+  const tenant = arm('tenant_id', ...onAks('AZURE_TENANT_ID'));
+  const url = `${login.replace(/\/$/, '')}/${tenant}/oauth2/${engine === 'opentofu' && tenant === 'adfs' ? '' : 'v2.0/'}token`;
+
+  /** What proves that we are the application, if the settings hold anything. */
+  const proof = async (): Promise<Record<string, string> | undefined> => {
+    const [bundle, path] = [arm('client_certificate'), arm('client_certificate_path')];
+    if (bundle || path) {
+      const bytes = bundle ? Buffer.from(bundle, 'base64') : readNamedFile(path, 'client_certificate_path');
+      const password = setting('client_certificate_password', 'ARM_CLIENT_CERTIFICATE_PASSWORD');
+      return asserting(await signedAssertion(bytes, password, client, url));
+    }
+    const secret = valueOrFile('client_secret');
+    if (secret) return { client_secret: secret };
+    if (!aks && !isTrue(arm('use_oidc'))) return undefined;
+    const token =
+      valueOrFile('oidc_token', ...onAks('AZURE_FEDERATED_TOKEN_FILE')) || (await requestedToken(arm, rest));
+    return token ? asserting(token) : undefined;
+  };
+
+  return async (resource) => {
+    const scope = `${resource.replace(/\/$/, '')}/.default`;
+    const given = client && tenant && (await proof());
+    if (given) {
+      const form = new URLSearchParams({ grant_type: 'client_credentials', client_id: client, scope, ...given });
+      const headers = { 'content-type': 'application/x-www-form-urlencoded' };
+      const doing = `sign in to Azure as ${client}`;
+      return tokenIn(await rest.json({ doing, method: 'POST', url, headers, body: [{ text: String(form) }] }));
+    }
+    if (isTrue(arm('use_msi'))) return fromManagedIdentity(resource, client, arm('msi_endpoint'), env, rest);
+    if (isTrue(arm('use_cli') || 'true')) return fromCli(scope, tenant, env);
+    throw new Failure(
+      'The azurerm backend has no way to sign in. Set tenant_id and client_id with a secret, a certificate or OIDC, or use_msi.',
+    );
+  };
+}
+
+function tokenIn(reply: TokenReply): Token {
+  return { value: reply.access_token, seconds: Number(reply.expires_in ?? 300) };
+}
+
+function asserting(token: string): Record<string, string> {
+  return { client_assertion_type: 'urn:ietf:params:oauth:client-assertion-type:jwt-bearer', client_assertion: token };
+}
+
+async function signedAssertion(bundle: Buffer, password: string, client: string, audience: string): Promise<string> {
+  const { openBundle } = await import('./pkcs12.ts');
+  try {
+    const { key, certificate } = openBundle(bundle, password);
+    const now = Math.floor(Date.now() / 1000);
+    const x5t = createHash('sha1').update(certificate).digest('base64url');
+    const content = [
+      { alg: 'RS256', typ: 'JWT', x5t, x5c: [certificate.toString('base64')] },
+      { aud: audience, iss: client, sub: client, jti: randomUUID(), nbf: now, exp: now + 600 },
+    ]
+      .map((part) => Buffer.from(JSON.stringify(part)).toString('base64url'))
+      .join('.');
+    return `${content}.${sign('sha256', Buffer.from(content), key).toString('base64url')}`;
+  } catch (error) {
+    throw new Failure(
+      `The backend's client certificate cannot be opened: ${messageOf(error)}. Check that it is PKCS#12, and its password.`,
+    );
+  }
+}
+
+/** An OIDC token from `oidc_request_url`, in the way of GitHub or of Azure DevOps. */
+async function requestedToken(arm: Setting, rest: Rest): Promise<string | undefined> {
+  const address = arm('oidc_request_url', 'ACTIONS_ID_TOKEN_REQUEST_URL', 'SYSTEM_OIDCREQUESTURI');
+  const bearer = arm('oidc_request_token', 'ACTIONS_ID_TOKEN_REQUEST_TOKEN', 'SYSTEM_ACCESSTOKEN');
+  if (!address || !bearer) return undefined;
+  if (!URL.canParse(address)) throw new Failure("The backend's oidc_request_url is not a URL.");
+  const connection = arm('ado_pipeline_service_connection_id', 'ARM_OIDC_AZURE_SERVICE_CONNECTION_ID');
+  const url = new URL(address);
+  const defaults = {
+    audience: 'api://AzureADTokenExchange',
+    ...(connection && { 'api-version': '7.1', serviceConnectionId: connection }),
+  };
+  for (const [name, value] of Object.entries(defaults))
+    if (!url.searchParams.has(name)) url.searchParams.set(name, value);
+  const reply = await rest.json<{ value?: string; oidcToken?: string }>({
+    ...{ doing: 'get an OIDC token', url, ...(connection && { method: 'POST', body: [] }) },
+    headers: { authorization: `Bearer ${bearer}`, 'content-type': 'application/json' },
+  });
+  return reply.value ?? reply.oidcToken;
+}
+
+async function fromManagedIdentity(
+  resource: string,
+  client: string,
+  endpoint: string,
+  env: Env,
+  rest: Rest,
+): Promise<Token> {
+  // App Service and Container Apps name a service of their own.
+  const hosted = !endpoint && env.IDENTITY_ENDPOINT && env.IDENTITY_HEADER;
+  const base = endpoint || (hosted ? env.IDENTITY_ENDPOINT : 'http://169.254.169.254/metadata/identity/oauth2/token');
+  const query = { 'api-version': hosted ? '2019-08-01' : '2018-02-01', resource, ...(client && { client_id: client }) };
+  const url = `${base}?${new URLSearchParams(query)}`;
+  const headers = { metadata: 'true', ...(hosted && { 'x-identity-header': hosted }) };
+  return tokenIn(await rest.json({ doing: 'get a token for the managed identity', url, headers, local: true }));
+}
+
+async function fromCli(scope: string, tenant: string, env: Env): ReturnType<SignIn> {
+  const { execa } = await import('execa');
+  const args = [
+    'account',
+    'get-access-token',
+    '--scope',
+    scope,
+    ...(tenant ? ['--tenant', tenant] : []),
+    '--output',
+    'json',
+  ];
+  const { failed, stdout, stderr, code } = await execa('az', args, { env, reject: false, stdin: 'ignore' });
+  if (failed) {
+    throw new Failure(
+      `backend_config and env hold no credentials for Azure, and the Azure CLI gave no token (${stderr || code}). Set ` +
+        'access_key or sas_token, or tenant_id and client_id with a secret, a certificate or OIDC, or use_msi.',
+    );
+  }
+  const { accessToken, subscription } = JSON.parse(stdout);
+  // The CLI hands out a cached token for as long as it has five minutes left.
+  return { value: accessToken, seconds: 300, subscription };
+}

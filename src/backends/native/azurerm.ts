@@ -1,0 +1,140 @@
+import type { IncomingMessage } from 'node:http';
+import type { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import type { BackendSettings, EngineKind, Env } from '../../model/engine.ts';
+import { type Call, isRefusal, Rest } from '../network/rest.ts';
+import type { Condition, Content } from '../store.ts';
+import { type Account, reachAccount } from './azurerm-account.ts';
+import { between, type Client, type Fetched, type Objects } from './client.ts';
+
+const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
+const MISSING_ROLE =
+  'With use_azuread_auth the identity needs the role Storage Blob Data Contributor. A SAS needs "racwdl" on the container.';
+
+/** Resolves to the reason, if we cannot sign in as the backend does. */
+export async function azureClient(
+  config: BackendSettings['config'],
+  env: Env,
+  engine: EngineKind,
+): Promise<Client | string> {
+  const account = await reachAccount(config, env, engine);
+  if (typeof account === 'string') return account;
+  const container = new Container(account, String(config.container_name), new Rest(env));
+  const key = String(config.key);
+  const blobOf = (workspace: string): string => (workspace === 'default' ? key : `${key}env:${workspace}`);
+  return {
+    objects: between(container, `${key}.concourse/`),
+    workspaces: between(container, `${key}env:`, '', blobOf),
+    isLocked: (workspace) => container.isLeased(blobOf(workspace)),
+    breakLock: (workspace) => container.breakLease(blobOf(workspace)),
+    now: () => container.rest.clock.now(),
+  };
+}
+
+/** A container, through the REST API of Azure Blob Storage. A tag is a blob's ETag. */
+class Container implements Objects {
+  constructor(
+    private readonly account: Account,
+    private readonly name: string,
+    readonly rest: Rest,
+  ) {}
+
+  async get<T>(name: string, read: (body: Readable) => Promise<T>, length?: number): Promise<Fetched<T> | undefined> {
+    try {
+      const headers = length ? { 'x-ms-range': `bytes=0-${length - 1}` } : undefined;
+      return await this.send('read', name, { headers }, async (reply) => {
+        const { etag = '', 'last-modified': time } = reply.headers;
+        return { value: await read(reply), tag: etag, modified: time && new Date(time).toISOString() };
+      });
+    } catch (error) {
+      // An empty blob has no range to give.
+      if (length && isRefusal(error, 416)) return this.get(name, read);
+      return unless(error, 'BlobNotFound');
+    }
+  }
+
+  putIf(name: string, content: Content, condition: Condition): Promise<{ tag?: string } | undefined> {
+    const headers = {
+      'x-ms-blob-type': 'BlockBlob',
+      ...(condition === 'absent' && { 'if-none-match': '*' }),
+      ...(typeof condition === 'object' && { 'if-match': condition.tag }),
+    };
+    const call = { method: 'PUT', headers, body: [content] };
+    const conflicts = ['ConditionNotMet', 'BlobAlreadyExists', 'BlobNotFound', 'LeaseIdMissing'];
+    return this.send('write', name, call, async (reply) => ({ tag: reply.resume().headers.etag })).catch((error) =>
+      unless(error, ...(condition === 'always' ? [] : conflicts)),
+    );
+  }
+
+  async list(prefix: string): Promise<string[]> {
+    const names: string[] = [];
+    let marker: string | undefined;
+    do {
+      const query = { restype: 'container', comp: 'list', prefix, ...(marker && { marker }) };
+      const page = await this.send('list', '', { query }, text);
+      names.push(...elementsIn(page, 'Name'));
+      [marker] = elementsIn(page, 'NextMarker');
+    } while (marker);
+    return names;
+  }
+
+  async delete(name: string): Promise<void> {
+    const call = { method: 'DELETE', headers: { 'x-ms-delete-snapshots': 'include' } };
+    await this.send('delete', name, call, text).catch((error) => unless(error, 'BlobNotFound'));
+  }
+
+  isLeased(name: string): Promise<boolean> {
+    return this.send(
+      'read',
+      name,
+      { method: 'HEAD' },
+      async (reply) => reply.resume().headers['x-ms-lease-status'] === 'locked',
+    );
+  }
+
+  async breakLease(name: string): Promise<void> {
+    const headers = { 'x-ms-lease-action': 'break', 'x-ms-lease-break-period': '0' };
+    await this.send('unlock', name, { method: 'PUT', query: { comp: 'lease' }, headers, body: [] }, text);
+  }
+
+  locate(name: string): string {
+    return `${this.account.endpoint}/${this.name}/${name}`;
+  }
+
+  private async send<T>(
+    verb: string,
+    name: string,
+    { query = {}, headers, ...call }: Partial<Call> & { query?: Record<string, string> },
+    read: (reply: IncomingMessage) => Promise<T>,
+  ): Promise<T> {
+    const { endpoint, sas, sign } = this.account;
+    const path = [this.name, ...(name ? name.split('/') : [])].map(encodeURIComponent).join('/');
+    const search = [
+      ...Object.entries(query).map(([key, value]) => `${key}=${encodeURIComponent(value)}`),
+      sas ?? [],
+    ].flat();
+    const url = `${endpoint}/${path}${search.length > 0 ? '?' : ''}${search.join('&')}`;
+    const doing = `${verb} ${this.locate(name || (query.prefix ?? ''))}`;
+    try {
+      return await this.rest.send(
+        { ...call, doing, url, sign, headers: { 'x-ms-version': '2020-10-02', ...headers } },
+        read,
+      );
+    } catch (error) {
+      if (isRefusal(error, 403) && error.message.includes('PermissionMismatch')) error.message += `\n${MISSING_ROLE}`;
+      throw error;
+    }
+  }
+}
+
+/** Throws the error, unless the server gave it one of these codes. */
+function unless(error: unknown, ...codes: string[]): undefined {
+  if (isRefusal(error, 404, 409, 412) && codes.includes(String(error.headers['x-ms-error-code']))) return undefined;
+  throw error;
+}
+
+function elementsIn(xml: string, name: string): string[] {
+  return [...xml.matchAll(new RegExp(`<${name}>([^<]+)</${name}>`, 'g'))].map(([, content = '']) =>
+    content.replace(/&(\w+);/g, (whole, entity) => ENTITIES[entity] ?? whole),
+  );
+}

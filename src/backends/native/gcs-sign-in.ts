@@ -1,0 +1,122 @@
+import { existsSync } from 'node:fs';
+import type { BackendSettings, Env } from '../../model/engine.ts';
+import { Failure, messageOf } from '../../runtime/failure.ts';
+import { isMap, jsonIn } from '../../runtime/json.ts';
+import { type Headers, Rest } from '../network/rest.ts';
+import { atHome, readNamedFile, renewing, settingsOf } from './client.ts';
+
+const STORAGE_SCOPE = 'https://www.googleapis.com/auth/devstorage.read_write';
+const CLOUD_SCOPE = 'https://www.googleapis.com/auth/cloud-platform';
+const LIBRARY_TOKEN_URL = /^https:\/\/(oauth2\.googleapis\.com|www\.googleapis\.com\/oauth2\/v4)\/token$/;
+
+type Tokens = () => Promise<string>;
+
+interface CredentialsFile {
+  readonly type?: string;
+  readonly token_uri?: string;
+  readonly quota_project_id?: string;
+  readonly source_credentials?: CredentialsFile;
+  readonly service_account_impersonation_url?: string;
+  readonly delegates?: readonly string[];
+}
+
+/** Signs in as the gcs backend does: by a token, a credentials file or the metadata server, and then impersonates. */
+export function googleSignIn(config: BackendSettings['config'], env: Env): () => Promise<Headers> {
+  const [setting, rest] = [settingsOf(config, env), new Rest(env)];
+  const token = setting('access_token', 'GOOGLE_OAUTH_ACCESS_TOKEN').trim();
+  const file = token ? undefined : credentialsFile(config, env);
+  const account = setting(
+    'impersonate_service_account',
+    'GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT',
+    'GOOGLE_IMPERSONATE_SERVICE_ACCOUNT',
+  );
+  const scope = account ? CLOUD_SCOPE : STORAGE_SCOPE;
+  let tokens: Tokens = async () => token;
+  if (!token) tokens = file ? fromFile(file, scope, rest, env) : fromMetadataServer(rest, env);
+  if (account) {
+    const nameOf = (email: unknown): string => `projects/-/serviceAccounts/${email}`;
+    const delegates = [config.impersonate_service_account_delegates ?? []].flat().map(nameOf);
+    const url = `https://iamcredentials.googleapis.com/v1/${nameOf(account)}:generateAccessToken`;
+    tokens = impersonating(tokens, url, delegates, STORAGE_SCOPE, rest);
+  }
+  const project = env.GOOGLE_CLOUD_QUOTA_PROJECT || (account ? undefined : file?.quota_project_id);
+  return async () => ({
+    authorization: `Bearer ${await tokens()}`,
+    ...(project && { 'x-goog-user-project': project }),
+  });
+}
+
+function credentialsFile(config: BackendSettings['config'], env: Env): CredentialsFile | undefined {
+  const variables = ['GOOGLE_BACKEND_CREDENTIALS', 'GOOGLE_CREDENTIALS', 'GOOGLE_APPLICATION_CREDENTIALS'];
+  const usual = atHome('~/.config/gcloud/application_default_credentials.json', env);
+  const given = settingsOf(config, env)('credentials', ...variables) || (existsSync(usual) && usual);
+  if (!given) return undefined;
+  const inline = given.trimStart().startsWith('{');
+  const file = jsonIn((inline ? given : readNamedFile(atHome(given, env), 'credentials').toString()).trim());
+  if (isMap(file)) return file;
+  throw new Failure("The backend's credentials are not valid JSON. Give the whole key file, or its path.");
+}
+
+function fromFile(file: CredentialsFile, scope: string, rest: Rest, env: Env): Tokens {
+  const { source_credentials: source, service_account_impersonation_url: url = '', delegates = [] } = file;
+  if (source) return impersonating(fromFile(source, CLOUD_SCOPE, rest, env), url, delegates, scope, rest);
+  let client: ReturnType<typeof libraryClient> | undefined;
+  return async () => {
+    client ??= libraryClient(file, scope, rest, env);
+    try {
+      return String((await (await client).getAccessToken()).token);
+    } catch (error) {
+      throw new Failure(`Could not sign in to Google Cloud: ${messageOf(error)}. Check the backend's credentials.`);
+    }
+  };
+}
+
+/** Google's library, made to take the engine's route. */
+async function libraryClient(
+  file: CredentialsFile,
+  scope: string,
+  rest: Rest,
+  env: Env,
+): Promise<{ getAccessToken(): Promise<{ token?: string | null }> }> {
+  // For workload identity federation the library reads these, and only from our own environment.
+  for (const [name, value] of Object.entries(env)) if (/^(AWS|GOOGLE_EXTERNAL)_/.test(name)) process.env[name] = value;
+  const { GoogleAuth, gaxios } = await import('./google-library.ts');
+  const transporter = new gaxios.Gaxios({ timeout: 60_000 });
+  transporter.interceptors.request.add({
+    async resolved(request) {
+      // The library ignores the file's `token_uri`, which the engine honours.
+      const url = file.token_uri && LIBRARY_TOKEN_URL.test(request.url.href) ? new URL(file.token_uri) : request.url;
+      return Object.assign(request, { url, agent: await rest.agent(url) });
+    },
+  });
+  const client = new GoogleAuth({ scopes: scope }).fromJSON(file as never, { transporter });
+  // The exchange of a federated token has a transporter of its own, and no option for it.
+  if ('stsCredential' in client) Object.assign(Reflect.get(client, 'stsCredential'), { transporter });
+  return client;
+}
+
+/** Serves a VM's service account, and workload identity on GKE. */
+function fromMetadataServer(rest: Rest, env: Env): Tokens {
+  return renewing(async () => {
+    const reply = await rest.json<{ access_token: string; expires_in: number }>({
+      doing: 'get a token from the metadata server, as backend_config and env hold no credentials for Google Cloud',
+      url: `http://${env.GCE_METADATA_HOST || '169.254.169.254'}/computeMetadata/v1/instance/service-accounts/default/token`,
+      headers: { 'metadata-flavor': 'Google' },
+      local: true,
+    });
+    return { value: reply.access_token, seconds: reply.expires_in };
+  });
+}
+
+function impersonating(source: Tokens, url: string, delegates: readonly string[], scope: string, rest: Rest): Tokens {
+  return renewing(async () => {
+    const { accessToken } = await rest.json<{ accessToken: string }>({
+      doing: `impersonate ${/([^/]+):\w+$/.exec(url)?.[1]}`,
+      method: 'POST',
+      url,
+      headers: { authorization: `Bearer ${await source()}`, 'content-type': 'application/json' },
+      body: [{ text: JSON.stringify({ delegates, scope: [scope], lifetime: '3600s' }) }],
+    });
+    return { value: accessToken, seconds: 3600 };
+  });
+}

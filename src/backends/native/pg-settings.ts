@@ -1,0 +1,112 @@
+// Reads a connection as the engine's driver, lib/pq, does. Its defaults are not those of libpq or of node-postgres.
+import { existsSync, readFileSync } from 'node:fs';
+import { userInfo } from 'node:os';
+import type { ConnectionOptions } from 'node:tls';
+import type { PoolConfig } from 'pg';
+import type { Env } from '../../model/engine.ts';
+import { Failure } from '../../runtime/failure.ts';
+import { trustedCertificates } from '../network/trust.ts';
+import { atHome, readNamedFile } from './client.ts';
+
+export type Options = Record<string, string | undefined>;
+
+const VARIABLES = {
+  ...{ host: 'PGHOST', port: 'PGPORT', dbname: 'PGDATABASE', user: 'PGUSER', password: 'PGPASSWORD' },
+  ...{ sslmode: 'PGSSLMODE', sslcert: 'PGSSLCERT', sslkey: 'PGSSLKEY', sslrootcert: 'PGSSLROOTCERT' },
+  ...{ options: 'PGOPTIONS', application_name: 'PGAPPNAME', connect_timeout: 'PGCONNECT_TIMEOUT' },
+};
+const URL_FORM =
+  /^postgres(?:ql)?:\/\/(?:([^:/?#]*)(?::([^/?#]*))?@)?(\[[^\]]*\]|[^:/?#]*)(?::(\d*))?(?:\/([^?#]*))?(?:\?([^#]*))?(?:#.*)?$/;
+const PAIR = /\s*([^\s=]+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|(?!')((?:[^\s\\]|\\.)*))/gsy;
+
+/** Returns undefined if the text is neither a URL nor `key=value` pairs. */
+export function parseConnStr(given: string): Options | undefined {
+  const text = given.trim();
+  if (!/^postgres(ql)?:\/\//.test(text)) {
+    const pairs = [...text.matchAll(PAIR)];
+    if (pairs.map(([whole]) => whole).join('') !== text) return undefined;
+    return Object.fromEntries(
+      pairs.map(([, key, quoted, bare = '']) => [key, (quoted ?? bare).replace(/\\(.)/gs, '$1')]),
+    );
+  }
+  const [matched, user, password, host, port, dbname, query] = URL_FORM.exec(text) ?? [];
+  try {
+    const parts = Object.entries({ user, password, host: host?.replace(/^\[|\]$/g, ''), port, dbname });
+    const all = [...parts.map(([key, value = '']) => [key, decodeURIComponent(value)]), ...new URLSearchParams(query)];
+    return matched ? Object.fromEntries(all.filter(([, value]) => value)) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function formatConnStr(options: Options): string {
+  return Object.entries(options)
+    .map(([key, value = '']) => `${key}='${value.replace(/['\\]/g, '\\$&')}'`)
+    .join(' ');
+}
+
+/** The options in force: those of `conn_str`, over the `PG*` variables, over the defaults. */
+export function withDefaults(own: Options, env: Env): Options {
+  const fromEnv = Object.entries(VARIABLES).flatMap(([key, name]) =>
+    env[name] === undefined ? [] : [[key, env[name]]],
+  );
+  const options = { host: 'localhost', port: '5432', ...Object.fromEntries(fromEnv), ...own };
+  return { ...options, user: options.user ?? (env.USER || userInfo().username) };
+}
+
+/** The text of the password file that the driver would read. */
+export function passwordFile(env: Env): string {
+  const path = env.PGPASSFILE || atHome('~/.pgpass', env);
+  return existsSync(path) ? readFileSync(path, 'utf8') : '';
+}
+
+export function poolConfig(connStr: string, env: Env): PoolConfig {
+  const own = parseConnStr(connStr);
+  if (!own)
+    throw new Failure(
+      "The backend's conn_str is neither a postgres:// URL nor a list of key=value. Escape a password in a URL.",
+    );
+  const options = withDefaults(own, env);
+  const { host = '', user, role } = options;
+  return {
+    ...{ host, port: Number(options.port), user, database: options.dbname || user },
+    password: () => options.password ?? passwordInFile(options, env),
+    ssl: host.startsWith('/') ? false : tlsOf(options, env),
+    options: [options.options, role && `-c role=${role.replaceAll(' ', '\\ ')}`].filter(Boolean).join(' '),
+    application_name: options.application_name ?? 'concourse-terraform-resource',
+    connectionTimeoutMillis: 1000 * (Number(options.connect_timeout) || 30),
+  };
+}
+
+function passwordInFile({ host = '', port, dbname = '', user }: Options, env: Env): string {
+  const wanted = [[host, host.startsWith('/') && 'localhost'], [port], [dbname], [user]];
+  const entries = passwordFile(env)
+    .split(/\r?\n/)
+    .map((line) =>
+      [...`${line}:`.matchAll(/((?:[^:\\]|\\.)*):/g)].map(([, field = '']) => field.replace(/\\(.)/g, '$1')),
+    );
+  const fits = (fields: string[]): boolean =>
+    fields.length === 5 && wanted.every((values, index) => ['*', ...values].includes(fields[index]));
+  return entries.find(fits)?.[4] ?? '';
+}
+
+function tlsOf(options: Options, env: Env): ConnectionOptions | false {
+  const { sslrootcert: root, host } = options;
+  const [mode, inline] = [options.sslmode || 'require', options.sslinline === 'true'];
+  if (mode === 'disable') return false;
+  if (!['require', 'verify-ca', 'verify-full'].includes(mode)) {
+    throw new Failure(`The pg backend has no sslmode "${mode}". Use require, verify-ca, verify-full or disable.`);
+  }
+  const load = (value: string, setting: string): string | Buffer => (inline ? value : readNamedFile(value, setting));
+  const cert = options.sslcert || atHome('~/.postgresql/postgresql.crt', env);
+  const key = options.sslkey || atHome('~/.postgresql/postgresql.key', env);
+  // `require` verifies the issuer only if there is a file to verify it by.
+  const verifies = mode !== 'require' || Boolean(root && existsSync(root));
+  return {
+    host,
+    rejectUnauthorized: verifies,
+    ...(verifies && { ca: root ? load(root, 'sslrootcert') : trustedCertificates(env) }),
+    ...(mode !== 'verify-full' && { checkServerIdentity: () => undefined }),
+    ...((inline || existsSync(cert)) && { cert: load(cert, 'sslcert'), key: load(key, 'sslkey') }),
+  };
+}

@@ -1,0 +1,68 @@
+import { RESERVED_PREFIX } from '../../model/env-name.ts';
+import { EncryptedState, headOf, parseState, type State } from '../../model/state.ts';
+import type { DatedHead, States } from '../store.ts';
+import type { Fetched } from './client.ts';
+
+const HEAD_BYTES = 1024;
+
+export interface StateFiles {
+  list(): Promise<string[]>;
+  /** With `length`, reads only the start. */
+  read(workspace: string, length?: number): Promise<Fetched<string> | undefined>;
+}
+
+/** Reads states where the backend keeps them, with no engine unless OpenTofu has encrypted them. */
+export class DirectStates implements States {
+  /** Workspaces that this step has seen. One that was missing is asked for again, as a plan may have created it. */
+  private readonly seen = new Set(['default']);
+
+  constructor(
+    private readonly files: StateFiles,
+    private readonly throughEngine: (workspace: string) => Promise<State | undefined>,
+  ) {}
+
+  async workspaces(): Promise<string[]> {
+    const isEnvironment = (name: string): boolean =>
+      name !== 'default' && !name.includes('/') && !name.startsWith(RESERVED_PREFIX);
+    return ['default', ...(await this.files.list()).filter(isEnvironment)];
+  }
+
+  async exists(workspace: string): Promise<boolean> {
+    return this.seen.has(workspace) || (await this.fetch(workspace, 1)) !== undefined;
+  }
+
+  forget(workspace: string): void {
+    if (workspace !== 'default') this.seen.delete(workspace);
+  }
+
+  /** Reads only the start of the state. Both engines put the serial and the lineage there, and never encrypt them. */
+  async head(workspace: string): Promise<DatedHead | undefined> {
+    const start = await this.fetch(workspace, HEAD_BYTES);
+    if (!start) return undefined;
+    const [, serial, lineage, empty] =
+      /^\s*\{[^{]*"serial":\s*(\d+),\s*"lineage":\s*"([^"]+)"(,\s*"outputs":\s*\{\},\s*"resources":\s*\[\])?/.exec(
+        start.value,
+      ) ?? [];
+    const head = lineage
+      ? { serial: Number(serial), lineage, empty: Boolean(empty) }
+      : headOf(await this.read(workspace));
+    return head && { ...head, modified: start.modified };
+  }
+
+  async read(workspace: string): Promise<State | undefined> {
+    const found = await this.fetch(workspace);
+    try {
+      return found && parseState(found.value, workspace);
+    } catch (error) {
+      if (error instanceof EncryptedState) return this.throughEngine(workspace);
+      throw error;
+    }
+  }
+
+  private async fetch(workspace: string, length?: number): Promise<Fetched<string> | undefined> {
+    const found = await this.files.read(workspace, length);
+    if (found) this.seen.add(workspace);
+    else this.forget(workspace);
+    return found;
+  }
+}

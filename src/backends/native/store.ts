@@ -1,0 +1,71 @@
+import { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { envOfKey, JOURNALS, objectOfKey } from '../keys.ts';
+import type { Condition, Content, States, Store } from '../store.ts';
+import type { Client } from './client.ts';
+import { OlderHistory } from './older-history.ts';
+import { DirectStates } from './states.ts';
+
+/** The tag of whatever is still in a workspace. */
+const UNMOVED = 'unmoved';
+
+export function overClient(client: Client, decrypt: States['read']): { store: Store; states: States } {
+  const { workspaces } = client;
+  const files = {
+    list: () => workspaces.list(''),
+    read: (workspace: string, length?: number) => workspaces.get(workspace, text, length),
+  };
+  return { store: new NativeStore(client), states: new DirectStates(files, decrypt) };
+}
+
+/** Our objects in a backend that we have a client for. A history that is still in workspaces moves at its first write. */
+class NativeStore implements Store {
+  private readonly older: OlderHistory;
+  private readonly inspected = new Set<string>();
+
+  constructor(private readonly client: Client) {
+    this.older = new OlderHistory(client);
+  }
+
+  async get<T>(key: string, read: (body: Readable) => Promise<T>): Promise<{ value: T; tag: string } | undefined> {
+    const found = await this.client.objects.get(key, read);
+    if (found) return found;
+    const content = await this.older.read(key);
+    if (content instanceof Buffer) return { value: await read(Readable.from(content)), tag: UNMOVED };
+    // A put may have moved it between our two reads. Only a journal leaves a marker that says so.
+    return content === 'moved' || objectOfKey(key) ? this.client.objects.get(key, read) : undefined;
+  }
+
+  async putIf(key: string, content: Content, condition: Condition): Promise<{ tag?: string } | undefined> {
+    const env = objectOfKey(key) ? undefined : envOfKey(key);
+    if (env && typeof condition === 'object' && condition.tag === UNMOVED) {
+      await this.older.move(env);
+      this.inspected.add(env);
+      // The journal has a new tag, and may have changed before it moved. So the caller must read it again.
+      return undefined;
+    }
+    if (env && typeof condition === 'object' && !this.inspected.has(env)) await this.older.inspectLeftovers(env);
+    if (env) this.inspected.add(env);
+    return this.client.objects.putIf(key, content, condition);
+  }
+
+  async list(prefix: string): Promise<string[]> {
+    const lists = await Promise.all([
+      this.client.objects.list(prefix),
+      prefix === JOURNALS ? this.older.journals() : [],
+    ]);
+    return [...new Set(lists.flat())];
+  }
+
+  delete(key: string): Promise<void> {
+    return this.client.objects.delete(key);
+  }
+
+  locate(key: string): string {
+    return this.client.objects.locate(key);
+  }
+
+  now(): number | undefined {
+    return this.client.now();
+  }
+}

@@ -1,0 +1,57 @@
+import { afterAll, describe, expect, test } from '@jest/globals';
+import { addressesIn, byHand, pg } from '../support/backends.ts';
+import { NATIVE, stopEmulators } from '../support/emulators.ts';
+import { tool } from '../support/machine.ts';
+import { ENGINES, holding, repo, resource, running, trace, watchedEngine } from '../support/resource.ts';
+
+afterAll(stopEmulators);
+
+describe.each(NATIVE)('on %s', (_, create) => {
+  test.each(ENGINES)('the main job on %s takes three engine processes for a put, and none else', async (kind) => {
+    const engine = watchedEngine('', tool(kind === 'opentofu' ? 'tofu' : 'terraform'));
+    const infra = resource(await create(), { engine: kind, engine_path: engine.path });
+    const plan = await infra.plan(holding('a'));
+    const applied = await infra.applyPlan(plan);
+    expect(await infra.outputs(applied)).toEqual({ value: 'a' });
+    expect(await infra.check()).toEqual([plan.version, applied.version]);
+    expect(engine.commands()).toEqual(['init', 'plan', 'show', 'version', 'init', 'apply']);
+    expect(await infra.backend.allWorkspaces()).toEqual(['prod']);
+    await infra.put({ action: 'destroy' });
+    expect(await infra.backend.allWorkspaces()).toEqual([]);
+  });
+
+  test('a change made elsewhere is found and fetched with no engine', async () => {
+    const [backend, engine] = [await create(), watchedEngine()];
+    const run = await byHand(backend, { 'main.tf': 'output "value" { value = "by hand" }' });
+    await run('prod', 'apply', '-auto-approve');
+    const infra = resource(backend, { env_name: null, env_pattern: '*', engine_path: engine.path });
+    const [version] = await infra.check();
+    expect(await infra.outputs({ version })).toEqual({ value: 'by hand' });
+    expect(engine.calls()).toEqual([]);
+  });
+
+  test('it serves as the plan_store of another backend', async () => {
+    const [store, states] = [await create(), pg()];
+    const { env, ...plan_store } = store.source;
+    const infra = resource(states, { plan_store, env });
+    await infra.applyPlan(await infra.plan(holding('a')));
+    expect((await store.journal('prod')).runs).toHaveLength(2);
+    expect(await states.stored()).toEqual([]);
+    expect(addressesIn(await states.state('prod'))).toEqual(['terraform_data.it']);
+  });
+
+  test('four first plans at once all survive, and four applies of one run it once', async () => {
+    const [infra, seen] = [resource(await create()), trace()];
+    const plans = await Promise.all([...'abcd'].map((word) => infra.plan(repo(running('it', seen.echo(word))))));
+    expect(await infra.check()).toEqual(expect.arrayContaining(plans.map(({ version }) => version)));
+    await Promise.all(plans.map(() => infra.applyPlan(plans[1])));
+    expect(seen.lines()).toEqual(['b']);
+  });
+
+  test('a server that keeps failing is an error, and no reason to use workspaces', async () => {
+    const infra = resource(await create());
+    infra.backend.proxy.rule = ({ ours, path = '' }) => ours && !/token|metadata/.test(path) && 503;
+    expect((await infra.failedApply(holding('a'))).error).toContain('Injected');
+    expect(await infra.backend.allWorkspaces()).toEqual([]);
+  });
+});
