@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { pg, s3 } from '../support/backends.ts';
+import { consul, s3 } from '../support/backends.ts';
 import { startProxy } from '../support/proxy.ts';
 import { holding, resource, watchedEngine } from '../support/resource.ts';
 
@@ -53,7 +53,7 @@ test('on S3, check and get start no engine and read little, and a put starts thr
 
 test('on the workspace store, the number of engine processes is fixed', async () => {
   const engine = watchedEngine();
-  const steps = await eachStep(resource(pg(), { engine_path: engine.path }), since(engine.commands));
+  const steps = await eachStep(resource(consul(), { engine_path: engine.path }), since(engine.commands));
   const counts = Object.fromEntries(Object.entries(steps).map(([step, { length }]) => [step, length]));
   expect(counts).toEqual({ plan: 11, get: 5, apply: 14, getState: 3, check: 4 });
 });

@@ -125,7 +125,7 @@ export function pg(config = {}, port = process.env.TEST_PG_PORT) {
     list: () => column(theirs, `select name from ${theirs} order by name`),
   };
   const source = { backend_type: 'pg', backend_config: { conn_str: address(database, port), ...config } };
-  return { source, sql, ...nativeView(objects, states) };
+  return { source, sql, wipe: () => sql(`drop table if exists ${ours}`), ...nativeView(objects, states) };
 }
 
 export function local() {

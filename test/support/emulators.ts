@@ -62,7 +62,8 @@ function viewOf(blobs, root, statePrefix, stateSuffix = '') {
         .filter((name) => name.endsWith(suffix))
         .map((name) => name.slice(prefix.length, name.length - suffix.length)),
   });
-  return { blobs, ...nativeView(under(root, ''), under(statePrefix, stateSuffix)) };
+  const wipe = async () => Promise.all((await blobs.list(root)).map(blobs.remove));
+  return { blobs, wipe, ...nativeView(under(root, ''), under(statePrefix, stateSuffix)) };
 }
 
 const fakeGcs = once(async () => {
@@ -119,6 +120,7 @@ export async function gcs(config = {}) {
   const blobs = {
     get: (name) => ask(`${to}/${objects}/${encodeURIComponent(name)}?alt=media`),
     put: (name, body) => ask(`${to}/upload/${objects}?uploadType=media&name=${name}`, { method: 'POST', body }),
+    remove: (name) => ask(`${to}/${objects}/${encodeURIComponent(name)}`, { method: 'DELETE' }),
     list: async (prefix) =>
       (JSON.parse(await ask(`${to}/${objects}?prefix=${prefix}`)).items ?? []).map(({ name }) => name),
   };
@@ -135,7 +137,7 @@ export async function gcs(config = {}) {
 }
 
 /** Azurite checks a token's claims, and not its signature. */
-function azureToken(who) {
+export function azureToken(who) {
   const now = Math.floor(Date.now() / 1000);
   const claims = {
     iss: 'https://sts.windows.net/t/',
@@ -214,6 +216,7 @@ export async function azurerm(config = {}) {
   const blobs = {
     call: (name, options) => call(`${container}/${name}`, options),
     get: (name) => blobs.call(name),
+    remove: (name) => blobs.call(name, { method: 'DELETE' }),
     put: (name, body) => blobs.call(name, { method: 'PUT', body, headers: { 'x-ms-blob-type': 'BlockBlob' } }),
     list: async (prefix) => {
       const page = await call(`${container}?restype=container&comp=list&prefix=${prefix}`);

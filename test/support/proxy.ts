@@ -74,13 +74,14 @@ export async function startTunnel(port) {
 
 /** The same as `startProxy`, in front of PostgreSQL without TLS. A request is a statement, and any status a shutdown. */
 export async function startPgProxy() {
-  const proxy = { requests: [], rule: undefined, ours: () => proxy.requests };
+  const proxy = { requests: [], rule: undefined, inFlight: 0, ours: () => proxy.requests };
   const fields = 'SFATAL\0C57P03\0MInjected\0\0';
   const shutdown = Buffer.from(`E\0\0\0${String.fromCharCode(fields.length + 4)}${fields}`);
   const server = createTcpServer({ noDelay: true }, async (near) => {
     const far = connect({ port: process.env.TEST_PG_PORT, host: '127.0.0.1', noDelay: true });
     let [ours, lost, pending, scanned] = [undefined, false, Buffer.alloc(0), 0];
-    far.on('error', () => {}).on('close', () => near.destroy());
+    proxy.inFlight++;
+    far.on('error', () => {}).on('close', () => near.destroy(void proxy.inFlight--));
     far.on('data', (chunk) => (lost ? chunk.includes('Z\0\0\0\x05') && near.destroy() : near.write(chunk)));
     try {
       for await (const chunk of near) {
