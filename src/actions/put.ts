@@ -41,6 +41,7 @@ export async function put(request: Request, givenDir: string | undefined): Promi
   if (action.kind === 'apply' || (action.kind === 'plan' && action.intent === 'apply')) requireSource(settings);
   concealFetchedOutputs(settings);
   stopGracefully();
+  const changes = ['apply', 'stored', 'provision', 'destroy'].includes(action.kind);
   if (action.kind === 'retire') return retire(settings, action);
 
   const fetched = await planAmong(settings);
@@ -53,7 +54,7 @@ export async function put(request: Request, givenDir: string | undefined): Promi
   const backend = await openSource(source, dir);
   const environment = new Environment(backend, given ?? (await newName(backend)), source);
   const response = await runOn(environment, (overlay) => perform(action, settings, fetched, environment, overlay));
-  if (['apply', 'stored', 'provision', 'destroy'].includes(action.kind)) await environment.history.finishRotation();
+  if (changes) await environment.history.finishRotation();
   return response;
 }
 

@@ -18,7 +18,7 @@ export async function unlock(put: PutSettings, lockId: string, environment: Envi
   if (await backend.store.unlock?.(storeKey(name), lockId)) return finish('journal');
   if (!(await environment.exists())) throw new Failure(`"${name}" has no workspace, so it has no lock to free.`);
   return environment.withLease(put, async () => {
-    await (await backend.bare()).cli.unlock(workspace, lockId);
+    await (await backend.bare()).unlock(workspace, lockId);
     return finish('state');
   });
 }

@@ -29,6 +29,10 @@ export interface BackendType {
   readonly moveCredentials?: (config: Config, env: Env, planner: Planner) => Omit<BackendSetup, 'type'>;
   /** For an older engine: the same setup in its words, if they differ. Throws for a setting that needs a later one. */
   readonly forEngine?: (setup: BackendSetup, kind: EngineKind, version: string, env: Env) => BackendSetup | undefined;
+  /** If these settings leave the state without locking: the setting that turns it on. */
+  readonly missingLock?: (config: Config, env: Env) => string | undefined;
+  /** Set if a locked workspace cannot even be opened, and a lock is freed by its id from any workspace. */
+  readonly locksToRead?: true;
   /** Set if deleting a workspace leaves pieces of a large state behind. */
   readonly splitsStates?: true;
   /**

@@ -46,6 +46,16 @@ export function resolveBackends(source: Source): [backend: BackendSettings, plan
   return [backend, planStore];
 }
 
+/** Our lease keeps other puts out, but only the engine's own lock can stop an engine that has outlived its put. */
+export function warnWithoutLocking({ backend, env }: Source): void {
+  const setting = typeOf(backend).missingLock?.(backend.config, env);
+  if (!setting) return;
+  log.warn(
+    `This ${backend.type} backend does no state locking, so a frozen worker or a run by hand can overwrite the state. ` +
+      `In backend_config, set ${setting}.`,
+  );
+}
+
 export function assertWorkspaces(backend: BackendSettings, option: string): void {
   if (!typeOf(backend).singleState) return;
   throw new Failure(`${option} needs several environments, and the ${backend.type} backend holds only one state.`);

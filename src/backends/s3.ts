@@ -3,7 +3,7 @@ import { Failure } from '../runtime/failure.ts';
 import { isMap } from '../runtime/json.ts';
 import type { BackendType } from './backend-type.ts';
 import { routingLines } from './s3/profile.ts';
-import type { S3Settings } from './s3/settings.ts';
+import { isOn, type S3Settings } from './s3/settings.ts';
 import { S3States } from './s3/states.ts';
 import { S3Store } from './s3/store.ts';
 
@@ -30,6 +30,10 @@ const LATER: Readonly<Record<string, readonly [version: string, instead?: string
 export const s3: BackendType = {
   identity: ['bucket', 'key', 'workspace_key_prefix'],
   secrets: { sse_customer_key: 'AWS_SSE_CUSTOMER_KEY' },
+  missingLock: ({ use_lockfile, dynamodb_table }) =>
+    isOn(use_lockfile as string) || dynamodb_table
+      ? undefined
+      : 'use_lockfile: true (engines from 1.10) or dynamodb_table',
   secretEnv: (config) => (config.secret_key ? [] : ['AWS_SECRET_ACCESS_KEY', 'AWS_SESSION_TOKEN']),
 
   resolve(config, place) {

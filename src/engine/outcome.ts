@@ -13,7 +13,7 @@ export interface StateLock {
 export type Outcome =
   | { readonly kind: 'locked'; readonly lock: StateLock }
   /** It lost a race that `-lock-timeout` does not cover, and can simply run again. */
-  | { readonly kind: 'race' }
+  | { readonly kind: 'race'; readonly lock?: StateLock }
   | { readonly kind: 'stale plan' }
   | { readonly kind: 'bad flags' }
   | { readonly kind: 'encrypted state' }
@@ -103,7 +103,8 @@ export class OutcomeReader {
     }
     if (/^Saved plan (is stale|does not match)/.test(summary)) return { kind: 'stale plan' };
     if (this.applies && !/^(Failed to load|error loading) state/i.test(summary)) return { kind: 'failed' };
-    if (RACE.test(tail)) return { kind: 'race' };
+    // Consul takes the lock even to read a workspace, and does not wait. If retries do not help, that lock is the cause.
+    if (RACE.test(tail)) return { kind: 'race', lock: lockIn(tail) };
     return { kind: /is encrypted/.test(tail) ? 'encrypted state' : 'failed' };
   }
 }

@@ -19,7 +19,7 @@ export class PlanOutput {
   });
 
   readonly collect = (line: string, continued: boolean): boolean => {
-    if (++this.lines === MANY_LINES) expectGarbage(Number.POSITIVE_INFINITY);
+    if (++this.lines === MANY_LINES) expectGarbage();
     return this.kept.add(line, continued);
   };
 

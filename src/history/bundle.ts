@@ -14,6 +14,7 @@ import { type Entry, sizeOf } from '../inputs/files.ts';
 import { isInside } from '../inputs/paths.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
 import { scratchDirectory, scratchFile, scratchPath } from '../runtime/scratch.ts';
+import { conceal } from '../secrets/mask.ts';
 import { FORMAT, type Manifest, type ObjectRef, upgrade } from './formats/current.ts';
 import type { History } from './history.ts';
 
@@ -138,6 +139,7 @@ export async function unpackBundle(file: string, id: string): Promise<Bundle> {
     const document = JSON.parse(readFileSync(join(meta, 'manifest.json'), 'utf8'));
     const manifest = upgrade<Manifest>('manifest', document, `The bundle of ${id}`);
     if (!manifest) throw new Error('its manifest is damaged.');
+    conceal(manifest.secrets ?? []);
     const { root = '.', selection, surroundings } = manifest;
     const around = [
       ...(surroundings?.watched ?? []).map(({ path }) => path),

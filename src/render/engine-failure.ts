@@ -10,7 +10,7 @@ export function withRemedy(error: unknown, envName: string): unknown {
       `The plan is stale: the state of "${envName}" has changed since it was made. Nothing was changed. Plan again.`,
     );
   }
-  if (outcome?.kind !== 'locked') return error;
+  if (!outcome || !('lock' in outcome) || !outcome.lock) return error;
   const { id, holder, created } = outcome.lock;
   return new Failure(
     `The state of "${envName}" is locked by ${holder}, since ${created ? formatDuration(ageOf(created)) : 'an unknown time'} ago. ` +

@@ -36,7 +36,7 @@ export function writeGetFiles(dir: string, version: Version, report: Report): vo
   if (secrets.length > 0) write(SENSITIVE_FILE, toJson(secrets));
   if (!plan) return;
   write(SHOWN_FILE, buildKey(currentBuild()));
-  write('plan.txt', `${stripVTControlCharacters(reviewText(report))}\n`);
+  write('plan.txt', `${[...(plan.notes ?? []), stripVTControlCharacters(reviewText(report))].join('\n\n')}\n`);
   write('plan.md', planMarkdown(report));
   write(ORIGIN_FILE, plan.backend);
 }

@@ -56,6 +56,7 @@ export function headline(report: Report): string {
   return [
     colour.bold(`${titleOf(report)} ${report.id} for "${summary.env_name}"`),
     `Made ${timeText(report.time)} by ${build.label}${build.url ? `, ${build.url}` : ''}`,
+    ...(report.plan?.notes ?? []).map((note) => `${colour.yellow('Note:')} ${note}`),
     `Changes: ${paint(countsText(summary))}`,
     ...lossLines(summary),
     ...(summary.drift.length > 0 ? [`Drift: ${summary.drift.length} changed or deleted outside of the engine`] : []),

@@ -23,6 +23,7 @@ export function planMarkdown(report: Report): string {
   );
   const top = [
     `### ${titleOf(report)} for ${code(summary.env_name)}: ${countsText(summary)}\n`,
+    ...(plan?.notes ?? []).map((note) => `\n> **Note:** ${prose(note)}\n`),
     list('Deletions and replacements', losses, 30_000),
     list('Changed outside of the engine', drift, 8000),
   ].join('');
@@ -72,6 +73,11 @@ function fitting(lines: readonly string[], room: number): string[] {
 
 function shortened(line: string): string {
   return line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)}… (line cut)` : line;
+}
+
+/** Our own sentences, in which the user's names stand in double quotes. */
+function prose(text: string): string {
+  return text.replaceAll('\n', ' ').replace(/"([^"]*)"/g, (_, name: string) => code(name));
 }
 
 function code(text: string): string {

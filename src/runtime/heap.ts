@@ -5,7 +5,7 @@ export async function keepHeapSmall(): Promise<void> {
 }
 
 /** Reading a large document leaves several times its size in garbage. This has V8 collect it early. */
-export function expectGarbage(bytes: number): void {
+export function expectGarbage(bytes = Number.POSITIVE_INFINITY): void {
   if (bytes < 2 ** 20) return;
   process.getBuiltinModule('node:v8').setFlagsFromString('--semi-space-growth-factor=1 --heap-growing-percent=10');
 }

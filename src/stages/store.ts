@@ -53,12 +53,12 @@ export async function storePlan(
     plan_build: build.url,
     terraform_version: engine.version,
   };
-  const [{ text, provisioningText: provisioning }, backend] = [plan, backendId(source.backend)];
+  const [{ text, provisioningText: provisioning, notes, unmounted }, backend] = [plan, backendId(source.backend)];
   const report = newReport(id, build, {
     summary: summaryOf(kind, name, effects, intent),
     state,
     metadata: metadataOf(facts),
-    plan: { text, provisioning, engine, backend, json, bundle, fingerprint, addresses },
+    plan: { text, provisioning, engine, backend, json, bundle, fingerprint, addresses, notes, unmounted },
   });
   const checksum = await saveReport(history, report);
   const version = kind === 'plan' ? planVersion(name, id, checksum) : actionVersion(name, kind, id);

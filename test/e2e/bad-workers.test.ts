@@ -20,7 +20,7 @@ test.concurrent('a frozen put loses its lease, and what it overwrites when it wa
   try {
     for (const pid of pids) process.kill(pid, 'SIGSTOP');
     // This really waits for the lease to run out.
-    expect((await infra.apply(other)).log).toContain('was interrupted');
+    expect((await infra.apply(other)).log).toMatch(/was interrupted.*does no state locking.*use_lockfile/s);
   } finally {
     slow.open();
     for (const pid of pids) process.kill(pid, 'SIGCONT');

@@ -68,6 +68,29 @@ describe.each(CONCOURSE_VERSIONS)('in Concourse %s', (version) => {
     green(await ci.rerun(first));
   });
 
+  test('a terraform_source that only source names is never passed over in silence', async () => {
+    const job = (name, params, more = '') =>
+      `- {name: ${name}, plan: [{get: repo}, {put: infra, params: {${params}}, ${more}}]}\n`;
+    const jobs =
+      job('is-applied', 'action: preview, fail_on: changes') +
+      job('mounts', 'action: preview, fail_on: changes', 'inputs: [repo]') +
+      job('drift', 'action: preview, fail_on: drift') +
+      job('look', 'action: preview') +
+      job('replan', 'plan_only: true');
+    const ci = await planned(pipeline('terraform_source: repo/own', jobs));
+    green(await ci.run('apply'));
+    ci.push('repo', commit('b'));
+    const mountsAll = version === '7.14';
+    expect((await ci.run('is-applied')).log).toContain(mountsAll ? 'is not up to date' : '\n  inputs: [repo]');
+    expect((await ci.run('mounts')).log).toContain('is not up to date');
+    green(await ci.run('drift'));
+    expect((await ci.run('replan')).log).toContain(mountsAll ? '1 to update' : '\n  inputs: [repo]');
+    const look = green(await ci.run('look'));
+    const note = /^.*\n?.*\n?.*This preview used the saved inputs/;
+    expect(note.test(look.step('put', 'infra').log)).toBe(!mountsAll);
+    expect(note.test(look.step('implicit get', 'infra').file('plan.md'))).toBe(!mountsAll);
+  });
+
   test('a rerun of the plan job says what that means', async () => {
     const ci = await planned();
     expect(ci.builds[0].log).not.toContain('rerun');

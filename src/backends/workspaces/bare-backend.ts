@@ -3,6 +3,7 @@ import type { Engine } from '../../engine/find.ts';
 import { Overlay } from '../../inputs/overlay.ts';
 import type { BackendSettings, Env } from '../../model/engine.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
+import { typeOf } from '../registry.ts';
 
 /** Commands here hold a lock only for a moment, so this is not the user's `lock_timeout`. */
 const LOCK_TIMEOUT_MS = 60_000;
@@ -12,7 +13,10 @@ export class BareBackend {
   private known: Set<string> | undefined;
   private listing: Promise<string[]> | undefined;
 
-  private constructor(readonly cli: EngineCli) {}
+  private constructor(
+    readonly cli: EngineCli,
+    private readonly locksToRead: boolean,
+  ) {}
 
   static async open(engine: Engine, backend: BackendSettings, env: Env): Promise<BareBackend> {
     const dir = scratchDirectory('backend');
@@ -30,7 +34,11 @@ export class BareBackend {
       // and offer none, so that failure is expected. A fault in the backend itself shows in the next command.
       if (!cli.hasBackend) throw error;
     }
-    return new BareBackend(cli);
+    return new BareBackend(cli, Boolean(typeOf(backend).locksToRead));
+  }
+
+  unlock(workspace: string, lockId: string): Promise<void> {
+    return this.cli.unlock(this.locksToRead ? 'default' : workspace, lockId);
   }
 
   /** Concurrent callers share one engine process. */

@@ -81,8 +81,8 @@ export class WorkspaceStore implements Store {
     const outcome = await this.backend.cli
       .push(workspace, state, { lockTimeout: 0, env: PLAIN })
       .then(() => undefined, outcomeIn);
-    if (outcome?.kind !== 'locked' || outcome.lock.id !== lockId) return false;
-    await this.backend.cli.unlock(workspace, lockId);
+    if (!outcome || !('lock' in outcome) || outcome.lock?.id !== lockId) return false;
+    await this.backend.unlock(workspace, lockId);
     return true;
   }
 

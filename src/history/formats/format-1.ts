@@ -108,6 +108,10 @@ export interface PlanFacts {
   json?: string;
   bundle?: string;
   fingerprint?: Fingerprint;
+  /** What a reviewer must know about how the plan was made. */
+  notes?: string[];
+  /** Set if it was made from the saved inputs, because the input of this `terraform_source` was not mounted. */
+  unmounted?: string;
   /** Every instance that the plan knows, so that the guard can tell when a pattern matches nothing. */
   addresses?: string[];
 }
@@ -130,6 +134,8 @@ export interface Manifest {
   variables: Variable[];
   provisioning: { reprovision: string[]; tasks: StoredTask[]; forced: string[]; cloudInit: boolean | string[] };
   plugin_dir?: string;
+  /** Values in the variables or the plan that must be masked, although the configuration may not mark them. */
+  secrets?: string[];
   /** The names of what the plan was given and we never store. */
   unstored: { env: string[]; ephemeral: string[] };
   /** The targets of symbolic links, by path. They are made after all files, so that nothing is written through one. */

@@ -47,20 +47,19 @@ export async function trialPlan(checkout: Checkout, state: State | undefined, sc
   return effectsOf(json, scope.refreshOnly);
 }
 
-/** Runs `show -json`, and then prints the plan. `secrets` are the values that the plan has shown to be secret. */
+/** Runs `show -json`, and then prints the plan, now that its secrets are known. */
 export async function showPlan(
   checkout: Checkout,
   { file, output }: EnginePlan,
-): Promise<{ json: PlanJson; jsonFile: string; text: string; secrets: string[] }> {
+): Promise<{ json: PlanJson; jsonFile: string; text: string }> {
   const { cli, workspace } = requireWorkdir(checkout);
   const { json, jsonFile } = await cli.show(workspace, file);
   const isSensitive = (name: string): boolean => Boolean(checkout.configuration?.module.variables.get(name)?.sensitive);
   for (const [name, { value }] of Object.entries(json.variables ?? {})) {
     conceal(isSensitive(name) ? leavesOf(value) : secretsByName(value, name));
   }
-  const secrets = secretsInPlan(json);
-  conceal(secrets);
-  return { json, jsonFile, text: await output.print(), secrets };
+  conceal(secretsInPlan(json));
+  return { json, jsonFile, text: await output.print() };
 }
 
 /**

@@ -12,6 +12,9 @@ import type { Env } from '../../model/engine.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
 import type { PutSettings } from '../../options/put.ts';
 import type { Task } from '../../options/schema-provisioning.ts';
+import { parseJson } from '../../runtime/json.ts';
+import { secretsWithin } from '../../secrets/mask.ts';
+import { secretsInPlan } from '../../secrets/sources.ts';
 import type { Checkout } from '../prepare/checkout.ts';
 import type { Inputs } from '../prepare/inputs.ts';
 import { mountedSelection, placeRoot } from '../prepare/mounted-inputs.ts';
@@ -57,11 +60,14 @@ export async function packInputs(
   const given = configuration ? [...effective(configuration.variables, configuration.module).keys()] : [];
   const later = json.then(async (plan) => {
     const named = await addNamedFiles(checkout, { selection, entries, room, ephemeral }, plan);
+    const variables = configuration ? variablesToSave(configuration.variables, configuration.module, plan) : [];
+    const inVariables = secretsWithin(variables.map(({ form, text }) => (form === 'json' ? parseJson(text) : text)));
     const facts: BundleFacts = {
       root: configuration?.root,
       selection,
       surroundings: named.surroundings,
-      variables: configuration ? variablesToSave(configuration.variables, configuration.module, plan) : [],
+      variables,
+      secrets: [...new Set([...inVariables, ...(plan && planFile ? secretsInPlan(plan) : [])])],
       provisioning: { ...provisioning, tasks: provisioning.tasks.map(asStored) },
       plugin_dir: configuration?.initFlags.pluginDir,
       unstored: {

@@ -1,4 +1,3 @@
-import { log } from '../../concourse/log.ts';
 import type { Plan } from '../../model/plan.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
 import type { State } from '../../model/state.ts';
@@ -17,6 +16,9 @@ export interface NewPlan extends Plan {
   /** The engine's text, in colour and masked. */
   readonly text: string;
   readonly provisioningText: string;
+  readonly notes: readonly string[];
+  /** See `PlanFacts`. */
+  readonly unmounted?: string;
   readonly jsonFile?: string;
   readonly bundleFile?: string;
 }
@@ -54,7 +56,7 @@ export async function makePlan(
   ]);
 
   const note = intent === 'apply' ? await noteOnDefault(checkout, baseline.state) : undefined;
-  if (note) log.warn(note);
+
   const effects = effectsOf(shown?.json, put.scope.refreshOnly);
   const provisioning = await predictProvisioning(checkout, baseline, shown?.json, effects, request);
   return {
@@ -63,7 +65,8 @@ export async function makePlan(
     file: planned?.file,
     addresses: shown && addressesOf(shown.json, baseline.state),
     engineVersion: shown?.json.terraform_version ?? (await workdir?.cli.version()) ?? '',
-    text: (note ? `Warning: ${note}\n\n` : '') + (shown?.text ?? ''),
+    text: shown?.text ?? '',
+    notes: note ? [note] : [],
     provisioningText: provisioning.text,
     jsonFile: shown?.jsonFile,
     bundleFile,

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { warnWithoutLocking } from '../../backends/backend.ts';
 import { assertConfigFlags } from '../../backends/config-flags.ts';
 import { withoutCredentials } from '../../backends/credentials.ts';
 import { log } from '../../concourse/log.ts';
@@ -64,6 +65,7 @@ export async function prepare(
   log.heading(`Initialising ${ENGINE_NAMES[source.engine]} in ${root}`);
   if (createNothing && !(await environment.exists())) await workdir.useCopyOf((await environment.state())?.text);
   else await workdir.useBackend();
+  if (!createNothing) warnWithoutLocking(source);
   return { ...inputs, env, workdir };
 }
 

@@ -19,8 +19,24 @@ export function requireSource({ dir, root }: PutSettings): string {
       'params.terraform_source is missing: name the directory of the root module, or apply a stored plan with "plan".',
     );
   }
+  if (root.level === 'source' && !isMounted(dir, inputOf(normalised(dir, root.path)))) {
+    throw new Failure(notMountedText(inputOf(normalised(dir, root.path))));
+  }
   requirePath(dir, root.path, 'terraform_source', 'directory');
   return root.path;
+}
+
+/** The input of a `terraform_source` that only `source` names, if this put does not mount it. */
+export function unmountedInput(put: PutSettings): string | undefined {
+  return put.root && !mountedSource(put) ? inputOf(normalised(put.dir, put.root.path)) : undefined;
+}
+
+export function notMountedText(input: string): string {
+  return (
+    `terraform_source lies in the input "${input}", which does not exist in this step. From version 8, Concourse mounts only ` +
+    `the inputs that a put's params name, and not those in source. Get "${input}" in this job, and add this line to the put:\n` +
+    `  inputs: [${input}]`
+  );
 }
 
 /** The put's `terraform_source`, if it has one. One that only `source` names counts only in jobs that mount it. */
