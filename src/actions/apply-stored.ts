@@ -15,19 +15,22 @@ import type { Overlay } from '../inputs/overlay.ts';
 import { isMounted } from '../inputs/paths.ts';
 import { type Build, buildKey, isSameBuild, rerunOf } from '../model/build.ts';
 import { ENGINE_NAMES } from '../model/engine.ts';
-import type { Plan } from '../model/plan.ts';
+import type { PlanJson } from '../model/plan-json.ts';
 import type { Intent } from '../model/summary.ts';
 import type { PutSettings } from '../options/put.ts';
 import type { Source } from '../options/source.ts';
 import { reviewText, SHOWN_FILE, VERSION_FILE } from '../render/get-files.ts';
 import { headline } from '../render/headline.ts';
-import { statusText } from '../render/plan-status.ts';
 import { forPeople } from '../render/report.ts';
 import { Failure } from '../runtime/failure.ts';
 import { begin } from '../stages/apply/apply.ts';
 import { gate } from '../stages/gate.ts';
+import { replan } from '../stages/plan/replan.ts';
+import type { Baseline } from '../stages/prepare/baseline.ts';
+import type { Checkout } from '../stages/prepare/checkout.ts';
 import type { Inputs } from '../stages/prepare/inputs.ts';
 import { inputsOfPlan } from '../stages/prepare/stored-inputs.ts';
+import { assertPending, planOfReport } from '../stages/prepare/stored-plan.ts';
 import { assertCanLogIn, provision } from '../stages/provision.ts';
 import { announce, record } from '../stages/record.ts';
 import { applyOrCleanUp } from './shared/delete-on-failure.ts';
@@ -57,16 +60,24 @@ export async function applyStored(
     if (status.kind === 'applied' && status.retry && status.by) {
       return retryProvisioning(status.by.id, report, put, overlay, lease);
     }
-    assertPending(id, name, status);
+    const newer = assertPending(id, name, status);
 
     const bundle = await (early ?? download(report, environment));
-    const cleared = gate(planOfReport(report, bundle.planFile), put.guard);
-    const inputs = await inputsOfPlan(bundle, put, name, overlay, { readOnlyLockFile: true });
-    assertFlagsFit(report, bundle, inputs, put.source);
-    await assertSameEngine(report, inputs, put.source, environment);
-    await assertCanLogIn(put, inputs.provisioning);
-    const [checkout, { state, journal }] = await prepareToApply(inputs, put, environment, { credentialsApart: true });
-    const newer = assertPending(id, name, planStatus(journal, id, { planned: report.state, current: state }));
+    const plan = await planOfReport(report, environment);
+    // The plan's files are put in place only after the gate, unless `recheck` needs them.
+    let restoring: Promise<[Checkout, Baseline]> | undefined;
+    const restored = (): Promise<[Checkout, Baseline]> =>
+      (restoring ??= restore(report, bundle, put, environment, overlay));
+    const again = async (): Promise<PlanJson> => {
+      const [checkout, { state }] = await restored();
+      return replan(checkout, state, report.summary, (await plan.json?.()) ?? '');
+    };
+    const cleared = await gate(
+      { ...plan, file: bundle.planFile, stored: { ...plan.stored, replan: again } },
+      put,
+      environment,
+    );
+    const [checkout, { state }] = await restored();
     if (!isInThisLog(report, put)) log.masked(`\n${reviewText(shown)}`);
     if (newer) log.warn(newer);
     const attempt = await begin(cleared, lease, { id, digest: String(report.plan?.bundle) });
@@ -74,6 +85,24 @@ export async function applyStored(
     const provisioned = await provision(attempt, checkout, put, lease);
     return record(attempt, provisioned, lease);
   });
+}
+
+/** Puts the plan's files in place, runs `init`, and refuses if anything is not as the plan needs it. */
+async function restore(
+  report: Report,
+  bundle: Bundle,
+  put: PutSettings,
+  environment: Environment,
+  overlay: Overlay,
+): Promise<[Checkout, Baseline]> {
+  const inputs = await inputsOfPlan(bundle, put, environment.name, overlay, { readOnlyLockFile: true });
+  assertFlagsFit(report, bundle, inputs, put.source);
+  await assertSameEngine(report, inputs, put.source, environment);
+  await assertCanLogIn(put, inputs.provisioning);
+  const [checkout, baseline] = await prepareToApply(inputs, put, environment, { credentialsApart: true });
+  const states = { planned: report.state, current: baseline.state };
+  assertPending(report.id, environment.name, planStatus(baseline.journal, report.id, states));
+  return [checkout, baseline];
 }
 
 /** Refuses a plan that this put must not apply, whatever its status. `intent` is what the put's `action` says, if anything. */
@@ -121,7 +150,7 @@ async function retryProvisioning(
 ): Promise<Response> {
   const { environment } = lease;
   log.line(`\nPlan ${report.id} has been applied. What failed after that is tried again.`);
-  const cleared = gate({ ...planOfReport(report, undefined), applied: true }, put.guard);
+  const cleared = await gate({ ...(await planOfReport(report, environment)), applied: true }, put, environment);
   // After the apply, the lock file may name a provider that nothing needs any more. `init` must be free to drop that.
   const inputs = await inputsOfPlan(await download(report, environment), put, environment.name, overlay, {});
   await assertSameEngine(report, inputs, put.source, environment);
@@ -131,25 +160,6 @@ async function retryProvisioning(
   const attempt = { id: attemptId, plan: cleared };
   const provisioned = await provision(attempt, checkout, put, lease);
   return record(attempt, provisioned, lease);
-}
-
-function planOfReport({ id, time, build, summary, plan }: Report, file: string | undefined): Plan {
-  const [intent, engineVersion] = [summary.action ?? 'apply', plan?.engine.version];
-  return {
-    intent,
-    effects: summary,
-    file,
-    addresses: plan?.addresses,
-    engineVersion,
-    stored: { id, time, url: build.url },
-  };
-}
-
-/** Returns a warning if there is a newer plan. */
-function assertPending(id: string, envName: string, status: PlanStatus): string | undefined {
-  const text = statusText(id, envName, status);
-  if (status.kind !== 'pending') throw new Failure(text);
-  return text;
 }
 
 async function download({ id, plan }: Report, environment: Environment): Promise<Bundle> {

@@ -28,7 +28,7 @@ export async function applyDirectly(put: PutSettings, environment: Environment, 
       appliedBy: put,
       reprovisioned,
     });
-    const cleared = gate(plan, put.guard);
+    const cleared = await gate(plan, put, environment);
     const saved = await storeInputs(plan, environment);
     const attempt = await begin(cleared, lease, saved);
     if (!saved) await lease.update(forgetInputs());

@@ -7,7 +7,6 @@ import type { Overlay } from '../inputs/overlay.ts';
 import { ifReadable } from '../model/state.ts';
 import { effectsOf } from '../model/summary.ts';
 import type { PutSettings } from '../options/put.ts';
-import type { Guard } from '../options/schema.ts';
 import { apply, begin } from '../stages/apply/apply.ts';
 import { gate } from '../stages/gate.ts';
 import { makePlan } from '../stages/plan/plan.ts';
@@ -31,21 +30,21 @@ export async function destroy(
   lease: Lease,
 ): Promise<Response> {
   const { environment } = lease;
-  const nothingLeft = await destroyEmpty(put.guard, lease);
+  const nothingLeft = await destroyEmpty(put, lease);
   if (nothingLeft) return nothingLeft;
 
   const inputs = await inputsToDestroy(mounted, put, environment, overlay);
   const [checkout, baseline] = await prepareToChange(inputs, put, environment);
   const pack = baseline.journal.inputs ? undefined : 'inputs';
   const plan = await makePlan(checkout, baseline, put, { intent: 'destroy', pack });
-  const cleared = gate(plan, put.guard);
+  const cleared = await gate(plan, put, environment);
   const attempt = await begin(cleared, lease, await storeInputs(plan, environment));
   await apply(attempt, checkout, baseline.state, lease);
   return record(attempt, false, lease);
 }
 
 /** An environment whose state is empty or gone needs no configuration to be destroyed. For any other, this does nothing. */
-async function destroyEmpty(guard: Guard, lease: Lease): Promise<Response | undefined> {
+async function destroyEmpty(put: PutSettings, lease: Lease): Promise<Response | undefined> {
   const { environment } = lease;
   const { unsaved, latest } = await environment.history.current();
   const read = await ifReadable(environment.state().then((state) => ({ state })));
@@ -61,6 +60,6 @@ async function destroyEmpty(guard: Guard, lease: Lease): Promise<Response | unde
   }
 
   log.line(`"${environment.name}" holds no resources, so there is nothing to destroy.`);
-  const cleared = gate({ intent: 'destroy', effects: effectsOf(undefined) }, guard);
+  const cleared = await gate({ intent: 'destroy', effects: effectsOf(undefined) }, put, environment);
   return record(await begin(cleared, lease), false, lease);
 }

@@ -17,7 +17,7 @@ import { namesState, newId, stateVersion, type Version } from '../model/version.
 import { resolveSource } from '../options/source.ts';
 import { validate } from '../options/validate.ts';
 import { printPlan, writeGetFiles, writeSecretFile } from '../render/get-files.ts';
-import { countsText } from '../render/headline.ts';
+import { countsText, headline } from '../render/headline.ts';
 import { statusText } from '../render/plan-status.ts';
 import { forPeople, outsideReport } from '../render/report.ts';
 import { Failure } from '../runtime/failure.ts';
@@ -80,7 +80,7 @@ function show(report: Report, version: Version, status: string | undefined): voi
     if (status) log.warn(status);
     // The implicit get follows the put that made the plan, which has just printed it.
     if (isSameBuild(report.build, currentBuild()))
-      log.line(`Fetched ${report.id}, which this build's put has printed.`);
+      log.line(`${headline(report)}\n\nThe whole plan is in the log of the put, above.`);
     else printPlan(report);
     return;
   }

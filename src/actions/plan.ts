@@ -28,7 +28,6 @@ export async function planOnly(
   const [checkout, baseline] = await prepareToChange(inputs, put, environment, { credentialsApart: true });
   if (intent === 'apply') assertNoneTainted(checkout, baseline.state);
   const plan = await makePlan(checkout, baseline, put, { intent, pack: 'inputs and plan' });
-  const response = await storePlan(plan, baseline, put, environment, await fingerprint?.(checkout));
-  predictGate(plan, put.guard);
-  return response;
+  const verdict = await predictGate(plan, put, environment);
+  return storePlan(plan, verdict, baseline, put, environment, await fingerprint?.(checkout));
 }

@@ -22,7 +22,7 @@ export async function provisionDirectly(
     const inputs = await inputsToProvision(mounted, put, environment, overlay);
     const [checkout, baseline] = await prepareToChange(inputs, put, environment);
     const plan = await makePlan(checkout, baseline, put, { intent: 'provision', appliedBy: put });
-    const attempt = await begin(gate(plan, put.guard), lease);
+    const attempt = await begin(await gate(plan, put, environment), lease);
     const provisioned = await provision(attempt, checkout, put, lease);
     return record(attempt, provisioned, lease);
   });

@@ -8,6 +8,7 @@ import { assertUserFlags, plansRefreshOnly } from '../engine/user-flags.ts';
 import { Environment } from '../environment/environment.ts';
 import { fetchReport } from '../environment/fetch.ts';
 import { namesInUse } from '../environment/find.ts';
+import { readPolicy } from '../gates/policy-files.ts';
 import type { Overlay } from '../inputs/overlay.ts';
 import { randomName } from '../inputs/random-name.ts';
 import { withOlderOptions } from '../legacy/older-options.ts';
@@ -21,6 +22,7 @@ import { requireSource } from '../stages/prepare/mounted-inputs.ts';
 import { concealFetchedOutputs } from '../stages/prepare/secrets.ts';
 import { applyDirectly } from './apply.ts';
 import { applyStored, assertMeant } from './apply-stored.ts';
+import { approve } from './approve.ts';
 import { destroyDirectly } from './destroy.ts';
 import { discard } from './discard.ts';
 import { planOnly } from './plan.ts';
@@ -29,15 +31,18 @@ import { provisionDirectly } from './provision.ts';
 import { retire } from './retire.ts';
 import { openSource, runOn } from './shared/environments.ts';
 import { unlock } from './unlock.ts';
+import { verify } from './verify.ts';
 
 /** Checks what can be checked without the backend, finds the environment, and runs the action. */
 export async function put(request: Request, givenDir: string | undefined): Promise<Response> {
   const options = withOlderOptions(request, 'put');
-  const settings = withUserFlags(resolvePut(stepDirectory(givenDir), options.source, options.params));
+  const resolved = withUserFlags(resolvePut(stepDirectory(givenDir), options.source, options.params));
+  const settings = { ...resolved, policy: readPolicy(resolved.dir, resolved.guard.policy ?? []) };
   const { action, source, dir, naming } = settings;
   resolveBackends(source);
   if (naming.random) assertWorkspaces(source.backend, 'generate_random_name');
-  if (action.kind !== 'discard') findEngine(source.engine, source.enginePath, source.env.PATH, dir);
+  if (!['discard', 'verify', 'approve'].includes(action.kind))
+    findEngine(source.engine, source.enginePath, source.env.PATH, dir);
   if (action.kind === 'apply' || (action.kind === 'plan' && action.intent === 'apply')) requireSource(settings);
   concealFetchedOutputs(settings);
   stopGracefully();
@@ -82,7 +87,11 @@ async function perform(
       return applyStored(settings, report, environment, overlay);
     }
     case 'preview':
-      return preview(settings, action.failOn, environment, overlay);
+      return preview(settings, action, environment, overlay);
+    case 'verify':
+      return verify(settings, action.failOn, fetched ?? {}, environment);
+    case 'approve':
+      return approve(settings, fetched ?? {}, environment);
     case 'discard':
       return discard(settings, fetched ?? {}, environment);
     case 'unlock':
@@ -104,7 +113,7 @@ function withUserFlags(settings: PutSettings): PutSettings {
 async function planAmong(settings: PutSettings): Promise<Version | undefined> {
   const { action } = settings;
   if (!('from' in action)) return undefined;
-  return action.from ? fetchedPlan(settings, action.from) : planAmongInputs(settings);
+  return action.from ? fetchedPlan(settings, action.from, action.kind === 'verify') : planAmongInputs(settings);
 }
 
 async function newName(backend: Backend): Promise<string> {

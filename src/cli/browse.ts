@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { get } from '../actions/get.ts';
 import { logTo, table } from '../concourse/log.ts';
 import type { Run } from '../history/formats/current.ts';
-import { timeText } from '../render/headline.ts';
+import { commitText, timeText } from '../render/headline.ts';
 import { scratchDirectory } from '../runtime/scratch.ts';
 import { findPlan, openTarget, type TargetFlags } from './target.ts';
 import { logFor } from './terminal.ts';
@@ -15,11 +15,21 @@ interface Flags extends TargetFlags {
 /** Oldest first. */
 export async function history(file: string, resource: string, flags: Flags): Promise<string> {
   logFor(process.stderr);
-  const { runs, envName } = await openTarget(file, resource, flags);
+  const { runs, envName, running } = await openTarget(file, resource, flags);
   if (flags.json) return JSON.stringify(runs.map(publicPart), null, 2);
   if (runs.length === 0) return `"${envName}" has no runs.`;
-  const rows = runs.map((run) => [run.id, timeText(run.time), whatOf(run), run.status, run.build.label]);
-  return table([['ID', 'TIME', 'WHAT', 'STATUS', 'BY'], ...rows]);
+  const rows = runs.map((run) => [
+    run.id,
+    timeText(run.time),
+    whatOf(run),
+    run.status,
+    run.build.label,
+    run.approved_by?.join(', ') ?? '',
+    run.source ? commitText(run.source) : '',
+  ]);
+  const whole = [['ID', 'TIME', 'WHAT', 'STATUS', 'BY', 'APPROVED BY', 'COMMIT'], ...rows];
+  const used = whole.map((row) => row.filter((_, column) => rows.some((each) => each[column])));
+  return `${table(used)}${running ? `\n\nNow running: ${commitText(running)}` : ''}`;
 }
 
 /** Runs a get, and prints its log. */
@@ -44,8 +54,8 @@ export async function show(
   );
 }
 
-function publicPart({ id, time, kind, intent, status, build, version }: Run): object {
-  return { id, time, kind, action: intent, status, by: build.label, url: build.url, version };
+function publicPart({ id, time, kind, intent, status, build, version, source, approved_by }: Run): object {
+  return { id, time, kind, action: intent, status, by: build.label, url: build.url, version, source, approved_by };
 }
 
 function whatOf({ kind, intent }: Run): string {

@@ -2,7 +2,9 @@ import { resolve } from 'node:path';
 import { openBackend } from '../backends/backend.ts';
 import { Environment } from '../environment/environment.ts';
 import type { Run } from '../history/formats/current.ts';
+import { appliedProvenance } from '../history/journal.ts';
 import { withOlderOptions } from '../legacy/older-options.ts';
+import type { Commit } from '../model/review.ts';
 import type { Version } from '../model/version.ts';
 import { resolveSource } from '../options/source.ts';
 import { Failure } from '../runtime/failure.ts';
@@ -22,6 +24,8 @@ export interface Target {
   readonly source: Record<string, unknown>;
   readonly envName: string;
   readonly runs: readonly Run[];
+  /** The commit of the last apply. */
+  readonly running: Commit | undefined;
   readonly fill: (value: unknown) => unknown;
 }
 
@@ -38,8 +42,15 @@ export async function openTarget(file: string, resource: string, flags: TargetFl
   if (!settings.envName) {
     throw new Failure(`The source of "${resource}" has no env_name. Name the environment with --env.`);
   }
-  const { runs } = await new Environment(await openBackend(settings), settings.envName, settings).history.read();
-  return { pipeline, source, envName: settings.envName, runs, fill };
+  const journal = await new Environment(await openBackend(settings), settings.envName, settings).history.read();
+  return {
+    pipeline,
+    source,
+    envName: settings.envName,
+    runs: journal.runs,
+    running: appliedProvenance(journal)?.source,
+    fill,
+  };
 }
 
 /** Without `id`, the newest plan. */

@@ -1,4 +1,4 @@
-import { Failure } from '../runtime/failure.ts';
+import { ParseFailure } from '../runtime/failure.ts';
 import { assertJsonWithinLimits, isMap, parseJson, toJson } from '../runtime/json.ts';
 import { type Body, splitTemplate } from './scanner.ts';
 import { escapeQuoted } from './write.ts';
@@ -31,7 +31,7 @@ export function scanJson(text: string, file: string): Body {
   try {
     document = parseJson(text);
   } catch {
-    throw new Failure(`${file} is not valid JSON.`);
+    throw new ParseFailure(`${file} is not valid JSON.`);
   }
   return bodyOf('file', document, file);
 }

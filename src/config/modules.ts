@@ -10,17 +10,23 @@ export interface ModuleCall {
   /** The start of its resources' addresses, without keys: empty for the root, else like `module.app.`. */
   readonly prefix: string;
   readonly dir: string;
+  /** Its version in a registry, or the `ref` in its source. */
+  readonly version?: string;
 }
 
 /** The modules that `init` installed, the root first. */
 export function moduleCalls(root: string): ModuleCall[] {
   const manifest = join(root, '.terraform/modules/modules.json');
-  const installed: { Key: string; Dir: string }[] = existsSync(manifest)
+  const installed: { Key: string; Dir: string; Source?: string; Version?: string }[] = existsSync(manifest)
     ? JSON.parse(readFileSync(manifest, 'utf8')).Modules
     : [];
   const children = installed
     .filter(({ Key }) => Key !== '')
-    .map(({ Key, Dir }) => ({ prefix: `module.${Key.replaceAll('.', '.module.')}.`, dir: resolve(root, Dir) }));
+    .map(({ Key, Dir, Source = '', Version }) => ({
+      prefix: `module.${Key.replaceAll('.', '.module.')}.`,
+      dir: resolve(root, Dir),
+      version: Version ?? new URLSearchParams(Source.split('?')[1]).get('ref') ?? undefined,
+    }));
   return [{ prefix: '', dir: root }, ...children.filter(({ dir }) => existsSync(dir))];
 }
 

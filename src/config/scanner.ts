@@ -1,4 +1,4 @@
-import { Failure } from '../runtime/failure.ts';
+import { ParseFailure } from '../runtime/failure.ts';
 import { LIMITS, overLimit } from '../runtime/limits.ts';
 
 export interface Attribute {
@@ -206,6 +206,6 @@ class Scanner {
   }
 
   private fail(reason: string, position = this.at): never {
-    throw new Failure(`${this.file} does not parse at line ${this.lineOf(position)}: ${reason}.`);
+    throw new ParseFailure(`${this.file} does not parse at line ${this.lineOf(position)}: ${reason}.`);
   }
 }

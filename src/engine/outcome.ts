@@ -206,3 +206,15 @@ function lockIn(stderr: string): StateLock | undefined {
   const created = time ? `${time[1]}T${time[2]}${time[3]}:${time[4]}` : undefined;
   return id ? { id, holder: field('Who') ?? 'an unknown holder', created } : undefined;
 }
+
+/** The first error in the engine's diagnostics, with its place in the configuration, in one line. */
+export function firstErrorIn(errors: string): string | undefined {
+  const lines = errors.split('\n').map((line) => line.replace(/^\u2502 ?/, ''));
+  const start = lines.findIndex((line) => ERROR.test(line));
+  if (start < 0) return undefined;
+  const end = lines.findIndex((line, index) => index > start && (ERROR.test(line) || line.startsWith('\u2575')));
+  const [summary = '', ...rest] = lines.slice(start, end < 0 ? undefined : end);
+  const place = rest.map((line) => /^ {2}(on \S.* line \d+)/.exec(line)?.[1]).find(Boolean);
+  const detail = rest.filter((line) => /^\S/.test(line)).join(' ');
+  return `${summary.replace(ERROR, '$1')}${place ? `, ${place}` : ''}${detail && `: ${detail}`}`;
+}

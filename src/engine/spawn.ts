@@ -39,6 +39,8 @@ export class EngineFailure extends Failure {
   constructor(
     message: string,
     readonly outcome: Outcome,
+    /** The end of its standard error, without colour. */
+    readonly errors: string,
     /** The state, if the engine could save it nowhere and printed it. */
     readonly dumpedState?: string,
   ) {
@@ -97,6 +99,7 @@ export async function spawnEngine(engine: Engine, invocation: Invocation): Promi
   throw new EngineFailure(
     message + hint,
     result.signal ? { kind: 'failed' } : reader.outcome,
+    output.errors,
     reader.stateUnsaved ? state.text : undefined,
   );
 }
@@ -139,7 +142,8 @@ class Output {
     if (text === undefined) return;
     if (stream === 'stdout' && collect?.(text, continued)) return;
     if (shown) log.line(text);
-    else if (stream === 'stderr') this.keep(text);
+    // With TF_LOG, the errors come after a long log.
+    if (stream === 'stderr' && (!shown || this.reader.sawError)) this.keep(text);
   }
 
   /** Whole lines are dropped, so that no secret is cut in two. */

@@ -1,9 +1,11 @@
 import { parsePattern } from '../model/address.ts';
+import type { Finding } from '../model/review.ts';
 import type { ResourceChange } from '../model/summary.ts';
-import type { Finding, Rule } from './rule.ts';
+import type { Rule } from './rule.ts';
+import { refusal, warning } from './rule.ts';
 
 /** Refuses the loss of a protected instance, and any change after which the next plan could delete it unchecked. */
-export const protect: Rule = ({ effects, addresses }, { protect: texts = [] }) => {
+export const protect: Rule = ({ effects, addresses }, { guard: { protect: texts = [] } }) => {
   const patterns = texts.map((text) => parsePattern(text, true));
   const harmOf = ({ action, address, previous_address: from }: ResourceChange): string | undefined => {
     if (action === 'delete' || action === 'replace') return `${action} ${address}`;
@@ -16,10 +18,10 @@ export const protect: Rule = ({ effects, addresses }, { protect: texts = [] }) =
       ({ address, previous_address = address }) => instances.test(address) || instances.test(previous_address),
     );
     if (changes.length === 0 && addresses && !addresses.some((address) => instances.test(address))) {
-      return [{ severity: 'warn', message: `protect "${text}" matches nothing in this plan.` }];
+      return [warning('protect', `protect "${text}" matches nothing in this plan.`)];
     }
     return changes
       .flatMap((change) => harmOf(change) ?? [])
-      .map((harm) => ({ severity: 'refuse', message: `protect "${text}": the plan would ${harm}` }));
+      .map((harm) => refusal('protect', `protect "${text}": the plan would ${harm}`));
   });
 };

@@ -1,11 +1,21 @@
 import type { Plan } from '../model/plan.ts';
-import type { Guard } from '../options/schema.ts';
+import type { Finding } from '../model/review.ts';
+import type { PutSettings } from '../options/put.ts';
 
-export interface Finding {
-  readonly severity: 'refuse' | 'warn';
-  /** Starts with the rule's name under `guard`. */
-  readonly message: string;
+/** The rules in force and what they need. They are always those of the put that judges, never ones stored with the plan. */
+export interface Judge extends Pick<PutSettings, 'guard' | 'policy' | 'build'> {
+  readonly envName: string;
+  /** False if the plan is only being shown. What may still come, such as an approval, is then no reason to refuse. */
+  readonly applying: boolean;
 }
 
 /** One rule under `guard`. It finds nothing if its option is not set. */
-export type Rule = (plan: Plan, guard: Guard) => Finding[];
+export type Rule = (plan: Plan, judge: Judge) => Finding[] | Promise<Finding[]>;
+
+export function refusal(rule: string, message: string): Finding {
+  return { rule, severity: 'refuse', message };
+}
+
+export function warning(rule: string, message: string): Finding {
+  return { rule, severity: 'warn', message };
+}

@@ -1,6 +1,7 @@
 // Reading a journal. Changes to one are in transitions.ts.
 
 import { type ObjectName, storeKey } from '../backends/keys.ts';
+import type { Provenance } from '../model/review.ts';
 import { isSameState, type StateHead } from '../model/state.ts';
 import { Failure } from '../runtime/failure.ts';
 import { isMap, jsonIn } from '../runtime/json.ts';
@@ -44,6 +45,11 @@ export function movedOutside(journal: Journal, head: StateHead | undefined, now:
   const busy =
     journal.unsettled || runningAttempt(journal) || (liveLease(journal, now) && journal.lease?.id !== ownLease);
   return !busy && head !== undefined && !isSameState(head, journal.state);
+}
+
+/** What the environment runs now, if this release applied it. */
+export function appliedProvenance({ applied, last_apply_at }: Journal): Provenance | undefined {
+  return applied?.at === last_apply_at ? applied : undefined;
 }
 
 /** The keys of all objects that a journal still needs. */

@@ -7,14 +7,24 @@ import { Failure } from '../runtime/failure.ts';
 import { jsonIn, toJson } from '../runtime/json.ts';
 import { scratchFile } from '../runtime/scratch.ts';
 import { keepReadable, mask, secretsWithin } from '../secrets/mask.ts';
-import { FORMAT, type Report, type Run, upgrade } from './formats/current.ts';
+import { formatOfReport, type Report, type Run, upgrade } from './formats/current.ts';
 import type { History } from './history.ts';
 
 type ReportContent = Pick<Report, 'summary' | 'metadata' | 'plan'> & { readonly state: State | undefined };
 
 export function newReport(id: string, build: Build, { summary, state, metadata, plan }: ReportContent): Report {
   const [time, outputs] = [new Date().toISOString(), state?.outputs ?? {}];
-  const report: Report = { format: FORMAT, id, time, build, summary, outputs, metadata, state: headOf(state), plan };
+  const report: Report = {
+    format: formatOfReport(summary),
+    id,
+    time,
+    build,
+    summary,
+    outputs,
+    metadata,
+    state: headOf(state),
+    plan,
+  };
   // A get does not know this put's secrets, so tell it what to hide.
   const secrets = secretsWithin(Object.values(outputs).map(({ value, sensitive }) => !sensitive && value));
   const masked = withAddresses(summary, (address) => (address.includes('"') ? mask(address) : address));

@@ -120,6 +120,17 @@ export function discardPlan(id: string, run: Run): Transition<PlanStatus | undef
   });
 }
 
+/** Adds a person to a pending plan's approvals. The result is the plan's status. */
+export function approvePlan(id: string, person: string): Transition<PlanStatus> {
+  return transition((journal) => {
+    const status = planStatus(journal, id);
+    if (status.kind !== 'pending') return status;
+    const plan = runOf(journal, id);
+    plan.approved_by = [...new Set([...(plan.approved_by ?? []), person])];
+    return status;
+  });
+}
+
 /**
  * Notes the state that a put has just read. `outside` is the run to add if it was changed elsewhere.
  * Does nothing if another put has been at work since `seen`, because the state may then be its doing.
@@ -147,7 +158,7 @@ export function observeState(
 
 /** With `planId`, the attempt begins only if that plan is pending. Otherwise the result is its status. */
 export function beginAttempt(
-  attempt: Pick<Run, 'id' | 'intent' | 'build' | 'inputs'>,
+  attempt: Pick<Run, 'id' | 'intent' | 'build' | 'inputs' | 'source' | 'components' | 'approved_by'>,
   planId?: string,
 ): Transition<PlanStatus | undefined> {
   return transition((journal) => {
@@ -174,7 +185,11 @@ export function withdrawAttempt(id: string): Transition {
 
 /** The engine's apply has succeeded. Only provisioning is left. */
 export function markApplied(id: string): Transition {
-  return transition((journal) => void Object.assign(planOf(journal, id) ?? {}, { status: 'applied' }));
+  return transition((journal) => {
+    Object.assign(planOf(journal, id) ?? {}, { status: 'applied' });
+    const { intent, source, components } = runOf(journal, id);
+    if (intent === 'apply' && components) journal.applied = { source, components, at: journal.last_apply_at ?? '' };
+  });
 }
 
 export function markReprovisioned(id: string): Transition {
@@ -203,6 +218,7 @@ export function finishAttempt(
   version: Version | 'same' | 'none',
 ): Transition {
   return transition((journal) => {
+    markApplied(id)(journal);
     const attempt = Object.assign(conclude(journal, id, state), { status: 'applied' });
     if (version === 'none') journal.latest = undefined;
     if (typeof version === 'object') {
@@ -235,7 +251,7 @@ export function forgetEnvironment(): Transition {
   return transition((journal) => {
     for (const run of journal.runs) run.objects = run.objects.filter((kind) => kind === 'report');
     markStale(journal, () => true);
-    for (const key of ['inputs', 'created_at', 'last_apply_at', 'tasks', 'host_keys', 'takeover'] as const)
+    for (const key of ['inputs', 'created_at', 'last_apply_at', 'tasks', 'host_keys', 'takeover', 'applied'] as const)
       delete journal[key];
   });
 }
@@ -266,11 +282,13 @@ function conclude(journal: JournalDraft, id: string, state: StateHead | undefine
   if (attempt.intent === 'apply') {
     journal.inputs = attempt.inputs ?? journal.inputs;
     journal.created_at ??= attempt.time;
+    const current = journal.applied?.at === (journal.last_apply_at ?? '');
+    journal.applied = journal.applied && current ? { ...journal.applied, at: attempt.time } : undefined;
     journal.last_apply_at = attempt.time;
   }
   // An adopted state has no saved inputs. Keep those of its destroy, so that a failed one can be tried again by name.
   if (attempt.intent === 'destroy') journal.inputs ??= attempt.inputs;
-  attempt.inputs = undefined;
+  Object.assign(attempt, { inputs: undefined, components: undefined });
   return attempt;
 }
 

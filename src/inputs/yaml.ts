@@ -1,5 +1,5 @@
 import { Composer, CST, type Document, isScalar, Lexer, LineCounter, Parser, type ScalarTag } from 'yaml';
-import { Failure } from '../runtime/failure.ts';
+import { ParseFailure } from '../runtime/failure.ts';
 import { expectGarbage } from '../runtime/heap.ts';
 import { exactNumber } from '../runtime/json.ts';
 import { LIMITS, overLimit, tooDeep } from '../runtime/limits.ts';
@@ -25,7 +25,7 @@ export function readYaml(
   const lines = new LineCounter();
   const lineOf = (offset: number): number => lines.linePos(offset).line;
   const fail = (offset: number, reason: string): never => {
-    throw new Failure(`${file} does not parse at line ${lineOf(offset)}: ${reason}.`);
+    throw new ParseFailure(`${file} does not parse at line ${lineOf(offset)}: ${reason}.`);
   };
   assertFewTokens(text, file);
   const customTags = [NULL, ...(scalars === 'text' ? [] : VALUES)];

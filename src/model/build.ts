@@ -2,6 +2,8 @@
 export interface Build {
   readonly label: string;
   readonly url?: string;
+  /** Who started it, if Concourse says so. That needs `expose_build_created_by`, and a build that was started by hand. */
+  readonly by?: string;
   /** The job, with its team, its pipeline and that pipeline's instance variables. */
   readonly job?: string;
   /** The build's number within the job, such as `12`, or `12.1` for a rerun. */
@@ -15,6 +17,11 @@ export function buildKey({ url, job, name }: Build): string {
 
 export function isSameBuild(a: Build, b: Build): boolean {
   return buildKey(a) !== '' && buildKey(a) === buildKey(b);
+}
+
+/** Older releases kept the person only in the label. */
+export function starterOf({ by, label }: Build): string | undefined {
+  return by ?? /^(.+) in (?:\S+ #|build )[\d.]+$/.exec(label)?.[1];
 }
 
 /** The name of the build that this one reruns. A rerun gets the versions that the original had. */

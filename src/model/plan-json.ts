@@ -2,6 +2,9 @@
 export interface PlanJson {
   readonly terraform_version: string;
   readonly variables?: Record<string, { readonly value?: unknown }>;
+  readonly configuration?: {
+    readonly root_module?: { readonly variables?: Record<string, { readonly sensitive?: boolean }> };
+  };
   readonly resource_changes?: readonly PlannedResource[];
   readonly resource_drift?: readonly PlannedResource[];
   readonly output_changes?: Record<string, ValueChange>;
@@ -25,7 +28,7 @@ export interface PlannedResource {
   readonly deposed?: string;
   readonly action_reason?: string;
   readonly change: ValueChange & {
-    readonly importing?: unknown;
+    readonly importing?: { readonly id?: string };
     readonly replace_paths?: readonly (readonly (string | number)[])[];
   };
 }

@@ -1,3 +1,6 @@
+import type { Build } from './build.ts';
+import type { PlanJson } from './plan-json.ts';
+import type { Provenance } from './review.ts';
 import type { Effects, Intent } from './summary.ts';
 
 /** The options that narrow or force a plan. */
@@ -8,19 +11,38 @@ export interface Scope {
 }
 
 /** A change that could be made: what the gates judge. */
-export interface Plan {
+export interface Plan extends Provenance {
   readonly intent: Intent;
   readonly effects: Effects;
   /** The engine's saved plan. Absent if the engine has nothing to apply, as when only provisioners run. */
   readonly file?: string;
+  /** Resolves to the file with its `show -json`. Absent if the engine made no plan. */
+  readonly json?: () => Promise<string>;
   /** Every instance in the plan or the state. Absent if the engine made no plan. */
   readonly addresses?: readonly string[];
   readonly engineVersion?: string;
   /** Set if an earlier put made the plan and stored it. */
-  readonly stored?: { readonly id: string; readonly time: string; readonly url: string | undefined };
+  readonly stored?: StoredPlan;
   /** Set if the engine has applied it already, so that only its provisioning is left to judge. */
   readonly applied?: boolean;
 }
+
+export interface StoredPlan {
+  readonly id: string;
+  readonly time: string;
+  /** The build that made it. */
+  readonly build: Build;
+  /** The people who have approved it. */
+  readonly approvals: readonly string[];
+  /** Plans again from the stored files. Only the put that applies it can. */
+  readonly replan?: () => Promise<PlanJson>;
+}
+
+/** The Rego files of one entry of `guard.policy`, by path, or why they could not be read. */
+export type PolicySource = { readonly entry: string } & (
+  | { readonly files: Readonly<Record<string, string>> }
+  | { readonly fault: string }
+);
 
 /** Exists only as a type. Because its member is private, no object literal or copy of a plan can have it. */
 declare class Clearance {
@@ -28,7 +50,7 @@ declare class Clearance {
 }
 
 /** A plan that has passed the gates. Only `gates/verdict.ts` makes one, and all that changes infrastructure takes one. */
-export type Cleared = Plan & Clearance;
+export type Cleared = Plan & Clearance & { readonly approvedBy?: readonly string[] };
 
 /** One attempt to apply, destroy or provision. */
 export interface ApplyAttempt {

@@ -1,4 +1,5 @@
 import type { PlanJson, PlannedResource } from './plan-json.ts';
+import type { ReviewFacts } from './review.ts';
 
 /** What a plan is for. */
 export type Intent = 'apply' | 'destroy' | 'provision';
@@ -31,12 +32,21 @@ export interface Effects {
   readonly counts: Readonly<Record<ChangeAction, number>>;
   readonly changes: readonly ResourceChange[];
   readonly output_changes: readonly { readonly name: string; readonly action: string }[];
-  readonly drift: readonly { readonly address: string; readonly action: string }[];
+  /** `attributes` are the paths that differ. Plans that an older release stored lack them, and the next two keys. */
+  readonly drift: readonly {
+    readonly address: string;
+    readonly action: string;
+    readonly attributes?: readonly string[];
+  }[];
+  /** The `check` blocks that fail, or cannot be told before the apply. */
+  readonly checks?: readonly { readonly address: string; readonly status: string; readonly message: string }[];
+  /** The `action` blocks that the apply will invoke. */
+  readonly invocations?: readonly { readonly address: string; readonly trigger: string }[];
   readonly provisioning: ProvisioningSummary;
 }
 
 /** The content of `summary.json`. */
-export interface Summary extends Effects {
+export interface Summary extends Effects, ReviewFacts {
   readonly format: 1;
   readonly kind: 'plan' | 'preview' | 'state' | 'destroyed' | 'provision' | 'discard' | 'unlock' | 'retire';
   readonly env_name: string;
@@ -48,20 +58,11 @@ export function summaryOf(
   envName: string,
   effects = effectsOf(undefined),
   action?: Intent,
+  facts: ReviewFacts = {},
 ): Summary {
-  const { has_changes, counts, changes, output_changes, drift, provisioning } = effects;
-  return {
-    format: 1,
-    kind,
-    env_name: envName,
-    action,
-    has_changes,
-    counts,
-    changes,
-    output_changes,
-    drift,
-    provisioning,
-  };
+  const { has_changes, counts, changes, output_changes, drift, provisioning, checks, invocations } = effects;
+  const own = { has_changes, counts, changes, output_changes, drift, provisioning, checks, invocations };
+  return { format: 1, kind, env_name: envName, action, ...facts, ...own };
 }
 
 /** A refresh-only plan counts as having changes if it found drift, because its apply writes that to the state. */
@@ -97,9 +98,10 @@ export function withProvisioning(effects: Effects, provisioning: ProvisioningSum
 
 /** A copy with every address converted. */
 export function withAddresses(summary: Summary, convert: (address: string) => string): Summary {
-  const { changes, drift, provisioning } = summary;
+  const { changes, drift, provisioning, scope } = summary;
   return {
     ...summary,
+    ...(scope && { scope: { ...scope, targets: scope.targets.map(convert), replace: scope.replace.map(convert) } }),
     changes: changes.map((change) => ({
       ...change,
       address: convert(change.address),

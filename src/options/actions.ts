@@ -13,10 +13,16 @@ export type Action =
   | { readonly kind: 'plan'; readonly intent: Intent }
   /** Without `from`, this is `plan_run`. `intent` is what the put's `action` says, if anything. */
   | { readonly kind: 'stored'; readonly from: string | undefined; readonly intent: Intent | undefined }
-  | { readonly kind: 'preview'; readonly failOn: FailOn }
-  | { readonly kind: 'discard'; readonly from: string }
+  | ({ readonly kind: 'preview' } & PreviewOptions)
+  | { readonly kind: 'verify'; readonly from: string; readonly failOn: FailOn }
+  | { readonly kind: 'discard' | 'approve'; readonly from: string }
   | { readonly kind: 'unlock'; readonly lockId: string }
   | ({ readonly kind: 'retire' } & Retirement);
+
+export interface PreviewOptions {
+  readonly failOn: FailOn;
+  readonly reportErrors: boolean;
+}
 
 export interface Retirement {
   readonly match: string;
@@ -53,12 +59,16 @@ const USED: Record<NonNullable<PutOptions['action']> | 'stored', Key[]> = {
   destroy: [...NAMED, ...CHANGING, 'targets', 'plan_only', 'include'],
   provision: [...NAMED, ...CHANGING, ...PROVISIONING, 'ssh', 'plan_only', 'include'],
   stored: [...NAMED, ...CHANGING, 'ssh', 'plan', 'plan_run'],
-  preview: [...NAMED, ...PLANNING, ...SHAPING, ...PROVISIONING, 'fail_on'],
+  preview: [...NAMED, ...PLANNING, ...SHAPING, ...PROVISIONING, 'fail_on', 'report_errors'],
+  verify: [...NAMED, 'plan', 'guard', 'fail_on'],
+  approve: [...NAMED, 'plan', 'guard'],
   discard: [...NAMED, 'plan'],
   unlock: [...NAMED, 'lock_timeout', 'lock_id'],
   retire: [...CHANGING, 'match', 'idle_for', 'group_by', 'dry_run'],
 };
 const NEEDED: Partial<Record<keyof typeof USED, Key[]>> = {
+  verify: ['plan'],
+  approve: ['plan'],
   discard: ['plan'],
   unlock: ['lock_id'],
   retire: ['match'],
@@ -71,7 +81,7 @@ const RESTRAINTS: Partial<Record<Key, string>> = {
   plan_only: 'Only an apply, a destroy or a provision can be stored for review. A retire has "dry_run: true".',
   refresh_only: 'It limits only a new plan for an apply or a preview.',
   targets: 'It limits only a new plan for an apply, a destroy or a preview.',
-  plan: 'A stored plan can only be applied or discarded.',
+  plan: 'A stored plan can only be applied, discarded, verified or approved.',
   fail_on: 'To check without changing anything, use "action: preview".',
   env_name: 'A retire destroys every environment that "match" selects.',
   env_name_file: 'A retire destroys every environment that "match" selects.',
@@ -82,9 +92,12 @@ const RESTRAINTS: Partial<Record<Key, string>> = {
 export function resolveAction(params: PutOptions): Action {
   switch (params.action) {
     case 'preview':
-      return { kind: 'preview', failOn: params.fail_on };
+      return { kind: 'preview', failOn: params.fail_on, reportErrors: params.report_errors ?? false };
+    case 'verify':
+      return { kind: 'verify', from: String(params.plan), failOn: params.fail_on };
     case 'discard':
-      return { kind: 'discard', from: String(params.plan) };
+    case 'approve':
+      return { kind: params.action, from: String(params.plan) };
     case 'unlock':
       return { kind: 'unlock', lockId: String(params.lock_id) };
     case 'retire':

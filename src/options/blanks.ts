@@ -53,6 +53,7 @@ export function blankOptions(given: Given, source: SourceOptions, params: PutOpt
   if (action === 'preview') return [...storing, ...inParams(['fail_on'], 'the preview would never fail')];
 
   const stored = Boolean(params.plan || params.plan_run);
+  const failOn = action === 'verify' ? inParams(['fail_on'], 'this put would not fail on it') : [];
   const direct = !stored && !params.plan_only;
   const named = params.env_name !== undefined || params.env_name_file || params.generate_random_name;
   const usesSource = !stored && !named && action !== 'retire' && source.env_name !== undefined;
@@ -62,6 +63,7 @@ export function blankOptions(given: Given, source: SourceOptions, params: PutOpt
   const rules = new Set(['source', 'params'].flatMap((level) => Object.keys(dig(given, [level, 'guard']) ?? {})));
   return [
     ...storing,
+    ...failOn,
     ...when(!params.plan_only, ...[...rules].map((rule) => inEither(['guard', rule], 'that rule would not hold'))),
     ...when(direct, inParams(['plan', 'plan_run', 'plan_only'], `this put would ${action} at once, with no review`)),
     ...when(direct && action === 'apply', inParams(['refresh_only'], 'this put would apply every change')),

@@ -2,7 +2,7 @@ import { currentBuild } from '../concourse/build.ts';
 import { parsePattern } from '../model/address.ts';
 import type { Build } from '../model/build.ts';
 import { envName } from '../model/env-name.ts';
-import type { Scope } from '../model/plan.ts';
+import type { PolicySource, Scope } from '../model/plan.ts';
 import type { Level } from '../model/variables.ts';
 import { parseDuration } from '../runtime/duration.ts';
 import { leavesOf, mapValues } from '../runtime/json.ts';
@@ -50,6 +50,8 @@ export interface PutSettings {
   readonly knownHosts: string | undefined;
   readonly deleteOnFailure: boolean;
   readonly guard: Guard;
+  /** The files of `guard.policy`, once the put has read them. */
+  readonly policy?: readonly PolicySource[];
   readonly scope: Scope;
   readonly provisioning: Provisioning;
   readonly ssh: Ssh;

@@ -82,17 +82,33 @@ export const sourceOrPut = {
     max_destroy: { type: 'integer', minimum: 0, description: 'The most deletions and replacements, together.' },
     min_plan_age: duration('A stored plan must be at least this old.'),
     max_plan_age: duration('A stored plan must be at most this old.'),
+    policy: texts(
+      "Rego files or directories, among this put's inputs or in the image. Conftest judges the plan's JSON by them.",
+    ),
+    approvals: {
+      type: 'integer',
+      minimum: 0,
+      description:
+        'How many different people must have approved the stored plan. Whoever starts the apply counts as one.',
+    },
+    approvers: {
+      ...texts('The people whose approval counts, as in `BUILD_CREATED_BY`. Alone, it means `approvals: 1`.'),
+      minItems: 1,
+    },
+    recheck: flag(
+      'Plans again before a stored plan is applied, and refuses it if the infrastructure has changed since.',
+    ),
   }),
   ssh,
 } as const;
 
 export const putOnly = {
   action: {
-    enum: ['apply', 'destroy', 'preview', 'provision', 'discard', 'unlock', 'retire'],
+    enum: ['apply', 'destroy', 'preview', 'provision', 'discard', 'unlock', 'retire', 'verify', 'approve'],
     description: 'What the put does. Default `apply`.',
   },
   plan_only: flag('Stores the apply, destroy or provision for review, and changes nothing.'),
-  plan: text('Directory written by a get of a plan. Exactly that plan is applied, or discarded.'),
+  plan: text('Directory written by a get of a plan. Exactly that plan is applied, discarded, verified or approved.'),
   plan_run: flag(
     'Older spelling of `plan`: the fetched plan among the inputs, else the newest pending plan made from the files now mounted.',
   ),
@@ -102,7 +118,13 @@ export const putOnly = {
   replace: texts("The engine's `-replace`."),
   refresh_only: flag("The engine's `-refresh-only`."),
   include: texts('More files or directories among the inputs to store with the plan.'),
-  fail_on: { enum: ['changes', 'drift'], description: 'With `preview`: fails the put after printing the report.' },
+  fail_on: {
+    enum: ['changes', 'drift'],
+    description: 'With `preview` or `verify`: fails the put after printing the report.',
+  },
+  report_errors: flag(
+    "With `preview`: an error in the configuration becomes the preview's content, and the put succeeds.",
+  ),
   ...provisioning,
   lock_id: {
     type: ['string', 'number'],

@@ -1,6 +1,7 @@
 import { colour } from '../concourse/log.ts';
 import type { Report } from '../history/formats/current.ts';
-import { type Effects, isDue, lossesOf, type ResourceChange } from '../model/summary.ts';
+import type { Commit, ReviewFacts } from '../model/review.ts';
+import { type Effects, isDue, lossesOf, type ResourceChange, type Summary } from '../model/summary.ts';
 
 const REASONS: Record<string, string> = {
   replace_because_tainted: 'tainted',
@@ -20,7 +21,8 @@ export function titleOf({ summary }: Report): string {
 }
 
 /** Such as `1 to delete, 2 to create`, or once it is done `1 deleted, 2 created`. Losses come first. */
-export function countsText(effects: Effects, done = false): string {
+export function countsText(effects: Effects & ReviewFacts, done = false): string {
+  if (effects.error !== undefined) return 'unknown, because the plan failed';
   const order = ['delete', 'replace', 'create', 'update', 'import', 'move', 'forget'] as const;
   const past = (verb: string): string => (verb === 'forget' ? 'forgotten' : verb.replace(/e?$/, 'ed'));
   const part = (count: number, verb: string, noun = ''): string[] =>
@@ -28,6 +30,7 @@ export function countsText(effects: Effects, done = false): string {
   const parts = [
     ...order.flatMap((action) => part(effects.counts[action], action)),
     ...part(effects.output_changes.length, 'change', 'output'),
+    ...part(effects.invocations?.length ?? 0, 'invoke', 'action'),
     ...(isDue(effects.provisioning) ? ['provisioning'] : []),
   ];
   return parts.join(', ') || (effects.has_changes ? 'no changes to resources' : 'no changes');
@@ -49,16 +52,56 @@ export function timeText(time: string): string {
   return `${time.slice(0, 19).replace('T', ' ')} UTC`;
 }
 
+export function commitText({ commit, subject, dirty }: Commit, length: 'short' | 'whole' = 'short'): string {
+  return `${length === 'short' ? commit.slice(0, 12) : commit} ${subject}${dirty ? ' (files edited after this commit)' : ''}`;
+}
+
+/** One titled list of what else decides a review. Every rendering shows the same lists. */
+export interface Section {
+  readonly title: string;
+  readonly items: readonly string[];
+}
+
+export function sectionsOf({ upgrades = [], scope, checks = [], invocations = [], drift }: Summary): Section[] {
+  const sections = {
+    Upgrades: upgrades.map(({ kind, name, from, to }) => `${kind} ${name}: ${from} to ${to}`),
+    'Limited or forced by': [
+      ...(scope?.targets ?? []).map((address) => `targets: ${address}`),
+      ...(scope?.replace ?? []).map((address) => `replace: ${address}`),
+      ...(scope?.refresh_only ? ['refresh_only'] : []),
+    ],
+    Checks: checks.map(({ address, status, message }) => `${address}: ${status}${message && `: ${message}`}`),
+    'Actions to invoke': invocations.map(({ address, trigger }) => `${address}: ${trigger}`),
+    'Drift, changed outside of the engine': drift.map(({ address, action, attributes = [] }) =>
+      action === 'delete' ? `${address}: deleted` : `${address}: changed ${attributes.join(', ')}`.trim(),
+    ),
+  };
+  return Object.entries(sections).flatMap(([title, items]) => (items.length > 0 ? [{ title, items }] : []));
+}
+
 /** What a reviewer must see before anything else. */
 export function headline(report: Report): string {
   const { summary, build } = report;
-  const paint = lossesOf(summary).length > 0 ? colour.red : colour.green;
+  const { source, applied_source, guard, error } = summary;
+  const paint = lossesOf(summary).length > 0 || error ? colour.red : colour.green;
+  const findings = (guard?.findings ?? []).map(
+    ({ severity, message }) => `  ${severity === 'warn' ? 'Warning: ' : ''}${message}`,
+  );
+  const verdict = guard
+    ? [`Guard: ${guard.verdict === 'pass' ? colour.green('pass') : colour.red('refuse')}`, ...findings]
+    : [];
   return [
     colour.bold(`${titleOf(report)} ${report.id} for "${summary.env_name}"`),
     `Made ${timeText(report.time)} by ${build.label}${build.url ? `, ${build.url}` : ''}`,
+    ...(source ? [`Commit: ${commitText(source)}, by ${source.author}`] : []),
+    ...(applied_source ? [`Now running: ${commitText(applied_source)}`] : []),
     ...(report.plan?.notes ?? []).map((note) => `${colour.yellow('Note:')} ${note}`),
+    ...(error ? [`${colour.red('Failed:')} ${error}`] : []),
+    // A verdict with nothing to say does not push the deletions down.
+    ...(findings.length > 0 ? verdict : []),
     `Changes: ${paint(countsText(summary))}`,
     ...lossLines(summary),
-    ...(summary.drift.length > 0 ? [`Drift: ${summary.drift.length} changed or deleted outside of the engine`] : []),
+    ...(findings.length > 0 ? [] : verdict),
+    ...sectionsOf(summary).flatMap(({ title, items }) => [`${title}:`, ...items.map((item) => `  ${item}`)]),
   ].join('\n');
 }

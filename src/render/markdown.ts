@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { Report } from '../history/formats/current.ts';
 import { lossesOf } from '../model/summary.ts';
-import { countsText, reasonOf, timeText, titleOf } from './headline.ts';
+import { commitText, countsText, reasonOf, sectionsOf, timeText, titleOf } from './headline.ts';
 
 /** GitHub's limit for a comment, in characters. We count bytes, which are never fewer. */
 const LIMIT = 65_536;
@@ -18,21 +18,33 @@ export function planMarkdown(report: Report): string {
     const reason = reasonOf(change);
     return `- **${change.action}** ${code(change.address)}${reason ? `: ${code(reason)}` : ''}`;
   });
-  const drift = summary.drift.map(
-    ({ address, action }) => `- ${action === 'delete' ? 'deleted' : 'changed'} ${code(address)}`,
-  );
+  const { source, applied_source, guard, error } = summary;
+  const findings = (guard?.findings ?? []).map(({ severity, message }) => `- **${severity}** ${code(message)}`);
+  const sections = sectionsOf(summary);
   const top = [
     `### ${titleOf(report)} for ${code(summary.env_name)}: ${countsText(summary)}\n`,
     ...(plan?.notes ?? []).map((note) => `\n> **Note:** ${prose(note)}\n`),
-    list('Deletions and replacements', losses, 30_000),
-    list('Changed outside of the engine', drift, 8000),
+    error ? `\n**Error:** ${code(error)}\n` : '',
+    guard && findings.length === 0
+      ? `\n**Guard: ${guard.verdict}**\n`
+      : list(`Guard: ${guard?.verdict}`, findings, 6000),
+    source ? `\nCommit ${code(commitText(source))}, by ${code(source.author)}.\n` : '',
+    applied_source ? `${source ? '' : '\n'}Now running ${code(commitText(applied_source))}.\n` : '',
+    list('Deletions and replacements', losses, 24_000),
+    ...sections.map(({ title, items }) =>
+      list(
+        title,
+        items.map((item) => `- ${code(item)}`),
+        10_000 / sections.length,
+      ),
+    ),
   ].join('');
   const bottom = [
     folded('Provisioning', 'text', stripVTControlCharacters(plan?.provisioning ?? '').split('\n'), 12_000),
     `\n${code(report.id)}, made ${timeText(report.time)} by ${author}\n`,
   ].join('');
   const room = LIMIT - Buffer.byteLength(top + bottom);
-  return top + folded('Full plan', 'diff', diffLines(plan?.text ?? ''), room) + bottom;
+  return top + folded(error ? 'All errors' : 'Full plan', 'diff', diffLines(plan?.text ?? ''), room) + bottom;
 }
 
 function list(title: string, items: readonly string[], room: number): string {

@@ -13,7 +13,7 @@ export function metadataOf(facts: Readonly<Record<string, string | undefined>>, 
     value: sensitive ? MASK : shorten(asText(maskValue(value))),
   }));
   const ours = Object.entries(facts).flatMap(([name, value]) =>
-    value && !Object.hasOwn(outputs, name) ? [{ name, value }] : [],
+    value && !Object.hasOwn(outputs, name) ? [{ name, value: shorten(value) }] : [],
   );
   return [...shown, ...ours];
 }

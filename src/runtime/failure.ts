@@ -8,3 +8,6 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
 }
+
+/** A file of the user's does not parse. */
+export class ParseFailure extends Failure {}

@@ -1,32 +1,37 @@
 import { log } from '../concourse/log.ts';
-import type { Finding } from '../gates/rule.ts';
+import type { Environment } from '../environment/environment.ts';
 import { evaluateGuard } from '../gates/verdict.ts';
 import type { Cleared, Plan } from '../model/plan.ts';
-import type { Guard } from '../options/schema.ts';
+import type { Finding, GuardVerdict } from '../model/review.ts';
+import type { PutSettings } from '../options/put.ts';
 import { Failure } from '../runtime/failure.ts';
 
-/** Returns the plan as cleared, or fails with every rule that it breaks. */
-export function gate(plan: Plan, guard: Guard): Cleared {
-  const { findings, cleared } = evaluateGuard(plan, guard);
-  logWarnings(findings);
+type Rules = Pick<PutSettings, 'guard' | 'policy' | 'build'>;
+
+/** Resolves to the plan as cleared, or fails with every rule that it breaks. */
+export async function gate(plan: Plan, { guard, policy, build }: Rules, { name }: Environment): Promise<Cleared> {
+  const { findings, cleared } = await evaluateGuard(plan, { guard, policy, build, envName: name, applying: true });
+  for (const { severity, message } of findings) if (severity === 'warn') log.warn(`guard.${message}`);
   if (cleared) return cleared;
+  const lifted = findings.some(
+    ({ rule, severity }) => severity === 'refuse' && !['policy', 'approvals', 'recheck'].includes(rule),
+  );
   throw new Failure(
-    `The guard refuses this plan, and none of it was applied.\n${refusals(findings)}\n` +
-      "To make an exception, give that rule another value under guard in this put's params.",
+    `The guard refuses this plan, and none of it was applied.\n${refusalsIn(findings)}` +
+      (lifted ? "\nTo make an exception, give that rule another value under guard in this put's params." : ''),
   );
 }
 
-/** For a plan that is not being applied now: warns if the guard would refuse it. */
-export function predictGate(plan: Plan, guard: Guard): void {
-  const { findings, cleared } = evaluateGuard(plan, guard);
-  logWarnings(findings);
-  if (!cleared) log.warn(`With the guard as it is, this plan will be refused.\n${refusals(findings)}`);
+/** The verdict on a plan that is not being applied now. */
+export async function predictGate(
+  plan: Plan,
+  { guard, policy, build }: Rules,
+  { name }: Environment,
+): Promise<GuardVerdict> {
+  const { verdict, findings } = await evaluateGuard(plan, { guard, policy, build, envName: name, applying: false });
+  return { verdict, findings };
 }
 
-function logWarnings(findings: readonly Finding[]): void {
-  for (const { severity, message } of findings) if (severity === 'warn') log.warn(`guard.${message}`);
-}
-
-function refusals(findings: readonly Finding[]): string {
+export function refusalsIn(findings: readonly Finding[]): string {
   return findings.flatMap(({ severity, message }) => (severity === 'refuse' ? `  ${message}` : [])).join('\n');
 }

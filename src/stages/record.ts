@@ -11,7 +11,7 @@ import type { ApplyAttempt } from '../model/plan.ts';
 import { ifReadable, type State } from '../model/state.ts';
 import { createdBy, type Summary, summaryOf } from '../model/summary.ts';
 import { actionVersion, classOf, destroyedVersion, newId, stateVersion, type Version } from '../model/version.ts';
-import { countsText } from '../render/headline.ts';
+import { commitText, countsText } from '../render/headline.ts';
 import { metadataOf } from '../render/metadata.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
 
@@ -80,12 +80,20 @@ export function announce(text: string, response: Response): Response {
 async function recordResult({ id, plan }: ApplyAttempt, provisioned: boolean, lease: Lease): Promise<Response> {
   const { environment } = lease;
   const { name, history } = environment;
-  const { intent, effects, stored, engineVersion } = plan;
+  const { intent, effects, stored, engineVersion, source, approvedBy } = plan;
   const [state, { latest }] = await Promise.all([environment.state(), history.current()]);
   const changes = countsText(effects, true);
   const report = async (kind: Summary['kind'], of: State | undefined, version: Version): Promise<Response> => {
-    const facts = { terraform_version: engineVersion, changes, plan_id: stored?.id, plan_build: stored?.url };
-    const [summary, metadata] = [summaryOf(kind, name, effects, intent), metadataOf(facts, of?.outputs)];
+    const facts = {
+      terraform_version: engineVersion,
+      changes,
+      plan_id: stored?.id,
+      plan_build: stored?.build.url,
+      commit: source && commitText(source, 'whole'),
+      applied_by: lease.build.by ?? lease.build.label,
+      approved_by: approvedBy?.join(', '),
+    };
+    const [summary, metadata] = [summaryOf(kind, name, effects, intent, { source }), metadataOf(facts, of?.outputs)];
     await saveReport(history, newReport(id, lease.build, { summary, state: of, metadata }));
     return { version, metadata };
   };

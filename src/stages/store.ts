@@ -3,15 +3,16 @@ import { log } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
 import type { Environment } from '../environment/environment.ts';
 import type { Fingerprint, ObjectRef, Run } from '../history/formats/current.ts';
-import { latestAttempt } from '../history/journal.ts';
+import { appliedProvenance, latestAttempt } from '../history/journal.ts';
 import { planStatus } from '../history/plan-status.ts';
 import { newReport, runOfReport, saveReport } from '../history/report.ts';
 import { addRun } from '../history/transitions.ts';
 import { rerunOf } from '../model/build.ts';
+import { type Component, type GuardVerdict, upgradesBetween } from '../model/review.ts';
 import { summaryOf } from '../model/summary.ts';
 import { actionVersion, newId, planVersion } from '../model/version.ts';
 import type { PutSettings } from '../options/put.ts';
-import { countsText, headline } from '../render/headline.ts';
+import { commitText, countsText, headline } from '../render/headline.ts';
 import { metadataOf } from '../render/metadata.ts';
 import { interruption } from '../runtime/interrupt.ts';
 import type { NewPlan } from './plan/plan.ts';
@@ -29,8 +30,9 @@ export async function storeInputs({ bundleFile }: NewPlan, { history }: Environm
  */
 export async function storePlan(
   plan: NewPlan,
+  guard: GuardVerdict | undefined,
   baseline: Baseline,
-  { build, source }: PutSettings,
+  { build, source, scope }: PutSettings,
   environment: Environment,
   fingerprint?: Fingerprint,
 ): Promise<Response> {
@@ -47,18 +49,38 @@ export async function storePlan(
   ]);
 
   const engine = { kind: source.engine, version: plan.engineVersion };
+  const { components = [], error } = plan;
+  const applied = appliedProvenance(baseline.journal);
+  // A state that an older release applied still tells the engine's version.
+  const before =
+    applied?.components ??
+    (state && !state.empty ? [{ ...components[0], version: state.engineVersion } as Component] : []);
+  const { targets, replace, refreshOnly } = scope;
+  const summary = summaryOf(kind, name, effects, intent, {
+    error,
+    guard,
+    source: plan.source,
+    applied_source: applied?.source,
+    upgrades: upgradesBetween(before, components),
+    scope:
+      targets.length + replace.length > 0 || refreshOnly ? { targets, replace, refresh_only: refreshOnly } : undefined,
+  });
   const facts = {
     action: intent,
-    changes: countsText(effects),
+    changes: countsText(summary),
+    guard:
+      guard && [guard.verdict, ...guard.findings.map(({ message }) => message.replace(/\s*\n\s*/g, ' '))].join('; '),
+    commit: plan.source && commitText(plan.source, 'whole'),
+    applied_commit: applied?.source && commitText(applied.source, 'whole'),
     plan_build: build.url,
     terraform_version: engine.version,
   };
   const [{ text, provisioningText: provisioning, notes, unmounted }, backend] = [plan, backendId(source.backend)];
   const report = newReport(id, build, {
-    summary: summaryOf(kind, name, effects, intent),
+    summary,
     state,
     metadata: metadataOf(facts),
-    plan: { text, provisioning, engine, backend, json, bundle, fingerprint, addresses, notes, unmounted },
+    plan: { text, provisioning, engine, backend, json, bundle, fingerprint, addresses, components, notes, unmounted },
   });
   const checksum = await saveReport(history, report);
   const version = kind === 'plan' ? planVersion(name, id, checksum) : actionVersion(name, kind, id);
@@ -68,11 +90,13 @@ export async function storePlan(
     status: kind === 'plan' ? 'pending' : 'recorded',
     objects: ['report', ...(json ? ['plan' as const] : []), ...(bundle ? ['bundle' as const] : [])],
     after: latestAttempt(baseline.journal),
+    source: plan.source,
   };
   interruption.throwIfAborted();
   await history.update(addRun(run, state));
 
   for (const part of [provisioning, headline(report)]) if (part) log.line(`\n${part}`);
+  if (kind === 'plan' && guard?.verdict === 'refuse') log.warn('With the guard as it is, this plan will be refused.');
   const original = kind === 'plan' && rerunOf(build);
   if (original) {
     log.warn(

@@ -4,7 +4,6 @@ import type { ApplyAttempt } from '../../model/plan.ts';
 import type { State } from '../../model/state.ts';
 import { effectsOf } from '../../model/summary.ts';
 import type { PutSettings } from '../../options/put.ts';
-import type { Guard } from '../../options/schema.ts';
 import { interruption } from '../../runtime/interrupt.ts';
 import { ApplyFailure, apply, begin } from '../../stages/apply/apply.ts';
 import { gate } from '../../stages/gate.ts';
@@ -32,17 +31,18 @@ export async function applyOrCleanUp(
     else if (effects.counts.import > 0) leave('it imports resources that existed before');
     else {
       const warning = `delete_on_failure could not clean up "${lease.environment.name}"`;
-      await orWarn(warning, () => cleanUp(checkout, put.guard, lease));
+      await orWarn(warning, () => cleanUp(checkout, put, lease));
     }
     throw error;
   }
 }
 
-async function cleanUp(checkout: Checkout, guard: Guard, lease: Lease): Promise<void> {
+async function cleanUp(checkout: Checkout, put: PutSettings, lease: Lease): Promise<void> {
   const state = await lease.environment.state();
   const planned = await runEnginePlan(checkout, state, { destroy: true });
-  const { json } = await showPlan(checkout, planned);
-  const cleared = gate({ intent: 'destroy', effects: effectsOf(json), file: planned.file }, guard);
+  const { json, jsonFile } = await showPlan(checkout, planned);
+  const plan = { intent: 'destroy', effects: effectsOf(json), file: planned.file, json: async () => jsonFile } as const;
+  const cleared = await gate(plan, put, lease.environment);
   const attempt = await begin(cleared, lease);
   await apply(attempt, checkout, state, lease);
   await recordDestroyed(attempt.id, await lease.environment.state(), 'none', lease);

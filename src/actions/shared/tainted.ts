@@ -5,7 +5,7 @@ import type { Lease } from '../../environment/environment.ts';
 import { finishAttempt } from '../../history/transitions.ts';
 import { parsePattern } from '../../model/address.ts';
 import type { State } from '../../model/state.ts';
-import { withProvisioning } from '../../model/summary.ts';
+import { effectsOf, withProvisioning } from '../../model/summary.ts';
 import type { PutSettings } from '../../options/put.ts';
 import { reprovision } from '../../provision/provisioners/reprovision.ts';
 import { withProvisioners } from '../../provision/provisioners/select.ts';
@@ -14,6 +14,7 @@ import { Failure } from '../../runtime/failure.ts';
 import { begin } from '../../stages/apply/apply.ts';
 import { gate } from '../../stages/gate.ts';
 import { trialPlan } from '../../stages/plan/engine-plan.ts';
+import { maskedCommit } from '../../stages/plan/plan.ts';
 import { declaredResources } from '../../stages/plan/provisioning.ts';
 import type { Baseline } from '../../stages/prepare/baseline.ts';
 import { type Checkout, requireWorkdir } from '../../stages/prepare/checkout.ts';
@@ -40,13 +41,15 @@ export async function reprovisionTainted(
   const workdir = requireWorkdir(checkout);
   // A put that the guard will refuse must run nothing. So first judge the plan as it will be without these taints.
   log.heading('Checking the plan before the provisioners of tainted instances run');
-  const trial = await workdir.onCopyOf(withoutTaints(baseline.state.text, addresses), () =>
+  const { json, jsonFile } = await workdir.onCopyOf(withoutTaints(baseline.state.text, addresses), () =>
     trialPlan(checkout, baseline.state, put.scope),
   );
-  const provisioning = { ...trial.provisioning, reprovision: addresses };
-  const cleared = gate({ intent: 'provision', effects: withProvisioning(trial, provisioning) }, put.guard);
+  const trial = effectsOf(json, put.scope.refreshOnly);
+  const effects = withProvisioning(trial, { ...trial.provisioning, reprovision: addresses });
+  const plan = { intent: 'apply', effects, json: async () => jsonFile, source: maskedCommit(checkout.commit) } as const;
+  const cleared = await gate(plan, put, lease.environment);
 
-  const { id } = await begin(cleared, lease);
+  const { id } = await begin(cleared, lease, undefined, 'provision');
   try {
     await reprovision(cleared, workdir, baseline.state);
   } catch (error) {

@@ -1,10 +1,16 @@
 // The format that this release writes, and how it gets there from older ones.
 
+import type { Summary } from '../../model/summary.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { isMap } from '../../runtime/json.ts';
 import type * as Latest from './format-1.ts';
 
+/** Each document is written in the lowest format that holds it, so that an older release can read as much as possible. */
 export const FORMAT = 1;
+
+export function formatOfReport({ error }: Summary): 1 | 2 {
+  return error === undefined ? FORMAT : 2;
+}
 
 type Frozen<T> = { readonly [Key in keyof T]: Frozen<T[Key]> };
 
@@ -25,14 +31,24 @@ export type Manifest = Omit<Frozen<Latest.Manifest>, 'provisioning'> & Pick<Late
 
 export type DocumentKind = 'journal' | 'report' | 'manifest';
 
-/** Turns a document of one format into the next. A kind of document that did not change needs no entry. */
-export type Upgrade = Partial<Record<DocumentKind, (document: never) => object>>;
+/** Turns a document of one format into the next. */
+export type FormatUpgrade = (document: never) => object;
 
-/** The first entry leads from format 1 to 2, and so on. To add one, also raise `FORMAT` and point `Latest` at its types. */
-const UPGRADES: readonly Upgrade[] = [];
+/** For each kind of document, the first entry leads from format 1 to 2, and so on. */
+const UPGRADES: Record<DocumentKind, readonly FormatUpgrade[]> = {
+  journal: [],
+  // Format 2 only adds `summary.error`.
+  report: [(report) => report],
+  manifest: [],
+};
 
 /** Brings a parsed document to the newest format. Returns undefined if it has no format, and so is damaged. */
-export function upgrade<T>(kind: DocumentKind, document: unknown, name: string, upgrades = UPGRADES): T | undefined {
+export function upgrade<T>(
+  kind: DocumentKind,
+  document: unknown,
+  name: string,
+  upgrades = UPGRADES[kind],
+): T | undefined {
   if (!isMap(document) || !Number.isInteger(document.format) || Number(document.format) < 1) return undefined;
   const [format, newest] = [Number(document.format), upgrades.length + 1];
   if (format > newest) {
@@ -42,7 +58,7 @@ export function upgrade<T>(kind: DocumentKind, document: unknown, name: string, 
   }
   const steps = upgrades.slice(format - 1);
   return {
-    ...steps.reduce<object>((older, step) => step[kind]?.(older as never) ?? older, document),
+    ...steps.reduce<object>((older, step) => step(older as never), document),
     format: newest,
   } as T;
 }

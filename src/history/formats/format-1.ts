@@ -3,6 +3,7 @@
 
 import type { ObjectKind } from '../../backends/keys.ts';
 import type { Build } from '../../model/build.ts';
+import type { Commit, Component, Provenance } from '../../model/review.ts';
 import type { Outputs, StateHead } from '../../model/state.ts';
 import type { Intent, Summary } from '../../model/summary.ts';
 import type { Variable } from '../../model/variables.ts';
@@ -28,6 +29,8 @@ export interface Journal {
   takeover?: { build: Build; time: string; copy?: ObjectRef };
   /** The bundle of the saved inputs. */
   inputs?: ObjectRef;
+  /** What the last successful apply was made from. An older release does not update it, so it counts only while `at` is `last_apply_at`. */
+  applied?: Provenance & { at: string };
   created_at?: string;
   last_apply_at?: string;
   /** By task name, then by a digest of the host's id. */
@@ -53,6 +56,12 @@ export interface Run {
   /** For a plan: the attempt that applied it, and the version that this gave. */
   applied_by?: string;
   result?: Version;
+  /** The commit that a plan or an attempt was made from. */
+  source?: Commit;
+  /** For a running attempt: the versions that it uses. */
+  components?: readonly Component[];
+  /** For a plan: the people who have approved it. For its attempt: those who counted. */
+  approved_by?: readonly string[];
   /** For a running attempt: the bundle that it started from. */
   inputs?: ObjectRef;
   /** For an attempt: its `reprovision` has succeeded, so a retry leaves that out. */
@@ -80,7 +89,8 @@ export interface HostRecord {
 
 /** All that a get needs of one run. */
 export interface Report {
-  format: 1;
+  /** 2 only for a preview that holds an error, which a release that knows only 1 would show as having no changes. */
+  format: 1 | 2;
   id: string;
   time: string;
   build: Build;
@@ -108,6 +118,7 @@ export interface PlanFacts {
   json?: string;
   bundle?: string;
   fingerprint?: Fingerprint;
+  components?: readonly Component[];
   /** What a reviewer must know about how the plan was made. */
   notes?: string[];
   /** Set if it was made from the saved inputs, because the input of this `terraform_source` was not mounted. */

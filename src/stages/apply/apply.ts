@@ -15,13 +15,21 @@ import { saveErroredState } from './errored-state.ts';
 /** The engine's apply ran and failed, and the backend has the state that it left. */
 export class ApplyFailure extends Failure {}
 
-/** Notes in the journal that an attempt begins. `inputs` is the bundle that becomes the saved inputs. */
-export async function begin(plan: Cleared, lease: Lease, inputs?: ObjectRef): Promise<ApplyAttempt> {
+/** Notes in the journal that an attempt begins. `inputs` is the bundle that becomes the saved inputs. `intent` is for an attempt at only a part of the plan. */
+export async function begin(
+  plan: Cleared,
+  lease: Lease,
+  inputs?: ObjectRef,
+  intent = plan.intent,
+): Promise<ApplyAttempt> {
   interruption.throwIfAborted();
-  const planId = plan.stored?.id;
+  const { source, components, approvedBy, stored } = plan;
+  const planId = stored?.id;
   // A direct apply has just stored its own bundle, and shares that id.
   const id = inputs && !planId ? inputs.id : newId();
-  const refused = await lease.update(beginAttempt({ id, intent: plan.intent, build: lease.build, inputs }, planId));
+  const refused = await lease.update(
+    beginAttempt({ id, intent, build: lease.build, inputs, source, components, approved_by: approvedBy }, planId),
+  );
   if (refused) throw new Failure(statusText(String(planId), lease.environment.name, refused));
   return { id, plan };
 }

@@ -6,10 +6,8 @@ import { PlanOutput } from '../../engine/plan-output.ts';
 import { importBlocks, isImportedBy } from '../../inputs/imports.ts';
 import { GENERATED } from '../../inputs/overlay.ts';
 import { withoutKeys } from '../../model/address.ts';
-import type { Scope } from '../../model/plan.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
 import type { State } from '../../model/state.ts';
-import { type Effects, effectsOf } from '../../model/summary.ts';
 import { leavesOf } from '../../runtime/json.ts';
 import { conceal } from '../../secrets/mask.ts';
 import { secretsByName, secretsInPlan } from '../../secrets/sources.ts';
@@ -40,11 +38,16 @@ export async function runEnginePlan(
 }
 
 /** What a plan would do. It prints nothing, and leaves no plan to apply. */
-export async function trialPlan(checkout: Checkout, state: State | undefined, scope: Scope): Promise<Effects> {
+export async function trialPlan(
+  checkout: Checkout,
+  state: State | undefined,
+  flags: PlanFlags,
+): Promise<{ json: PlanJson; jsonFile: string }> {
   const { cli, workspace } = requireWorkdir(checkout);
-  writeImports(checkout, state);
-  const { json } = await cli.show(workspace, (await cli.plan(workspace, scope)).file);
-  return effectsOf(json, scope.refreshOnly);
+  if (!flags.destroy) writeImports(checkout, state);
+  const shown = await cli.show(workspace, (await cli.plan(workspace, flags)).file);
+  conceal(secretsInPlan(shown.json));
+  return shown;
 }
 
 /** Runs `show -json`, and then prints the plan, now that its secrets are known. */

@@ -1,8 +1,11 @@
+import { installedComponents } from '../../config/components.ts';
 import type { Plan } from '../../model/plan.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
+import type { Commit } from '../../model/review.ts';
 import type { State } from '../../model/state.ts';
 import { effectsOf, type Intent, withProvisioning } from '../../model/summary.ts';
 import type { PutSettings } from '../../options/put.ts';
+import { mask } from '../../secrets/mask.ts';
 import type { Baseline } from '../prepare/baseline.ts';
 import type { Checkout } from '../prepare/checkout.ts';
 import { noteOnDefault } from './default-workspace.ts';
@@ -17,6 +20,8 @@ export interface NewPlan extends Plan {
   readonly text: string;
   readonly provisioningText: string;
   readonly notes: readonly string[];
+  /** For a preview that failed: the first error, in one line. */
+  readonly error?: string;
   /** See `PlanFacts`. */
   readonly unmounted?: string;
   readonly jsonFile?: string;
@@ -59,18 +64,31 @@ export async function makePlan(
 
   const effects = effectsOf(shown?.json, put.scope.refreshOnly);
   const provisioning = await predictProvisioning(checkout, baseline, shown?.json, effects, request);
+  const engineVersion = shown?.json.terraform_version ?? (await workdir?.cli.version()) ?? '';
   return {
     intent,
     effects: withProvisioning(effects, provisioning.summary),
     file: planned?.file,
     addresses: shown && addressesOf(shown.json, baseline.state),
-    engineVersion: shown?.json.terraform_version ?? (await workdir?.cli.version()) ?? '',
+    json: shown && (async () => shown.jsonFile),
+    engineVersion,
+    source: maskedCommit(checkout.commit),
+    components: workdir && [
+      { kind: 'engine', name: workdir.engine, version: engineVersion },
+      ...installedComponents(workdir.dir),
+    ],
     text: shown?.text ?? '',
     notes: note ? [note] : [],
     provisioningText: provisioning.text,
     jsonFile: shown?.jsonFile,
     bundleFile,
   };
+}
+
+export function maskedCommit(commit: Commit | undefined): Commit | undefined {
+  return (
+    commit && { ...commit, subject: mask(commit.subject).slice(0, 200), author: mask(commit.author).slice(0, 200) }
+  );
 }
 
 function addressesOf(json: PlanJson, state: State | undefined): string[] {

@@ -10,13 +10,13 @@ import { VERSION_FILE } from '../../render/get-files.ts';
 import { Failure } from '../../runtime/failure.ts';
 
 /** The version of the plan that a get wrote into `from`. It must be for the environment that the put names, if any. */
-export async function fetchedPlan(put: PutSettings, from: string): Promise<Version> {
+export async function fetchedPlan(put: PutSettings, from: string, orPreview = false): Promise<Version> {
   requirePath(put.dir, from, 'plan', 'directory');
   if (!isMounted(put.dir, join(from, VERSION_FILE))) {
     throw new Failure(`plan: "${from}" has no ${VERSION_FILE}. It must be the directory of a get of this resource.`);
   }
   const version = readVersion(await readMap(put.dir, join(from, VERSION_FILE), 'plan')) ?? {};
-  if (!version.plan_id || !version.env_name) {
+  if (!(version.plan_id || (orPreview && version.action === 'preview')) || !version.env_name) {
     const what = version.action ?? (version.destroyed ? 'destroyed environment' : 'state');
     const advice =
       what === 'preview'

@@ -5,6 +5,7 @@ import type { Selection } from '../../inputs/files.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
 import { amongInputs, isInside, requirePath, spellingsOf } from '../../inputs/paths.ts';
 import { readVariables } from '../../inputs/variables.ts';
+import type { Commit } from '../../model/review.ts';
 import type { Variable } from '../../model/variables.ts';
 import type { Provisioning, PutSettings } from '../../options/put.ts';
 import { taskFiles } from '../../provision/tasks/resolve.ts';
@@ -30,6 +31,8 @@ export interface Inputs {
   readonly provisioning: Provisioning;
   /** The files to store. Modules in other inputs are added once `init` has found them. */
   readonly selection: Selection;
+  /** The commit of the mounted configuration, if that is in a git checkout. */
+  readonly commit?: Commit;
   /** Variables files that are not stored even if the configuration reads them. */
   readonly ephemeralFiles?: readonly string[];
 }

@@ -2,6 +2,7 @@ import { cpSync, readFileSync, realpathSync } from 'node:fs';
 import { basename, join, relative, resolve } from 'node:path';
 import { configurationFiles } from '../../config/modules.ts';
 import { readRootModule } from '../../config/root-module.ts';
+import { readCommit } from '../../inputs/commit.ts';
 import { inputOf, readIgnores, type Selection } from '../../inputs/files.ts';
 import { readImports } from '../../inputs/imports.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
@@ -58,6 +59,8 @@ export async function mountedInputs(
 ): Promise<Inputs> {
   const { dir, source } = put;
   const root = placeRoot(dir, path, overlay);
+  // Before we add any files of our own.
+  const commit = await readCommit(dir, root);
   const variables = await readVariables(dir, put.variables, envName);
   const imports = await readImports(dir, put.importFiles);
   const selection = mountedSelection(put, root);
@@ -85,6 +88,7 @@ export async function mountedInputs(
     configuration,
     provisioning: put.provisioning,
     selection,
+    commit,
     ephemeralFiles: await ephemeralFiles(put, module),
   };
 }

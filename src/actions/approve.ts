@@ -1,0 +1,43 @@
+import { log } from '../concourse/log.ts';
+import type { Response } from '../concourse/request.ts';
+import type { Environment } from '../environment/environment.ts';
+import { fetchReport } from '../environment/fetch.ts';
+import { approvalsNeeded, countedApprovals, whyNotCounted } from '../gates/approvals.ts';
+import { planAge } from '../gates/plan-age.ts';
+import { planStatus } from '../history/plan-status.ts';
+import { approvePlan } from '../history/transitions.ts';
+import { ifReadable } from '../model/state.ts';
+import type { Version } from '../model/version.ts';
+import type { PutSettings } from '../options/put.ts';
+import { headline } from '../render/headline.ts';
+import { forPeople } from '../render/report.ts';
+import { Failure } from '../runtime/failure.ts';
+import { assertPending, planOfReport } from '../stages/prepare/stored-plan.ts';
+import { announce } from '../stages/record.ts';
+
+/** Records that the person who started this build approves a plan. It returns the plan's own version, for `passed`. */
+export async function approve(
+  { guard, build }: PutSettings,
+  version: Version,
+  environment: Environment,
+): Promise<Response> {
+  const { history, name } = environment;
+  const report = await fetchReport(environment, version);
+  const { id, metadata } = report;
+  log.line(headline(forPeople(report)));
+  const plan = await planOfReport(report, environment);
+  const head = await ifReadable(environment.head().then((current) => ({ current })));
+  assertPending(id, name, planStatus(await history.current(), id, head && { ...head, planned: report.state }));
+  const refusals = [
+    whyNotCounted(build.by, plan.stored, guard),
+    ...(await planAge(plan, { guard, build, envName: name, applying: true })).map(({ message }) => message),
+  ].filter(Boolean);
+  if (!build.by || refusals.length > 0) throw new Failure(`Plan ${id} is not approved. ${refusals.join(' ')}`);
+
+  const newer = assertPending(id, name, await history.update(approvePlan(id, build.by)));
+  if (newer) log.warn(newer);
+  const counted = countedApprovals((await planOfReport(report, environment)).stored, guard);
+  const missing = approvalsNeeded(guard) - counted.length;
+  const rest = missing > 0 ? ` It needs ${missing} more. Whoever starts the apply counts as one.` : '';
+  return announce(`Plan ${id} is approved by ${counted.join(', ')}.${rest}`, { version, metadata });
+}

@@ -1,0 +1,34 @@
+import { log } from '../concourse/log.ts';
+import type { Response } from '../concourse/request.ts';
+import type { Environment } from '../environment/environment.ts';
+import { fetchReport } from '../environment/fetch.ts';
+import type { Version } from '../model/version.ts';
+import type { FailOn } from '../options/actions.ts';
+import type { PutSettings } from '../options/put.ts';
+import { countsText, titleOf } from '../render/headline.ts';
+import { forPeople } from '../render/report.ts';
+import { Failure } from '../runtime/failure.ts';
+import { predictGate, refusalsIn } from '../stages/gate.ts';
+import { planOfReport } from '../stages/prepare/stored-plan.ts';
+import { announce } from '../stages/record.ts';
+import { assertCanTell, assertClean } from './shared/fail-on.ts';
+
+/** Fails if a plan or a preview holds an error, is refused by this put's guard, or meets `fail_on`. It stores nothing. */
+export async function verify(
+  put: PutSettings,
+  failOn: FailOn,
+  version: Version,
+  environment: Environment,
+): Promise<Response> {
+  const report = await fetchReport(environment, version);
+  const { id, summary, plan, metadata } = report;
+  const name = `${titleOf(report)} ${id} for "${environment.name}"`;
+  if (summary.error !== undefined) throw new Failure(`${name} failed: ${summary.error}`);
+  assertCanTell(failOn, plan?.unmounted);
+
+  const { verdict, findings } = await predictGate(await planOfReport(report, environment), put, environment);
+  for (const { severity, message } of findings) if (severity === 'warn') log.warn(`guard.${message}`);
+  if (verdict === 'refuse') throw new Failure(`The guard refuses ${name}.\n${refusalsIn(findings)}`);
+  assertClean(failOn, forPeople(report).summary, environment.name);
+  return announce(`${name} passes: ${countsText(summary)}.`, { version, metadata });
+}
