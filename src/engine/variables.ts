@@ -1,6 +1,6 @@
 import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { GENERATED } from '../inputs/overlay.ts';
+import { generatedName } from '../inputs/overlay.ts';
 import { type Assignment, winners } from '../model/variables.ts';
 import { scratchFile } from '../runtime/scratch.ts';
 
@@ -43,7 +43,9 @@ export async function withAutomatic<T>(dir: string, files: readonly string[], wo
   const paths: string[] = [];
   try {
     for (const file of files) {
-      const name = `${GENERATED}${String(++links).padStart(6, '0')}.auto.tfvars${file.endsWith('.json') ? '.json' : ''}`;
+      const name = generatedName(
+        `${String(++links).padStart(6, '0')}.auto.tfvars${file.endsWith('.json') ? '.json' : ''}`,
+      );
       symlinkSync(file, join(dir, name));
       paths.push(join(dir, name));
     }

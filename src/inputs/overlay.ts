@@ -19,6 +19,12 @@ export const GENERATED = '~concourse_';
 
 const generated = new Set<string>();
 
+/** Names a file that we make without `Overlay.write`, so that it is never stored. */
+export function generatedName(rest: string): string {
+  generated.add(GENERATED + rest);
+  return GENERATED + rest;
+}
+
 /** Whether this process has generated a file of this name. A user's file may have our prefix too. */
 export function isGenerated(name: string): boolean {
   return generated.has(name);
