@@ -1,10 +1,11 @@
-import { isAlias, isScalar, isSeq, isMap as isYamlMap, type Node } from 'yaml';
+import { isAlias, isScalar, isSeq, isMap as isYamlMap, type Node, visit } from 'yaml';
 import { readText } from '../inputs/documents.ts';
 import { readYaml } from '../inputs/yaml.ts';
 import { fromOlder } from '../legacy/older-options.ts';
 import { nearest } from '../options/hints.ts';
 import { Failure } from '../runtime/failure.ts';
 import { dig, isMap } from '../runtime/json.ts';
+import { LIMITS, overLimit } from '../runtime/limits.ts';
 
 /** Keys and indexes from the top of the file. */
 export type Path = readonly string[];
@@ -83,9 +84,15 @@ export function parsePipeline(text: string, file: string): Pipeline {
     return { name: String(name), type, source: merged, sourceHidden, path: ['resources', String(index)] };
   });
 
+  // An alias's own `resolve` walks the whole document each time.
+  const [anchors, targets] = [new Map<string, Node>(), new Map<Node, Node | undefined>()];
+  visit(document, {
+    Alias: (_, alias) => void targets.set(alias, anchors.get(alias.source)),
+    Value: (_, node) => void (node.anchor && anchors.set(node.anchor, node)),
+  });
   /** Follows aliases and merge keys, to where the text really stands. */
   const child = (parent: unknown, key: string): { at: unknown; node: unknown } | undefined => {
-    const node = isAlias(parent) ? parent.resolve(document) : parent;
+    const node = isAlias(parent) ? targets.get(parent) : parent;
     if (isSeq(node)) return { at: node.items[Number(key)], node: node.items[Number(key)] };
     if (!isYamlMap(node)) return undefined;
     const named = (wanted: string) => node.items.findLast((pair) => isScalar(pair.key) && pair.key.source === wanted);
@@ -104,6 +111,7 @@ export function parsePipeline(text: string, file: string): Pipeline {
   };
   const steps = listed('jobs').flatMap((job, index) => {
     const path = ['jobs', String(index)];
+    if (stepCount(job) > LIMITS.jobSteps) throw overLimit(`A job in ${file}`, LIMITS.jobSteps, 'gets, puts and tasks');
     return contentsOf(job, { job: String(job.name), path, across: [], artifacts: [], afterFailure: false }).steps;
   });
   return { file, types, resources, steps, lineAt };
@@ -114,6 +122,13 @@ export function findResource({ file, resources }: Pipeline, name: string): Resou
   if (found) return found;
   const names = resources.map((each) => each.name);
   throw new Failure(`${file} has no resource "${name}". ${nearest(name, names)}`.trim());
+}
+
+function stepCount(value: unknown): number {
+  if (Array.isArray(value)) return value.reduce((sum: number, item) => sum + stepCount(item), 0);
+  if (!isMap(value)) return 0;
+  const own = (value.get ?? value.put ?? value.task) === undefined ? 0 : 1;
+  return own + stepCount([...NESTING, ...HOOKS].map((key) => value[key]));
 }
 
 /** The gets and puts within a step, and the directories that it leaves for later steps. */

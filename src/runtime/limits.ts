@@ -20,6 +20,8 @@ export const LIMITS = {
   patternLength: 10_000,
   /** Linux passes no longer `NAME=value` to a program. */
   envBytes: 131_071,
+  /** Of one job in a pipeline. For each step, lint lists what the earlier ones made. */
+  jobSteps: 2000,
   /** Of one put, from `vars` and all its `var_files`. */
   variables: 200_000,
   variableBytes: 32 * MIB,

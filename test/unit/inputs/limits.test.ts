@@ -2,6 +2,7 @@ import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { parse, stringify } from 'lossless-json';
 import { parseDocument, stringify as toYaml } from 'yaml';
+import { parsePipeline } from '../../../src/cli/pipeline.ts';
 import { scanJson } from '../../../src/config/json-syntax.ts';
 import { scanHcl } from '../../../src/config/scanner.ts';
 import { parseYaml } from '../../../src/inputs/yaml.ts';
@@ -70,4 +71,10 @@ test('JSON with a long number is read as lossless-json reads it', () => {
 
 test('a file with no end is refused', () => {
   expect(() => readLimited('/dev/zero', 'f')).toThrow('f is larger than the limit of 16 MiB');
+});
+
+test('a job in a pipeline has at most 2,000 steps', () => {
+  const read = (steps) => parsePipeline(`jobs:\n- plan:\n${'  - get: a\n'.repeat(steps)}`, 'f');
+  expect(read(2000).steps).toHaveLength(2000);
+  expect(() => read(2001)).toThrow('A job in f is larger than the limit of 2,000');
 });
