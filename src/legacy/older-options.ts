@@ -1,4 +1,5 @@
 // The older resource ignored what it had no use for. Where that did no harm, so do we, with a warning.
+
 import { log } from '../concourse/log.ts';
 import type { Request } from '../concourse/request.ts';
 import { nameOf, type Place, type Problem } from '../options/problem.ts';

@@ -1,7 +1,6 @@
 import type { ErrorObject, ValidateFunction } from 'ajv';
 
 import { isLosslessNumber } from 'lossless-json';
-
 import { dig, isMap, mapValues } from '../runtime/json.ts';
 import { blankEntries } from './blanks.ts';
 import { nearest } from './hints.ts';

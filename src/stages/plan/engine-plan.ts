@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { log } from '../../concourse/log.ts';
 import { readResources } from '../../config/resources.ts';
 import type { PlanFlags } from '../../engine/args.ts';
-import { kindOfLine, planTextIn } from '../../engine/outcome.ts';
+import { PlanOutput } from '../../engine/plan-output.ts';
 import { importBlocks, isImportedBy } from '../../inputs/imports.ts';
 import { GENERATED } from '../../inputs/overlay.ts';
 import { withoutKeys } from '../../model/address.ts';
@@ -11,14 +11,14 @@ import type { PlanJson } from '../../model/plan-json.ts';
 import type { State } from '../../model/state.ts';
 import { type Effects, effectsOf } from '../../model/summary.ts';
 import { leavesOf } from '../../runtime/json.ts';
-import { conceal, mask } from '../../secrets/mask.ts';
+import { conceal } from '../../secrets/mask.ts';
 import { secretsByName, secretsInPlan } from '../../secrets/sources.ts';
 import { type Checkout, requireWorkdir } from '../prepare/checkout.ts';
 
 /** The engine's saved plan, and the text that it printed. */
 export interface EnginePlan {
   readonly file: string;
-  readonly text: string;
+  readonly output: PlanOutput;
 }
 
 export async function runEnginePlan(
@@ -30,14 +30,11 @@ export async function runEnginePlan(
   if (!flags.destroy) writeImports(checkout, state);
   log.heading(`Planning ${flags.destroy ? 'to destroy ' : ''}"${envName}"`);
   // Only `show` tells which values are sensitive, so everything but progress and errors waits for that.
-  const held: string[] = [];
-  const rewrite = (line: string, stream: string): string | undefined =>
-    stream === 'stderr' || kindOfLine(line) !== 'other' ? line : void held.push(line);
+  const output = new PlanOutput();
   try {
-    const { file } = await cli.plan(workspace, flags, { shown: true, rewrite });
-    return { file, text: planTextIn(held.join('\n')) };
+    return { ...(await cli.plan(workspace, flags, output)), output };
   } catch (error) {
-    log.line(held.join('\n'));
+    await output.print();
     throw error;
   }
 }
@@ -53,7 +50,7 @@ export async function trialPlan(checkout: Checkout, state: State | undefined, sc
 /** Runs `show -json`, and then prints the plan. `secrets` are the values that the plan has shown to be secret. */
 export async function showPlan(
   checkout: Checkout,
-  { file, text }: EnginePlan,
+  { file, output }: EnginePlan,
 ): Promise<{ json: PlanJson; jsonFile: string; text: string; secrets: string[] }> {
   const { cli, workspace } = requireWorkdir(checkout);
   const { json, jsonFile } = await cli.show(workspace, file);
@@ -63,9 +60,7 @@ export async function showPlan(
   }
   const secrets = secretsInPlan(json);
   conceal(secrets);
-  const masked = mask(text);
-  log.masked(`\n${masked}`);
-  return { json, jsonFile, text: masked, secrets };
+  return { json, jsonFile, text: await output.print(), secrets };
 }
 
 /**
