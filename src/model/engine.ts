@@ -17,6 +17,8 @@ export interface BackendSetup extends BackendSettings {
   readonly env?: Readonly<Record<string, string>>;
   /** Contents by path, relative to the root module. */
   readonly files?: Readonly<Record<string, string>>;
+  /** Shown if planning fails, for a provider that counted on the backend's credential. */
+  readonly hint?: string;
 }
 
 /** Compares engine versions by their numbers. One that has none is not before any. */
