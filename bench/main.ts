@@ -1,13 +1,17 @@
 // Prints the tables of docs/performance.md, and fails if a target is missed. Arguments name the parts to run.
 import { cpus, totalmem } from 'node:os';
-import { pg, s3 } from '../test/support/backends.ts';
+import { consul, pg, s3 } from '../test/support/backends.ts';
+import { azurerm, gcs, stopEmulators } from '../test/support/emulators.ts';
 import { startServers } from '../test/support/servers.ts';
 import { checkGrowth, putGrowth } from './growth.ts';
-import { ratios } from './ratios.ts';
+import { NATIVE_TARGETS, ratios, S3_TARGETS } from './ratios.ts';
 
 const PARTS = {
-  s3: () => ratios('S3 store (MinIO)', s3, true),
-  pg: () => ratios('Workspace store (PostgreSQL)', pg, false),
+  s3: () => ratios('S3 store (MinIO)', s3, S3_TARGETS),
+  gcs: () => ratios('Google Cloud Storage (fake-gcs-server)', gcs, NATIVE_TARGETS),
+  azurerm: () => ratios('Azure (Azurite)', azurerm, NATIVE_TARGETS),
+  pg: () => ratios('PostgreSQL', pg, NATIVE_TARGETS),
+  consul: () => ratios('Workspace store (Consul)', consul),
   check: checkGrowth,
   growth: putGrowth,
 };
@@ -22,7 +26,7 @@ const missed = [];
 try {
   for (const name of wanted) missed.push(...(await PARTS[name]()));
 } finally {
-  await stop();
+  await Promise.all([stop(), stopEmulators()]);
 }
 console.log(missed.length > 0 ? `\nMissed:\n${missed.join('\n')}` : '\nEvery target holds.');
 process.exit(missed.length > 0 ? 1 : 0);

@@ -3,7 +3,9 @@ import { execa } from 'execa';
 import { cleanEnv, freshDir, tool, writeFiles } from '../test/support/machine.ts';
 import { counted, median, printTable, step, timed } from './measure.ts';
 
-const TARGETS = { check: [1, 1], get: [1, 1], plan: [2.6, 1.5], apply: [2.2, 1.3] };
+/** The highest ratio for each step, by size. */
+export const S3_TARGETS = { check: [1, 1], get: [1, 1], plan: [2.6, 1.5], apply: [2.2, 1.3] };
+export const NATIVE_TARGETS = { check: [1.3], get: [1.3] };
 const SIZES = [10, 1000];
 
 /** Every round updates every resource. */
@@ -18,7 +20,11 @@ function floor({ source }, main, ...command) {
   const backend = JSON.stringify({ terraform: { backend: { [source.backend_type]: source.backend_config } } });
   const cwd = writeFiles(freshDir(), { 'backend.tf.json': backend, 'main.tf': main });
   const run = (...args) =>
-    execa(tool('terraform'), args, { cwd, extendEnv: false, env: { ...cleanEnv(), HOME: cwd, TF_WORKSPACE: 'prod' } });
+    execa(tool('terraform'), args, {
+      cwd,
+      extendEnv: false,
+      env: { ...cleanEnv(), ...source.env, HOME: cwd, TF_WORKSPACE: 'prod' },
+    });
   return timed(() => run('init').then(() => run(...command)));
 }
 
@@ -36,7 +42,7 @@ async function round(source, main, run) {
 }
 
 async function measure(store, size, rounds) {
-  const [ours, bare] = [store(), store()];
+  const [ours, bare] = [await store(), await store()];
   const source = { ...ours.source, env_name: 'prod' };
   const pairs = { check: [], get: [], plan: [], apply: [] };
   // The first round creates the resources and warms the caches, and is not counted.
@@ -61,15 +67,16 @@ async function measure(store, size, rounds) {
 }
 
 /** Resolves to the targets that were missed. */
-export async function ratios(name, store, judged) {
+export async function ratios(name, store, targets = {}) {
+  const countsRequests = targets === S3_TARGETS;
   const [rows, missed] = [[], []];
   for (const [column, size] of SIZES.entries()) {
     const { pairs, counts } = await measure(store, size, size < 1000 ? 15 : 5);
     for (const [action, times] of Object.entries(pairs)) {
       const ratio = median(times.map(([ours, bare]) => ours / bare));
       const { engines, requests, mib } = counts[action];
-      const target = TARGETS[action][column];
-      if (judged && ratio > target) missed.push(`${action} of ${size} resources: ${ratio.toFixed(2)}, above ${target}`);
+      const target = targets[action]?.[column];
+      if (ratio > target) missed.push(`${action} of ${size} resources: ${ratio.toFixed(2)}, above ${target}`);
       const [ours, bare] = [0, 1].map((side) => Math.round(median(times.map((pair) => pair[side]))));
       rows.push([
         action,
@@ -77,7 +84,8 @@ export async function ratios(name, store, judged) {
         ours,
         bare,
         ratio.toFixed(2),
-        ...(judged ? [target.toFixed(1), requests] : []),
+        target?.toFixed(1) ?? '',
+        ...(countsRequests ? [requests] : []),
         engines,
         mib,
       ]);
@@ -89,7 +97,8 @@ export async function ratios(name, store, judged) {
     'Ours, ms',
     'Engine, ms',
     'Ratio',
-    ...(judged ? ['Target', 'S3 requests'] : []),
+    'Target',
+    ...(countsRequests ? ['S3 requests'] : []),
     'Engine processes',
     'Peak MiB',
   ];

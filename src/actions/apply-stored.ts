@@ -25,6 +25,7 @@ import { forPeople } from '../render/report.ts';
 import { Failure } from '../runtime/failure.ts';
 import { begin } from '../stages/apply/apply.ts';
 import { gate } from '../stages/gate.ts';
+import type { BackendAccess } from '../stages/prepare/checkout.ts';
 import { inputsOfPlan } from '../stages/prepare/stored-inputs.ts';
 import { assertCanLogIn, provision } from '../stages/provision.ts';
 import { announce, record } from '../stages/record.ts';
@@ -61,7 +62,7 @@ export async function applyStored(
     const cleared = gate(planOfReport(report, bundle.planFile), put.guard);
     const inputs = await inputsOfPlan(bundle, put, name, overlay, { readOnlyLockFile: true });
     await assertCanLogIn(put, inputs.provisioning);
-    const [checkout, { state, journal }] = await prepareToApply(inputs, put, environment, { credentialsApart: true });
+    const [checkout, { state, journal }] = await prepareToApply(inputs, put, environment, accessFor(report));
     const newer = assertPending(id, name, planStatus(journal, id, { planned: report.state, current: state }));
     if (!isInThisLog(report, put)) log.masked(`\n${reviewText(shown)}`);
     if (newer) log.warn(newer);
@@ -121,7 +122,7 @@ async function retryProvisioning(
   // After the apply, the lock file may name a provider that nothing needs any more. `init` must be free to drop that.
   const inputs = await inputsOfPlan(await download(report, put, environment), put, environment.name, overlay, {});
   await assertCanLogIn(put, inputs.provisioning);
-  const [checkout] = await prepareToApply(inputs, put, environment, { credentialsApart: true });
+  const [checkout] = await prepareToApply(inputs, put, environment, accessFor(report));
   await lease.update(resumeAttempt(attemptId, put.build));
   const attempt = { id: attemptId, plan: cleared };
   const provisioned = await provision(attempt, checkout, put, lease);
@@ -159,4 +160,8 @@ async function download({ id, plan }: Report, { source }: PutSettings, environme
     `Plan ${id} was made by ${ENGINE_NAMES[plan.engine.kind]} ${plan.engine.version}, and this put runs ` +
       `${ENGINE_NAMES[source.engine]} ${here}. Use the same engine, or run the plan job again.`,
   );
+}
+
+function accessFor({ plan }: Report): BackendAccess {
+  return { credentialsApart: true, throughEnv: !plan?.credentials };
 }

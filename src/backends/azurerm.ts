@@ -1,3 +1,5 @@
+import { ENGINE_NAMES, isBefore } from '../model/engine.ts';
+import { Failure } from '../runtime/failure.ts';
 import { assertSettings, type BackendType } from './backend-type.ts';
 import { overClient } from './native/store.ts';
 
@@ -37,6 +39,19 @@ export const azurerm: BackendType = {
       }
     }
     return { config, files, hint: hints.join('\n') };
+  },
+
+  forEngine(setup, kind, version, env) {
+    const { [FILES.client_secret]: secret, ...files } = setup.files ?? {};
+    if (secret === undefined || !isBefore(version, '1.11')) return undefined;
+    if (env.ARM_CLIENT_SECRET) {
+      throw new Failure(
+        'A stored plan with one client_secret in backend_config and another in ARM_CLIENT_SECRET needs 1.11 or later: ' +
+          `${ENGINE_NAMES[kind]} ${version} has no client_secret_file_path. Give the provider its secret through a variable instead.`,
+      );
+    }
+    const { client_secret_file_path: _, ...config } = setup.config;
+    return { type: setup.type, config, files, env: { ...setup.env, ARM_CLIENT_SECRET: secret } };
   },
 
   async open(config, env, decrypt, engine) {

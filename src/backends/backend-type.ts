@@ -27,6 +27,8 @@ export interface BackendType {
   readonly secretEnv?: (config: Config) => readonly string[];
   /** Takes credentials out of the settings without putting them into the environment. It comes before `secrets`. */
   readonly moveCredentials?: (config: Config, env: Env, planner: Planner) => Omit<BackendSetup, 'type'>;
+  /** For an older engine: the same setup in its words, if they differ. Throws for a setting that needs a later one. */
+  readonly forEngine?: (setup: BackendSetup, kind: EngineKind, version: string, env: Env) => BackendSetup | undefined;
   /** Set if deleting a workspace leaves pieces of a large state behind. */
   readonly splitsStates?: true;
   /**

@@ -30,7 +30,7 @@ const LINES: readonly [LineKind, RegExp][] = [
  * that lock. The first users of a pg database all try to create its table. On s3 the engine gives up if a lock is freed
  * before it has read who held it.
  */
-const RACE = /failed to lock (\w+ )?state|pq: (duplicate key value|\w+ "\S+" already exists)/i;
+const RACE = /failed to lock (\w+ )?state|\.tflock"|pq: (duplicate key value|\w+ "\S+" already exists)/i;
 
 export function outcomeOf(stdout: string, stderr: string): Outcome {
   if (/^\S.*: [A-Z][a-z ]+\.\.\./m.test(stripVTControlCharacters(stdout)) && !isLocked(stderr))

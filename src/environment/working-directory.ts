@@ -36,6 +36,11 @@ export class WorkingDirectory {
     this.engine = settings.engine.kind;
   }
 
+  /** What to tell the user if planning fails. */
+  get hint(): string | undefined {
+    return this.settings.backend.hint;
+  }
+
   /** Points the engine at the real backend. */
   async useBackend(): Promise<void> {
     const { environment } = this;

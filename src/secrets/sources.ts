@@ -1,7 +1,7 @@
 // Finds the secrets in options, variables, plans and states.
 
 import { unescape as percentDecoded } from 'node:querystring';
-import { dig, isMap, leavesOf, parseJson } from '../runtime/json.ts';
+import { dig, isMap, jsonIn, leavesOf, parseJson } from '../runtime/json.ts';
 import { decode, QUOTING } from './escapes.ts';
 import { secretsWithin } from './mask.ts';
 import { marksSecret } from './names.ts';
@@ -37,7 +37,9 @@ export function secretsByName(value: unknown, name = ''): string[] {
   if (marksSecret(name)) return leavesOf(value).filter((text) => !/^(true|false|[01])$/.test(text));
   if (isMap(value) || Array.isArray(value))
     return Object.entries(value).flatMap(([key, item]) => secretsByName(item, key));
-  return typeof value === 'string' ? passwordsIn(value) : [];
+  if (typeof value !== 'string') return [];
+  // The text may be a document, such as a service account's key.
+  return [...passwordsIn(value), ...(/^\s*\{/.test(value) ? secretsByName(jsonIn(value)) : [])];
 }
 
 /** As written, and decoded if it is percent-encoded. */

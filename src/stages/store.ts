@@ -58,7 +58,7 @@ export async function storePlan(
     summary: summaryOf(kind, name, effects, intent),
     state,
     metadata: metadataOf(facts),
-    plan: { text, provisioning, engine, backend, json, bundle, fingerprint, addresses },
+    plan: { text, provisioning, engine, backend, credentials: 'files', json, bundle, fingerprint, addresses },
   });
   const checksum = await saveReport(history, report);
   const version = kind === 'plan' ? planVersion(name, id, checksum) : actionVersion(name, kind, id);

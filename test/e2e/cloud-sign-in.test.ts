@@ -3,8 +3,19 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from '@jest/globals';
 import { execa } from 'execa';
-import { APPLICATION, AZURE_KEY, AZURE_SECRET, azurerm, azureSas, azureToken, GOOGLE_ACCOUNT, gcs, stopEmulators, tls } from '../support/emulators.ts';
 import { certificate } from '../support/certificate.ts';
+import {
+  APPLICATION,
+  AZURE_KEY,
+  AZURE_SECRET,
+  azurerm,
+  azureSas,
+  azureToken,
+  GOOGLE_ACCOUNT,
+  gcs,
+  stopEmulators,
+  tls,
+} from '../support/emulators.ts';
 import { freshDir, script, tool, unique, writeFiles } from '../support/machine.ts';
 import { holding, resource } from '../support/resource.ts';
 import { startPostgres } from '../support/servers.ts';
@@ -13,7 +24,10 @@ afterAll(stopEmulators);
 
 const fileOf = (content) => join(writeFiles(freshDir(), { file: content }), 'file');
 const withSettings = (backend, config, env = {}) =>
-  resource(backend, { backend_config: { ...backend.source.backend_config, ...config }, env: { ...backend.source.env, ...env } });
+  resource(backend, {
+    backend_config: { ...backend.source.backend_config, ...config },
+    env: { ...backend.source.env, ...env },
+  });
 
 /** Stores a plan, and gives the identities under which we and the engine reached the storage. */
 async function identities(infra, isStorage) {
@@ -38,7 +52,11 @@ describe('gcs', () => {
     ['a key, beside another in env', ({ keyOf }) => [{}, { GOOGLE_CREDENTIALS: keyOf('provider') }], GOOGLE_ACCOUNT],
     ['the path of a key', ({ keyOf }) => [NONE, { GOOGLE_CREDENTIALS: fileOf(keyOf('path')) }], 'path'],
     ['a token, which beats a key', () => [{}, { GOOGLE_OAUTH_ACCESS_TOKEN: 'token-of-person' }], 'person'],
-    ['default credentials', ({ keyOf }) => [NONE, { GOOGLE_APPLICATION_CREDENTIALS: fileOf(keyOf('default')) }], 'default'],
+    [
+      'default credentials',
+      ({ keyOf }) => [NONE, { GOOGLE_APPLICATION_CREDENTIALS: fileOf(keyOf('default')) }],
+      'default',
+    ],
     ['the metadata server', ({ proxy }) => [NONE, { GCE_METADATA_HOST: `127.0.0.1:${proxy.port}` }], 'machine'],
     ['workload identity federation', () => [{ credentials: JSON.stringify(federated()) }], 'federated'],
     [
@@ -48,7 +66,10 @@ describe('gcs', () => {
     ],
   ])('%s', async (_, arrange, who) => {
     const backend = await gcs();
-    expect(await identities(withSettings(backend, ...arrange(backend)), isStorage)).toEqual({ ours: [who], engine: [who] });
+    expect(await identities(withSettings(backend, ...arrange(backend)), isStorage)).toEqual({
+      ours: [who],
+      engine: [who],
+    });
   });
 
   const key = Buffer.alloc(32, 7).toString('base64');
@@ -64,7 +85,9 @@ describe('gcs', () => {
 
   test('a missing bucket, a denial and a damaged key are three errors', async () => {
     const backend = await gcs();
-    expect((await withSettings(backend, { bucket: 'absent' }).failedCheck()).error).toContain('the bucket does not exist');
+    expect((await withSettings(backend, { bucket: 'absent' }).failedCheck()).error).toContain(
+      'the bucket does not exist',
+    );
     expect((await withSettings(backend, { credentials: '{"a' }).failedCheck()).error).toContain('not valid JSON');
     const body = JSON.stringify({ error: { message: 'ci does not have storage.objects.get access' } });
     backend.proxy.rule = (request) => isStorage(request) && { status: 403, body };
@@ -87,14 +110,34 @@ describe('azurerm', () => {
   test.each([
     ['an access key in env', async () => [{ access_key: null }, { ARM_ACCESS_KEY: AZURE_KEY }], 'SharedKey'],
     ['a SAS', async () => [{ access_key: null, sas_token: azureSas() }], 'SAS'],
-    ['a client secret in a file', async () => [{ ...APPLICATION, client_secret_file_path: fileOf(`${AZURE_SECRET}\n`) }], AZURE_SECRET],
+    [
+      'a client secret in a file',
+      async () => [{ ...APPLICATION, client_secret_file_path: fileOf(`${AZURE_SECRET}\n`) }],
+      AZURE_SECRET,
+    ],
     [
       'a client secret that looks up the access key',
-      async () => [{ ...APPLICATION, use_azuread_auth: null, client_secret: AZURE_SECRET, resource_group_name: 'g', subscription_id: 's' }],
+      async () => [
+        {
+          ...APPLICATION,
+          use_azuread_auth: null,
+          client_secret: AZURE_SECRET,
+          resource_group_name: 'g',
+          subscription_id: 's',
+        },
+      ],
       'SharedKey',
     ],
-    ['a certificate', async () => [{ ...certified, client_certificate: readFileSync(await bundle(), 'base64') }], 'certificate'],
-    ['a certificate with older ciphers', async () => [{ ...certified, client_certificate_path: await bundle(...OLD_CIPHERS) }], 'certificate'],
+    [
+      'a certificate',
+      async () => [{ ...certified, client_certificate: readFileSync(await bundle(), 'base64') }],
+      'certificate',
+    ],
+    [
+      'a certificate with older ciphers',
+      async () => [{ ...certified, client_certificate_path: await bundle(...OLD_CIPHERS) }],
+      'certificate',
+    ],
     [
       'a requested OIDC token',
       async () => [{ ...oidc, oidc_request_url: 'https://login.azure.test/oidc', oidc_request_token: 'may-request' }],
@@ -102,7 +145,10 @@ describe('azurerm', () => {
     ],
     [
       'workload identity on AKS',
-      async () => [{ ...APPLICATION, use_aks_workload_identity: true }, { AZURE_FEDERATED_TOKEN_FILE: fileOf('pod-token') }],
+      async () => [
+        { ...APPLICATION, use_aks_workload_identity: true },
+        { AZURE_FEDERATED_TOKEN_FILE: fileOf('pod-token') },
+      ],
       'pod-token',
     ],
     [
@@ -116,6 +162,14 @@ describe('azurerm', () => {
     expect(await identities(infra, isStorage)).toEqual({ ours: [who], engine: [who] });
   });
 
+  test('lookup_blob_endpoint leads us to the host that the engine uses', async () => {
+    const account = { resource_group_name: 'g', subscription_id: 's', lookup_blob_endpoint: true };
+    const infra = resource(await azurerm({ ...APPLICATION, client_secret: AZURE_SECRET, ...account }));
+    await infra.apply(holding('a'), { plan_only: true });
+    const hosts = infra.backend.proxy.requests.filter(isStorage).map(({ headers }) => headers.host);
+    expect(new Set(hosts)).toEqual(new Set(['states.zone.azure.test']));
+  });
+
   test('the Azure CLI is asked last', async () => {
     const backend = await azurerm({ ...APPLICATION, use_cli: true });
     const bin = writeFiles(freshDir(), { az: script(`echo '{"accessToken": "${azureToken('cli')}"}'`) });
@@ -127,7 +181,7 @@ describe('azurerm', () => {
     const backend = await azurerm();
     const errorWith = async (config) => (await withSettings(backend, config).failedCheck()).error;
     expect(await errorWith({ container_name: 'absent' })).toContain('ContainerNotFound');
-    expect(await errorWith({ access_key: 'd3Jvbmc=' })).toContain('403 AuthorizationFailure');
+    expect(await errorWith({ access_key: 'd3Jvbmc=' })).toContain('InvalidAuthenticationInfo');
     expect(await errorWith({ ...APPLICATION, client_secret: 'wrong-secret' })).toContain('AADSTS7000215');
   });
 });
@@ -136,7 +190,8 @@ describe('pg, on a server that wants TLS and a password or a certificate', () =>
   const PASSWORD = "p@ss: w'ord\\/";
   const starting = (async () => {
     const { key, cert, file, dir } = await certificate();
-    const hba = 'hostssl all tf 127.0.0.1/32 trust\nhostssl all test 127.0.0.1/32 cert\nhostssl all all 127.0.0.1/32 scram-sha-256\n';
+    const hba =
+      'hostssl all tf 127.0.0.1/32 trust\nhostssl all test 127.0.0.1/32 cert\nhostssl all all 127.0.0.1/32 scram-sha-256\n';
     const files = { 'server.key': key, 'server.crt': cert, 'pg_hba.conf': hba };
     const { port, stop } = await startPostgres({ files, settings: ['ssl=on', 'ssl_ca_file=server.crt'] });
     const roles = `create user ci superuser password $$${PASSWORD}$$; create user test superuser`;
@@ -155,7 +210,9 @@ describe('pg, on a server that wants TLS and a password or a certificate', () =>
     [
       'key=value pairs and verify-full',
       ({ port, ca }) => [
-        { conn_str: `host=127.0.0.1 port=${port} dbname=postgres user=ci password='p@ss: w\\'ord\\\\/' sslmode=verify-full sslrootcert=${ca}` },
+        {
+          conn_str: `host=127.0.0.1 port=${port} dbname=postgres user=ci password='p@ss: w\\'ord\\\\/' sslmode=verify-full sslrootcert=${ca}`,
+        },
       ],
     ],
     ['PG* variables', ({ port }) => [{}, { ...place(port), PGPASSWORD: PASSWORD, PG_CONN_STR: 'sslmode=require' }]],
@@ -163,12 +220,18 @@ describe('pg, on a server that wants TLS and a password or a certificate', () =>
       'a password file',
       ({ port }) => [
         { conn_str: 'sslmode=require' },
-        { ...place(port), PGPASSFILE: fileOf({ content: "other:*:*:*:no\n*:*:*:ci:p@ss\\: w'ord\\\\/\n", mode: 0o600 }) },
+        {
+          ...place(port),
+          PGPASSFILE: fileOf({ content: "other:*:*:*:no\n*:*:*:ci:p@ss\\: w'ord\\\\/\n", mode: 0o600 }),
+        },
       ],
     ],
     [
       'a client certificate',
-      ({ port, ca, key }) => [{ conn_str: `postgres://test@127.0.0.1:${port}/postgres` }, { PGSSLCERT: ca, PGSSLKEY: key }],
+      ({ port, ca, key }) => [
+        { conn_str: `postgres://test@127.0.0.1:${port}/postgres` },
+        { PGSSLCERT: ca, PGSSLKEY: key },
+      ],
     ],
   ])('%s', async (_, arrange) => {
     const signedIn = infra(...arrange(await starting));
@@ -181,6 +244,8 @@ describe('pg, on a server that wants TLS and a password or a certificate', () =>
     const errorWith = async (conn_str) => (await infra({ conn_str }).failedCheck()).error;
     expect(await errorWith(url(port).replace('ci:', 'ci:x'))).toContain('password authentication failed');
     expect(await errorWith(url(port, '?sslmode=verify-ca'))).toContain('self-signed certificate');
-    expect(await errorWith(url(port, `?sslmode=verify-full&sslrootcert=${ca}`, 'localhost'))).toContain('does not match');
+    expect(await errorWith(url(port, `?sslmode=verify-full&sslrootcert=${ca}`, 'localhost'))).toContain(
+      'does not match',
+    );
   });
 });

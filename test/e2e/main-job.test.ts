@@ -2,11 +2,11 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
-import { addressesIn, byHand, STORES } from '../support/backends.ts';
+import { addressesIn, byHand, STORES, WORKSPACE_STORE } from '../support/backends.ts';
 import { freshDir, script, until } from '../support/machine.ts';
 import { holding, repo, resource, running, succeeds, trace } from '../support/resource.ts';
 
-describe.each(STORES)('the main job on %s', (_, store) => {
+describe.each([...STORES, WORKSPACE_STORE])('the main job on %s', (_, store) => {
   test('one job plans, and another applies that plan with no sources or variables', async () => {
     const infra = resource(store());
     const inputs = repo(`

@@ -2,7 +2,7 @@
 import { afterAll, describe, expect, test } from '@jest/globals';
 import { addressesIn, pg } from '../support/backends.ts';
 import { gated } from '../support/disturbances.ts';
-import { NATIVE, stopEmulators } from '../support/emulators.ts';
+import { azurerm, gcs, NATIVE, stopEmulators } from '../support/emulators.ts';
 import { read, until } from '../support/machine.ts';
 import { released } from '../support/released.ts';
 import { holding, repo, resource, running, succeeds, trace } from '../support/resource.ts';
@@ -74,6 +74,18 @@ describe.each(NATIVE)('on %s', (_, create) => {
   }, 400_000);
 });
 
+const LEASE = { 'x-ms-lease-action': 'acquire', 'x-ms-lease-duration': '-1' };
+
+test.concurrent.each([
+  ['gcs', gcs, ({ put }) => put(`infra/${MARKER}.tflock`, '{}')],
+  ['azurerm', azurerm, ({ call }) => call(`infraenv:${MARKER}?comp=lease`, { method: 'PUT', headers: LEASE })],
+])('on %s, the move outlasts a lock that a killed put left on the journal', async (_, create, lock) => {
+  const infra = resource(await create());
+  const plan = await infra.plan(holding('a'), {}, await older());
+  await lock(infra.backend.blobs);
+  expect((await infra.applyPlan(plan)).metadata.value).toBe('a');
+});
+
 test('saved inputs destroy, as the first put', async () => {
   const [infra, seen] = [resource(pg()), trace()];
   await infra.apply(repo(running('it', seen.echo('destroyed'), '', 'destroy')), {}, await older());
@@ -99,12 +111,16 @@ test('a put warns of a history that the older release began beside ours', async 
   const infra = resource(pg());
   await infra.apply(holding('a'));
   await infra.apply(holding('b'), { plan_only: true }, await older());
-  expect((await infra.apply(holding('c'))).log).toContain(`started a second history of "prod", in the workspace "${MARKER}"`);
+  expect((await infra.apply(holding('c'))).log).toContain(
+    `started a second history of "prod", in the workspace "${MARKER}"`,
+  );
 });
 
 test('with skip_table_creation the workspace store serves until the table is made', async () => {
   const backend = pg();
-  await backend.sql('create schema terraform_remote_state; create table terraform_remote_state.states (id serial, name text unique, data text)');
+  await backend.sql(
+    'create schema terraform_remote_state; create table terraform_remote_state.states (id serial, name text unique, data text)',
+  );
   const infra = resource(backend, { env: { PG_SKIP_TABLE_CREATION: 'true' } });
   const plan = await infra.plan(holding('a'));
   expect(plan.put.log.match(/because skip_table_creation is set/g)).toHaveLength(1);

@@ -1,6 +1,6 @@
 import { afterAll, describe, expect, test } from '@jest/globals';
 import { addressesIn, byHand, pg } from '../support/backends.ts';
-import { NATIVE, stopEmulators } from '../support/emulators.ts';
+import { gcs, NATIVE, stopEmulators } from '../support/emulators.ts';
 import { tool } from '../support/machine.ts';
 import { ENGINES, holding, repo, resource, running, trace, watchedEngine } from '../support/resource.ts';
 
@@ -55,3 +55,14 @@ describe.each(NATIVE)('on %s', (_, create) => {
     expect(await infra.backend.allWorkspaces()).toEqual([]);
   });
 });
+
+test.each(ENGINES)(
+  'on gcs, %s plans again if another first plan holds the lock that creates the workspace',
+  async (engine) => {
+    const infra = resource(await gcs(), { engine });
+    const lost = [{ status: 412, body: JSON.stringify({ error: { code: 412, message: 'Precondition Failed' } }) }];
+    infra.backend.proxy.rule = ({ method, path }) => method === 'POST' && path.includes('prod.tflock') && lost.pop();
+    await infra.apply(holding('a'), { plan_only: true });
+    expect(lost).toEqual([]);
+  },
+);

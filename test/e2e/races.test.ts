@@ -1,11 +1,11 @@
 import { describe, expect, test } from '@jest/globals';
-import { STORES, s3 } from '../support/backends.ts';
+import { s3, WORKSPACE_STORE } from '../support/backends.ts';
 import { behindProxy, gated } from '../support/disturbances.ts';
 import { until } from '../support/machine.ts';
 import { holding, repo, resource, running, succeeds, trace } from '../support/resource.ts';
 
 describe('races', () => {
-  test.each([['s3 without state locking', () => s3({ use_lockfile: false })], STORES[1]])(
+  test.each([['s3 without state locking', () => s3({ use_lockfile: false })], WORKSPACE_STORE])(
     'eight applies of one plan on %s run it once',
     async (_, store) => {
       const [infra, seen] = [resource(store()), trace()];
@@ -16,15 +16,18 @@ describe('races', () => {
     },
   );
 
-  test.each(STORES)('simultaneous plans of a new environment on %s all survive', async (_, store) => {
-    const infra = resource(store());
-    const puts = await Promise.all(
-      ['a', 'b', 'c', 'd'].map((value) => infra.apply(holding(value), { plan_only: true })),
-    );
-    expect(await infra.check()).toEqual(expect.arrayContaining(puts.map(({ version }) => version)));
-    const got = await infra.get(puts[1].version);
-    expect((await infra.applyPlan({ inputs: { infra: { dir: got.dir } } })).metadata.value).toBe('b');
-  });
+  test.each([['s3', s3], WORKSPACE_STORE])(
+    'simultaneous plans of a new environment on %s all survive',
+    async (_, store) => {
+      const infra = resource(store());
+      const puts = await Promise.all(
+        ['a', 'b', 'c', 'd'].map((value) => infra.apply(holding(value), { plan_only: true })),
+      );
+      expect(await infra.check()).toEqual(expect.arrayContaining(puts.map(({ version }) => version)));
+      const got = await infra.get(puts[1].version);
+      expect((await infra.applyPlan({ inputs: { infra: { dir: got.dir } } })).metadata.value).toBe('b');
+    },
+  );
 
   test('a second put waits its turn, up to lock_timeout', async () => {
     const [infra, slow] = [resource(s3({ use_lockfile: false })), gated()];

@@ -2,7 +2,7 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { relative } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
-import { local, STORES, s3 } from '../support/backends.ts';
+import { local, s3, WORKSPACE_STORE } from '../support/backends.ts';
 import { filesUnder, read } from '../support/machine.ts';
 import { released } from '../support/released.ts';
 import { repo, resource, running } from '../support/resource.ts';
@@ -40,7 +40,7 @@ test('format 1 opens from workspaces', async () => {
   await opensWhole(infra, versions.workspaces);
 });
 
-describe.each(STORES)('on %s, beside the release that wrote format 1', (_, store) => {
+describe.each([['s3', s3], WORKSPACE_STORE])('on %s, beside the release that wrote format 1', (_, store) => {
   const inputs = repo(`variable "word" {}\n${running('it', 'cat note.txt')}output "word" { value = var.word }`, {
     'repo/note.txt': 'from the bundle',
   });

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, test } from '@jest/globals';
-import { STORES, s3 } from '../support/backends.ts';
+import { STORES, s3, WORKSPACE_STORE } from '../support/backends.ts';
 import { holding, repo, resource, running, trace } from '../support/resource.ts';
 
-describe.each(STORES)('stored objects on %s', (_, store) => {
+describe.each([...STORES, WORKSPACE_STORE])('stored objects on %s', (_, store) => {
   test('are refused by the step that downloads them, once they have been changed', async () => {
     const { backend, ...infra } = resource(store());
     const [plan, other] = [await infra.plan(holding('reviewed')), await infra.plan(holding('swapped'))];

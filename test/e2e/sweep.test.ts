@@ -1,26 +1,45 @@
 // Fails each of our requests to the store in turn. `npm run sweep` tries every case, and ci/test a seeded sample.
-import { expect, test } from '@jest/globals';
+import { afterAll, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { addressesIn, ageLease, s3 } from '../support/backends.ts';
+import { NATIVE, stopEmulators } from '../support/emulators.ts';
 import { startProxy } from '../support/proxy.ts';
 import { repo, resource, running, trace } from '../support/resource.ts';
 
+afterAll(stopEmulators);
+
+async function proxiedS3() {
+  const proxy = await startProxy();
+  return { ...s3({ endpoints: { s3: proxy.endpoint }, max_retries: 2 }), proxy };
+}
+
+const BACKENDS = Object.fromEntries([['s3', proxiedS3], ...NATIVE]);
 /** The requests of an undisturbed put on an environment that exists. The first test keeps these numbers true. */
-const REQUESTS = { plan: 8, apply: 13 };
+const REQUESTS = {
+  s3: { plan: 8, apply: 13 },
+  gcs: { plan: 9, apply: 14 },
+  azurerm: { plan: 9, apply: 14 },
+  pg: { plan: 8, apply: 13 },
+};
 const FAULTS = [503, 'cut', 'lost'];
-const cases = Object.entries(REQUESTS).flatMap(([step, count]) =>
-  Array.from({ length: count }, (_, index) => [
-    ...FAULTS.flatMap((fault) => ['once', 'from then on'].map((lasting) => [step, index + 1, `${fault} ${lasting}`])),
-    [step, index + 1, 'kill before'],
-    [step, index + 1, 'kill after'],
-  ]).flat(),
+const casesOf = (backend) =>
+  Object.entries(REQUESTS[backend]).flatMap(([step, count]) =>
+    Array.from({ length: count }, (_, index) =>
+      [...FAULTS.flatMap((fault) => [`${fault} once`, `${fault} from then on`]), 'kill before', 'kill after'].map(
+        (fault) => [backend, step, index + 1, fault],
+      ),
+    ).flat(),
+  );
+const sampleOf = (cases, size) =>
+  fc.sample(fc.shuffledSubarray(cases, { minLength: size, maxLength: size }), { seed: 7, numRuns: 1 })[0];
+const cases = Object.keys(REQUESTS).flatMap((backend) =>
+  process.env.SWEEP === 'all' ? casesOf(backend) : sampleOf(casesOf(backend), backend === 's3' ? 6 : 3),
 );
-const [sample] = fc.sample(fc.shuffledSubarray(cases, { minLength: 6, maxLength: 6 }), { seed: 7, numRuns: 1 });
 
 /** Runs a plan or an apply on a live environment, with `fault` at our request number `at`. */
-async function disturb(step, at, fault) {
-  const [proxy, created] = [await startProxy(), trace()];
-  const infra = resource(s3({ endpoints: { s3: proxy.endpoint }, max_retries: 2 }), { lock_timeout: '0' });
+async function disturb(backend, step, at, fault) {
+  const [infra, created] = [resource(await BACKENDS[backend](), { lock_timeout: '0' }), trace()];
+  const { proxy } = infra.backend;
   const inputs = repo(`resource "terraform_data" "old" {}\n${running('new', created.echo('created'))}`);
   await infra.apply(repo('resource "terraform_data" "old" {}'));
   const plan = step === 'apply' && (await infra.plan(inputs));
@@ -41,15 +60,17 @@ async function disturb(step, at, fault) {
   return { proxy, infra, inputs, plan, created, result, count };
 }
 
-test.each(Object.keys(REQUESTS))('the sweep covers every request of a %s', async (step) => {
-  const { proxy, result, count } = await disturb(step, Number.POSITIVE_INFINITY, 'none');
+const steps = Object.keys(REQUESTS).flatMap((backend) => ['plan', 'apply'].map((step) => [backend, step]));
+
+test.each(steps)('on %s, the sweep covers every request of a %s', async (backend, step) => {
+  const { proxy, result, count } = await disturb(backend, step, Number.POSITIVE_INFINITY, 'none');
   proxy.stop();
   expect(result.code).toBe(0);
-  expect(count).toEqual(REQUESTS[step]);
+  expect(count).toEqual(REQUESTS[backend][step]);
 });
 
-test.concurrent.each(process.env.SWEEP === 'all' ? cases : sample)('%s, request %i: %s', async (step, at, fault) => {
-  const { proxy, infra, inputs, plan, created, result, count } = await disturb(step, at, fault);
+test.concurrent.each(cases)('on %s, %s, request %i: %s', async (backend, step, at, fault) => {
+  const { proxy, infra, inputs, plan, created, result, count } = await disturb(backend, step, at, fault);
   try {
     expect(count).toBeGreaterThanOrEqual(at);
     expect(result.log).not.toContain('This is a bug');

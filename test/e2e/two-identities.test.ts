@@ -16,7 +16,12 @@ const bySecret = () => azurerm({ ...APPLICATION, client_secret: AZURE_SECRET });
 const CASES = [
   ['gcs credentials', gcs, keyLine, 'GOOGLE_CREDENTIALS'],
   ['azurerm client_secret', bySecret, AZURE_SECRET, 'ARM_CLIENT_SECRET'],
-  ['azurerm oidc_token', () => azurerm({ ...APPLICATION, use_oidc: true, oidc_token: 'own-token' }), 'own-token', 'ARM_OIDC_TOKEN'],
+  [
+    'azurerm oidc_token',
+    () => azurerm({ ...APPLICATION, use_oidc: true, oidc_token: 'own-token' }),
+    'own-token',
+    'ARM_OIDC_TOKEN',
+  ],
   ["pg's password", pg, 'pg-secret', 'PG_CONN_STR'],
 ];
 

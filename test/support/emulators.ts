@@ -29,7 +29,13 @@ function once(start) {
 }
 
 export const tls = once(() =>
-  certificate(`${ACCOUNT}.blob.azure.test`, 'login.azure.test', 'iamcredentials.googleapis.com', 'sts.googleapis.com'),
+  certificate(
+    `${ACCOUNT}.blob.azure.test`,
+    `${ACCOUNT}.zone.azure.test`,
+    'login.azure.test',
+    'iamcredentials.googleapis.com',
+    'sts.googleapis.com',
+  ),
 );
 
 async function ask(url, { body = undefined, ...options } = {}) {
@@ -201,6 +207,10 @@ export async function azurerm(config = {}) {
       });
     }
     if (path.includes('/listKeys')) return json({ keys: [{ keyName: 'key1', permissions: 'Full', value: AZURE_KEY }] });
+    if (path.startsWith('/subscriptions/')) {
+      const primaryEndpoints = { blob: `https://${ACCOUNT}.zone.azure.test/` };
+      return json({ name: ACCOUNT, kind: 'StorageV2', properties: { primaryEndpoints } });
+    }
     if (path.startsWith('/identity')) return token('machine');
     if (path.startsWith('/oidc')) return json({ value: 'requested-token' });
     const { client_secret, client_assertion = '' } = Object.fromEntries(

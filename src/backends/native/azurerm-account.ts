@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import type { BackendSettings, EngineKind, Env } from '../../model/engine.ts';
 import { Failure } from '../../runtime/failure.ts';
-import { type Call, type Headers, Rest } from '../network/rest.ts';
+import { type Call, type Headers, isRefusal, Rest } from '../network/rest.ts';
 import { entraSignIn } from './azurerm-sign-in.ts';
 import { isTrue, renewing, type Setting, settingsOf } from './client.ts';
 
@@ -68,10 +68,14 @@ export async function reachAccount(
     const url = `${found.management.replace(/\/$/, '')}/${account}${path}?api-version=2023-01-01`;
     return rest.json<T>({ ...call, doing, url, headers: { authorization: `Bearer ${token.value}` } });
   };
-  if (engine === 'terraform' && isTrue(setting('lookup_blob_endpoint', 'ARM_USE_DNS_ZONE_ENDPOINT'))) {
+  const mustLookUp = isTrue(setting('lookup_blob_endpoint', 'ARM_USE_DNS_ZONE_ENDPOINT'));
+  if (engine === 'terraform' && (mustLookUp || !byToken)) {
     type Details = { properties: { primaryEndpoints: { blob: string } } };
-    const { properties } = await manage<Details>(`look up the endpoint of "${name}"`, '');
-    endpoint = properties.primaryEndpoints.blob.replace(/\/$/, '');
+    // Terraform before 1.11 does not ask for the endpoint along with the key, so its identity may lack the permission.
+    const details = await manage<Details>(`look up the endpoint of "${name}"`, '').catch((error) =>
+      !mustLookUp && isRefusal(error, 403) ? undefined : Promise.reject(error),
+    );
+    endpoint = details?.properties.primaryEndpoints.blob.replace(/\/$/, '') ?? endpoint;
   }
   if (byToken) {
     const tokens = renewing(() => signIn('https://storage.azure.com'));

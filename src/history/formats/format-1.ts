@@ -104,6 +104,8 @@ export interface PlanFacts {
   provisioning: string;
   engine: { kind: 'terraform' | 'opentofu'; version: string };
   backend: string;
+  /** Absent if the plan was made with all of the backend's credentials in the environment, where providers saw them. */
+  credentials?: 'files';
   /** Digests of the other objects. A preview has no bundle, and a plan that only provisions has no JSON. */
   json?: string;
   bundle?: string;

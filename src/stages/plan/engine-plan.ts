@@ -38,6 +38,7 @@ export async function runEnginePlan(
     return { file, text: planTextIn(held.join('\n')) };
   } catch (error) {
     log.line(held.join('\n'));
+    if (checkout.workdir?.hint) log.line(checkout.workdir.hint);
     throw error;
   }
 }

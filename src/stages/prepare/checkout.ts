@@ -23,6 +23,8 @@ export interface Checkout extends Inputs {
 export interface BackendAccess {
   /** Keeps the backend's credentials out of the plan, which matters if it is stored. */
   readonly credentialsApart?: boolean;
+  /** For a plan that was made with those credentials in the environment. */
+  readonly throughEnv?: boolean;
   /** Planning creates a missing workspace. With this, the engine runs on a copy instead. */
   readonly createNothing?: boolean;
 }
@@ -32,7 +34,7 @@ export async function prepare(
   inputs: Inputs,
   put: PutSettings,
   environment: Environment,
-  { credentialsApart, createNothing }: BackendAccess = {},
+  { credentialsApart, throughEnv, createNothing }: BackendAccess = {},
 ): Promise<Checkout> {
   const { source, lockTimeout, parallelism } = put;
   const { configuration, overlay } = inputs;
@@ -55,7 +57,9 @@ export async function prepare(
   const pluginDir = initFlags.pluginDir && requirePath(dir, initFlags.pluginDir, 'plugin_dir', 'directory');
   const workdir = new WorkingDirectory(environment, {
     ...{ engine: environment.backend.engine(), dir, overlay, env, lockTimeout, parallelism, module, variables },
-    backend: credentialsApart ? withoutCredentials(settings, source.env) : settings,
+    backend: credentialsApart
+      ? withoutCredentials(settings, source.env, { engine: source.engine, throughEnv })
+      : settings,
     initFlags: { ...initFlags, pluginDir },
     encryptsState,
   });
