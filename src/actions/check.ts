@@ -5,6 +5,7 @@ import { Environment } from '../environment/environment.ts';
 import { movedOutside } from '../history/journal.ts';
 import { pendingPlans } from '../history/plan-status.ts';
 import { holdsOldPlan } from '../legacy/old-plans.ts';
+import { withOlderOptions } from '../legacy/older-options.ts';
 import { ifReadable } from '../model/state.ts';
 import { classOf, isPartOf, stateVersion, type Version } from '../model/version.ts';
 import { resolveSource } from '../options/source.ts';
@@ -25,7 +26,7 @@ interface Event {
  * Concourse's history and a put comes before the next check, the given version is the only one that Concourse has.
  */
 export async function check(request: Request): Promise<Version[]> {
-  const source = resolveSource(request.source);
+  const source = resolveSource(withOlderOptions(request).source);
   const given = readVersion(request.version);
   const single = source.envName ?? given?.env_name;
   resolveBackends(source);

@@ -1,31 +1,38 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { EngineKind } from '../model/engine.ts';
+import { assertJsonWithinLimits } from '../runtime/json.ts';
+import { readLimited } from '../runtime/read-limited.ts';
 import { blocksOf, readModule, wordOf } from './modules.ts';
 import { scanHcl } from './scanner.ts';
 
 /** What we need to know about a root module before the plan, or cannot get from the plan's JSON. */
 export interface RootModule {
-  readonly variables: ReadonlyMap<string, { readonly sensitive: boolean; readonly ephemeral: boolean }>;
+  readonly variables: ReadonlyMap<
+    string,
+    { readonly sensitive: boolean; readonly ephemeral: boolean; readonly type?: string | undefined }
+  >;
   /** Variables that `terraform.tfvars` or an `*.auto.tfvars` file sets. */
   readonly autoVariables: ReadonlySet<string>;
   /** The `to` of its import blocks. */
   readonly imports: readonly string[];
   readonly encryptsState: boolean;
-  /** OpenTofu evaluates module sources and encryption settings in every command, so each needs the variables. */
-  readonly evaluatesEarly: boolean;
+  /** Whether it has any of OpenTofu's encryption settings, which may use variables. */
+  readonly encrypts: boolean;
 }
 
 export function readRootModule(dir: string, engine: EngineKind): RootModule {
   const blocks = readModule(dir, engine);
   const encryption = blocksOf(blocks, 'terraform').flatMap((block) => blocksOf(block.blocks, 'encryption'));
-  const sources = blocksOf(blocks, 'module').map((call) => [wordOf(call, 'source'), wordOf(call, 'version')]);
-  const early = JSON.stringify([sources, encryption], (_, value) => (value instanceof Map ? [...value] : value));
   return {
     variables: new Map(
       blocksOf(blocks, 'variable').map((block) => [
         block.labels[0] ?? '',
-        { sensitive: wordOf(block, 'sensitive') === 'true', ephemeral: wordOf(block, 'ephemeral') === 'true' },
+        {
+          sensitive: wordOf(block, 'sensitive') === 'true',
+          ephemeral: wordOf(block, 'ephemeral') === 'true',
+          type: block.attributes.get('type')?.text,
+        },
       ]),
     ),
     autoVariables: new Set(readdirSync(dir).flatMap((name) => autoVariablesIn(dir, name))),
@@ -34,14 +41,15 @@ export function readRootModule(dir: string, engine: EngineKind): RootModule {
       return to.startsWith('"') ? to.slice(1, -1).replace(/\\(.)/g, '$1') : to;
     }),
     encryptsState: encryption.some((block) => blocksOf(block.blocks, 'state').length > 0),
-    evaluatesEarly: engine === 'opentofu' && /\b(var|local)\./.test(early),
+    encrypts: encryption.length > 0,
   };
 }
 
 function autoVariablesIn(dir: string, name: string): string[] {
   if (!/(^terraform|\.auto)\.tfvars(\.json)?$/.test(name)) return [];
-  const text = new TextDecoder().decode(readFileSync(join(dir, name)));
+  const text = new TextDecoder().decode(readLimited(join(dir, name), name));
   if (!name.endsWith('.json')) return [...scanHcl(text, name).attributes.keys()];
+  assertJsonWithinLimits(text, name);
   try {
     return Object.keys(JSON.parse(text));
   } catch {

@@ -1,5 +1,6 @@
 import { Failure } from '../runtime/failure.ts';
-import { mapValues, parseJson } from '../runtime/json.ts';
+import { isMap, mapValues, parseJson } from '../runtime/json.ts';
+import { LIMITS, tooDeep } from '../runtime/limits.ts';
 import { type MarkedInstance, secretsInState } from '../secrets/sources.ts';
 import { formatKey } from './address.ts';
 
@@ -75,7 +76,10 @@ export function parseState(text: string, envName: string): State | undefined {
   } catch {
     throw new Failure(`The state of "${envName}" is not valid JSON. Restore it from the backend's history.`);
   }
+  if (!isStateFile(file))
+    throw new Failure(`The state of "${envName}" is JSON, but not a state. Restore it from the backend's history.`);
   if (file.encryption_version) throw new EncryptedState(envName);
+  if (isDeeper(file.outputs, LIMITS.outputDepth)) throw tooDeep(`An output of "${envName}"`, LIMITS.outputDepth);
 
   const { serial = 0, lineage = '', outputs = {}, resources = [] } = file;
   const older = (file.version ?? 4) < 4;
@@ -102,6 +106,19 @@ export function parseState(text: string, envName: string): State | undefined {
     secrets: secretsInState({ outputs, resources }),
     text,
   };
+}
+
+function isStateFile(file: unknown): boolean {
+  const listsMaps = (list: unknown = []): list is Record<string, unknown>[] => Array.isArray(list) && list.every(isMap);
+  if (!isMap(file)) return false;
+  const { outputs = {}, resources = [] } = file;
+  const hasOutputs = isMap(outputs) && listsMaps(Object.values(outputs));
+  return hasOutputs && listsMaps(resources) && resources.every(({ instances }) => listsMaps(instances ?? []));
+}
+
+function isDeeper(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((item) => isDeeper(item, levels - 1));
 }
 
 export function addressOf({ module, type, name }: StoredResource, { index_key }: StoredInstance): string {
