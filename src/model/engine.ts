@@ -29,12 +29,3 @@ export function isBefore(version: string, other: string): boolean {
   };
   return rank(version) < rank(other);
 }
-
-/** Compares engine versions by their numbers. One that has none is not before any. */
-export function isBefore(version: string, other: string): boolean {
-  const rank = (text: string): number => {
-    const [, major, minor, patch = 0] = /^(\d+)\.(\d+)(?:\.(\d+))?/.exec(text) ?? [];
-    return Number(major) * 1e6 + Number(minor) * 1e3 + Number(patch);
-  };
-  return rank(version) < rank(other);
-}
