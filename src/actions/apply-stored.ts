@@ -27,7 +27,7 @@ import { begin } from '../stages/apply/apply.ts';
 import { gate } from '../stages/gate.ts';
 import { replan } from '../stages/plan/replan.ts';
 import type { Baseline } from '../stages/prepare/baseline.ts';
-import type { Checkout } from '../stages/prepare/checkout.ts';
+import type { BackendAccess, Checkout } from '../stages/prepare/checkout.ts';
 import type { Inputs } from '../stages/prepare/inputs.ts';
 import { inputsOfPlan } from '../stages/prepare/stored-inputs.ts';
 import { assertPending, planOfReport } from '../stages/prepare/stored-plan.ts';
@@ -99,7 +99,7 @@ async function restore(
   assertFlagsFit(report, bundle, inputs, put.source);
   await assertSameEngine(report, inputs, put.source, environment);
   await assertCanLogIn(put, inputs.provisioning);
-  const [checkout, baseline] = await prepareToApply(inputs, put, environment, { credentialsApart: true });
+  const [checkout, baseline] = await prepareToApply(inputs, put, environment, accessFor(report));
   const states = { planned: report.state, current: baseline.state };
   assertPending(report.id, environment.name, planStatus(baseline.journal, report.id, states));
   return [checkout, baseline];
@@ -155,7 +155,7 @@ async function retryProvisioning(
   const inputs = await inputsOfPlan(await download(report, environment), put, environment.name, overlay, {});
   await assertSameEngine(report, inputs, put.source, environment);
   await assertCanLogIn(put, inputs.provisioning);
-  const [checkout] = await prepareToApply(inputs, put, environment, { credentialsApart: true });
+  const [checkout] = await prepareToApply(inputs, put, environment, accessFor(report));
   await lease.update(resumeAttempt(attemptId, put.build));
   const attempt = { id: attemptId, plan: cleared };
   const provisioned = await provision(attempt, checkout, put, lease);
@@ -192,4 +192,8 @@ async function assertSameEngine(
     `Plan ${id} was made by ${ENGINE_NAMES[plan.engine.kind]} ${plan.engine.version}, and this put runs ` +
       `${ENGINE_NAMES[source.engine]} ${here}. Use the same engine, or run the plan job again.`,
   );
+}
+
+function accessFor({ plan }: Report): BackendAccess {
+  return { credentialsApart: true, throughEnv: !plan?.credentials };
 }

@@ -40,7 +40,7 @@ const CREATED = about('Creation complete after ');
  * that lock. The first users of a pg database all try to create its table. On s3 the engine gives up if a lock is freed
  * before it has read who held it.
  */
-const RACE = /failed to lock (\w+ )?state|pq: (duplicate key value|\w+ "\S+" already exists)/i;
+const RACE = /failed to lock (\w+ )?state|\.tflock"|pq: (duplicate key value|\w+ "\S+" already exists)/i;
 const WORKING = /^(\S.*?: [A-Z][a-z ]+\.\.\.|\{"@level".*"type":"apply_)/;
 /** Every diagnostic that can hold users' text says where in the configuration it comes from. */
 const LOCATION = /^(\u2502 )? {2}(on \S.* line \d+|with \S)/;

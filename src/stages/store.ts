@@ -80,7 +80,20 @@ export async function storePlan(
     summary,
     state,
     metadata: metadataOf(facts),
-    plan: { text, provisioning, engine, backend, json, bundle, fingerprint, addresses, components, notes, unmounted },
+    plan: {
+      text,
+      provisioning,
+      engine,
+      backend,
+      credentials: 'files',
+      json,
+      bundle,
+      fingerprint,
+      addresses,
+      components,
+      notes,
+      unmounted,
+    },
   });
   const checksum = await saveReport(history, report);
   const version = kind === 'plan' ? planVersion(name, id, checksum) : actionVersion(name, kind, id);

@@ -162,6 +162,14 @@ describe('azurerm', () => {
     expect(await identities(infra, isStorage)).toEqual({ ours: [who], engine: [who] });
   });
 
+  test('lookup_blob_endpoint leads us to the host that the engine uses', async () => {
+    const account = { resource_group_name: 'g', subscription_id: 's', lookup_blob_endpoint: true };
+    const infra = resource(await azurerm({ ...APPLICATION, client_secret: AZURE_SECRET, ...account }));
+    await infra.apply(holding('a'), { plan_only: true });
+    const hosts = infra.backend.proxy.requests.filter(isStorage).map(({ headers }) => headers.host);
+    expect(new Set(hosts)).toEqual(new Set(['states.zone.azure.test']));
+  });
+
   test('the Azure CLI is asked last', async () => {
     const backend = await azurerm({ ...APPLICATION, use_cli: true });
     const bin = writeFiles(freshDir(), { az: script(`echo '{"accessToken": "${azureToken('cli')}"}'`) });
@@ -173,7 +181,7 @@ describe('azurerm', () => {
     const backend = await azurerm();
     const errorWith = async (config) => (await withSettings(backend, config).failedCheck()).error;
     expect(await errorWith({ container_name: 'absent' })).toContain('ContainerNotFound');
-    expect(await errorWith({ access_key: 'd3Jvbmc=' })).toContain('403 AuthorizationFailure');
+    expect(await errorWith({ access_key: 'd3Jvbmc=' })).toContain('InvalidAuthenticationInfo');
     expect(await errorWith({ ...APPLICATION, client_secret: 'wrong-secret' })).toContain('AADSTS7000215');
   });
 });

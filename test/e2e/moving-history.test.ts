@@ -2,7 +2,7 @@
 import { afterAll, describe, expect, test } from '@jest/globals';
 import { addressesIn, pg } from '../support/backends.ts';
 import { gated } from '../support/disturbances.ts';
-import { NATIVE, stopEmulators } from '../support/emulators.ts';
+import { azurerm, gcs, NATIVE, stopEmulators } from '../support/emulators.ts';
 import { read, until } from '../support/machine.ts';
 import { released } from '../support/released.ts';
 import { holding, repo, resource, running, succeeds, trace } from '../support/resource.ts';
@@ -72,6 +72,18 @@ describe.each(NATIVE)('on %s', (_, create) => {
       expect(await backend.stored()).toEqual(expect.arrayContaining(objects.filter((name) => name.endsWith('report'))));
     }
   }, 400_000);
+});
+
+const LEASE = { 'x-ms-lease-action': 'acquire', 'x-ms-lease-duration': '-1' };
+
+test.concurrent.each([
+  ['gcs', gcs, ({ put }) => put(`infra/${MARKER}.tflock`, '{}')],
+  ['azurerm', azurerm, ({ call }) => call(`infraenv:${MARKER}?comp=lease`, { method: 'PUT', headers: LEASE })],
+])('on %s, the move outlasts a lock that a killed put left on the journal', async (_, create, lock) => {
+  const infra = resource(await create());
+  const plan = await infra.plan(holding('a'), {}, await older());
+  await lock(infra.backend.blobs);
+  expect((await infra.applyPlan(plan)).metadata.value).toBe('a');
 });
 
 test('saved inputs destroy, as the first put', async () => {

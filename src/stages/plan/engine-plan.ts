@@ -33,6 +33,7 @@ export async function runEnginePlan(
     return { ...(await cli.plan(workspace, flags, output)), output };
   } catch (error) {
     await output.print();
+    if (checkout.workdir?.hint) log.line(checkout.workdir.hint);
     throw error;
   }
 }
