@@ -5,6 +5,7 @@ channels:
 dependencies:
   - terraform=1.15.5
   - opentofu=1.11.5
+  - conftest=0.68.0
   - minio-server=2025.01.20.14.49.07
   - postgresql=17
   - consul=1.7.3
