@@ -56,7 +56,8 @@ export function tooLargeText(entries: readonly Sized[]): string {
   return (
     `The files to store come to ${mib(sizeOf(entries))} MiB, and the limit is ${LIMIT_MIB} MiB. The largest are:\n` +
     largest.map(([path, size]) => `  ${path} (${mib(size)} MiB)\n`).join('') +
-    'Name what the apply does not need in a .terraformignore file, in the root module or at the top of its input.'
+    'Name what the apply does not need in a .terraformignore file, in the root module or at the top of its input. ' +
+    'With "bundle: modules", what lies outside the root module and the modules that it calls is left out.'
   );
 }
 

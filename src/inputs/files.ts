@@ -12,6 +12,8 @@ import { isInside, isMounted } from './paths.ts';
 export interface Selection {
   /** Included, except for what is excluded or ignored. */
   readonly roots: readonly string[];
+  /** For `bundle: modules`: the only places within `roots` that are included. */
+  readonly modules?: readonly string[];
   /** Asked for by name, so no `.terraformignore` applies. */
   readonly extras: readonly string[];
   readonly excluded: readonly string[];
@@ -59,7 +61,8 @@ export function readIgnores(dir: string, places: readonly string[]): Record<stri
  * `asBefore` gives the list that release 0.1 made: `!` brought nothing back from an ignored directory, and all names
  * like those of our generated files were left out.
  */
-export function listFiles(dir: string, { roots, extras, excluded, ignores }: Selection, asBefore = false): Entry[] {
+export function listFiles(dir: string, selection: Selection, asBefore = false): Entry[] {
+  const { roots, modules, extras, excluded, ignores } = selection;
   const files = Object.entries(ignores).map(([base, text]) => ({ base, rules: ignoreRules(text, asBefore) }));
   const ignoring = (path: string, directory: boolean) =>
     files.filter(({ base, rules }) => {
@@ -105,7 +108,7 @@ export function listFiles(dir: string, { roots, extras, excluded, ignores }: Sel
   };
 
   for (const path of extras) visitWithLinks(path, false);
-  for (const path of roots) visitWithLinks(path, true);
+  for (const path of modules ?? roots) visitWithLinks(path, true);
   entries.delete('.');
   return [...entries.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
 }

@@ -30,6 +30,12 @@ export function listUnstored(dir: string, directories: readonly string[], stored
   ];
 }
 
+/** Whether `bundle: modules` leaves an entry out for where it lies. One digest stands for all of those, as they can be many. */
+export function isBesideModules({ roots, modules }: Selection, entry: Entry): boolean {
+  const within = (place: string): boolean => `${entry.path}/`.startsWith(`${place}/`);
+  return modules !== undefined && roots.some(within) && !modules.some(within) && !isGit(entry);
+}
+
 export function directoryEntry(path: string): Entry {
   return { path, size: 0, mode: 0o755, directory: true };
 }

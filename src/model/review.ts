@@ -35,10 +35,18 @@ export interface Provenance {
   readonly components?: readonly Component[];
 }
 
+/** A fetched state whose outputs fed a plan. `input` is the directory of its get. */
+export interface Upstream {
+  readonly input: string;
+  readonly env_name: string;
+  readonly serial: number;
+}
+
 export interface ReviewFacts {
   readonly source?: Commit;
   readonly applied_source?: Commit;
   readonly upgrades?: readonly Upgrade[];
+  readonly upstream?: readonly Upstream[];
   readonly scope?: {
     readonly targets: readonly string[];
     readonly replace: readonly string[];

@@ -55,9 +55,9 @@ const SHAPING: Key[] = ['targets', 'replace', 'refresh_only', 'generate_random_n
 const PROVISIONING: Key[] = ['reprovision', 'provision', 'force_provision', 'wait_for_cloud_init'];
 
 const USED: Record<NonNullable<PutOptions['action']> | 'stored', Key[]> = {
-  apply: [...NAMED, ...CHANGING, ...SHAPING, ...PROVISIONING, 'ssh', 'plan_only', 'include'],
-  destroy: [...NAMED, ...CHANGING, 'targets', 'plan_only', 'include'],
-  provision: [...NAMED, ...CHANGING, ...PROVISIONING, 'ssh', 'plan_only', 'include'],
+  apply: [...NAMED, ...CHANGING, ...SHAPING, ...PROVISIONING, 'ssh', 'plan_only', 'include', 'bundle'],
+  destroy: [...NAMED, ...CHANGING, 'targets', 'plan_only', 'include', 'bundle'],
+  provision: [...NAMED, ...CHANGING, ...PROVISIONING, 'ssh', 'plan_only', 'include', 'bundle'],
   stored: [...NAMED, ...CHANGING, 'ssh', 'plan', 'plan_run'],
   preview: [...NAMED, ...PLANNING, ...SHAPING, ...PROVISIONING, 'fail_on', 'report_errors'],
   verify: [...NAMED, 'plan', 'guard', 'fail_on'],

@@ -42,6 +42,7 @@ export interface PutSettings {
   readonly importFiles: readonly string[];
   /** Without `dst`, the file goes into the root module. */
   readonly overrides: readonly { readonly src: string; readonly dst?: string }[];
+  readonly bundle: 'input' | 'modules';
   readonly include: readonly string[];
   readonly pluginDir: string | undefined;
   readonly parallelism: number | undefined;
@@ -90,6 +91,7 @@ export function resolvePut(dir: string, givenSource: unknown, givenParams: unkno
     variables: [layer('source', params.var_files ? { ...shared, var_files: [] } : shared), layer('params', params)],
     importFiles: both.import_files ?? [],
     overrides: [...(both.override_files ?? []).map((src) => ({ src })), ...(both.module_override_files ?? [])],
+    bundle: both.bundle ?? 'input',
     include: params.include ?? [],
     pluginDir: both.plugin_dir,
     parallelism: both.parallelism || undefined,

@@ -70,6 +70,11 @@ export const sourceOrPut = {
     items: object('A file and where it goes.', { src: text('The file.'), dst: text('The directory.') }, ['src', 'dst']),
     description: 'Files to copy into other modules.',
   },
+  bundle: {
+    enum: ['input', 'modules'],
+    description:
+      'What is stored with a plan. `input`, the default, is the whole input. `modules` is the root module, the local modules that it calls, the files that they name, and `include`.',
+  },
   plugin_dir: text('Directory of providers, relative to `terraform_source`. Nothing is then downloaded.'),
   parallelism: { type: 'integer', minimum: 0, description: "The engine's `-parallelism`. 0 leaves its default." },
   lock_timeout: duration('How long to wait for another put, and for the state lock. Default `5m`.'),

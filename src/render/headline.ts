@@ -62,9 +62,17 @@ export interface Section {
   readonly items: readonly string[];
 }
 
-export function sectionsOf({ upgrades = [], scope, checks = [], invocations = [], drift }: Summary): Section[] {
+export function sectionsOf({
+  upgrades = [],
+  upstream = [],
+  scope,
+  checks = [],
+  invocations = [],
+  drift,
+}: Summary): Section[] {
   const sections = {
     Upgrades: upgrades.map(({ kind, name, from, to }) => `${kind} ${name}: ${from} to ${to}`),
+    'Upstream states': upstream.map(({ input, env_name, serial }) => `${input}: "${env_name}" at serial ${serial}`),
     'Limited or forced by': [
       ...(scope?.targets ?? []).map((address) => `targets: ${address}`),
       ...(scope?.replace ?? []).map((address) => `replace: ${address}`),

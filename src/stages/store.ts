@@ -62,6 +62,7 @@ export async function storePlan(
     source: plan.source,
     applied_source: applied?.source,
     upgrades: upgradesBetween(before, components),
+    upstream: plan.upstream ?? [],
     scope:
       targets.length + replace.length > 0 || refreshOnly ? { targets, replace, refresh_only: refreshOnly } : undefined,
   });

@@ -143,7 +143,14 @@ export interface Manifest {
   format: 1;
   /** The root module. Absent from a plan that only runs tasks. */
   root?: string;
-  selection: { roots: string[]; extras: string[]; excluded: string[]; ignores: Record<string, string> };
+  /** A release that ignores `modules` restores the same files, and sets all of `roots` aside. */
+  selection: {
+    roots: string[];
+    modules?: string[];
+    extras: string[];
+    excluded: string[];
+    ignores: Record<string, string>;
+  };
   variables: Variable[];
   provisioning: { reprovision: string[]; tasks: StoredTask[]; forced: string[]; cloudInit: boolean | string[] };
   plugin_dir?: string;
@@ -163,6 +170,8 @@ export interface Surroundings {
   watched: { path: string; pattern?: string }[];
   /** The identity of each entry that was there and is not stored, by path. Empty if any content will do. */
   left_out: Record<string, string>;
+  /** For `bundle: modules`: one digest of the files beside the modules that are neither stored nor in `left_out`. */
+  rest?: string;
   /** The unstored paths that a put must have, to apply this plan, or to destroy or provision with these inputs. */
   needed: { apply: string[]; destroy: string[]; provision: string[] };
 }

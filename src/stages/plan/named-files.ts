@@ -1,3 +1,6 @@
+import { digestFiles } from '../../inputs/files.ts';
+import { isBesideModules } from '../../inputs/left-out.ts';
+
 // What becomes of the files that the configuration names, and of those that are left out of a bundle.
 
 import { dirname, join } from 'node:path';
@@ -36,25 +39,33 @@ export async function addNamedFiles(
 ): Promise<{ entries: Entry[]; surroundings: Surroundings }> {
   const { dir, provisioning } = checkout;
   const stored = new Set(base.entries.map(({ path }) => path));
-  const named = namedPaths(checkout, plan).filter((each) => !isTooVague(each, checkout, stored));
+  const all = namedPaths(checkout, plan);
+  const named = all.filter((each) => !isTooVague(each, checkout, stored));
+  // What `bundle: input` would have stored without being asked. Of that, `bundle: modules` leaves out only what nothing names.
+  const spared = sparedFiles(dir, base.selection, stored);
+  const vague = all.filter((each) => isTooVague(each, checkout, stored) && spared.size > 0);
   const groups = new Map<string, NamedPath[]>();
-  for (const each of named) {
+  for (const each of [...named, ...vague]) {
     const key = JSON.stringify([each.path, each.pattern, each.use, !each.signsIn]);
     groups.set(key, [...(groups.get(key) ?? []), each]);
   }
   const wanted = [...groups.values()].map((readers) => {
     const [first] = readers as [NamedPath];
-    const files = filesOf(first, dir, base.selection).filter(
-      ({ path }) => !stored.has(path) && !MADE_BY_INIT.test(path),
-    );
-    return { ...first, readers, files };
+    const isVague = isTooVague(first, checkout, stored);
+    const found = isVague
+      ? [...spared.values()].filter(({ path }) => first.path === '.' || path.startsWith(`${first.path}/`))
+      : filesOf(first, dir, base.selection);
+    const files = found.filter(({ path }) => !stored.has(path) && !MADE_BY_INIT.test(path));
+    return { ...first, readers, files, isVague };
   });
 
   const added = new Map<string, Entry>();
   let { room } = base;
   for (const { files, signsIn } of wanted.toSorted((a, b) => sizeOf(a.files) - sizeOf(b.files))) {
-    const more = files.filter((file) => !added.has(file.path) && !base.ephemeral.includes(file.path) && !isGit(file));
-    if (signsIn || sizeOf(more) > room) continue;
+    const more = files
+      .filter((file) => !added.has(file.path) && !base.ephemeral.includes(file.path) && !isGit(file))
+      .filter(({ path }) => !signsIn || spared.has(path));
+    if (sizeOf(more) > room) continue;
     room -= sizeOf(more);
     for (const file of more) added.set(file.path, file);
   }
@@ -73,10 +84,16 @@ export async function addNamedFiles(
   const unnamed = listUnstored(dir, [...new Set([...roots, ...directories])], stored).filter(
     (file) => isLeftOut(file) && !leftOut.has(file.path),
   );
-  const pinned = [...unnamed, ...unstored.flatMap(({ files, signsIn }) => (signsIn ? [] : files))];
+  const isBeside = (file: Entry): boolean => isBesideModules(base.selection, file);
+  const pinned = [
+    ...unnamed.filter((file) => !isBeside(file)),
+    ...unstored.flatMap(({ files, signsIn }) => (signsIn ? [] : files)),
+  ];
   for (const file of new Map(pinned.map((each) => [each.path, each])).values()) {
     leftOut.set(file.path, await identityOf(dir, file));
   }
+
+  const rest = unnamed.filter((file) => isBeside(file) && !leftOut.has(file.path));
 
   const absent = named.filter((each) => isInAbsentInput(each, named, dir));
   const needed = (runs: (reader: NamedPath) => boolean): string[] => [
@@ -88,8 +105,11 @@ export async function addNamedFiles(
   const provisions = ({ when, signsIn }: NamedPath): boolean => (when ? when === 'create' : Boolean(signsIn));
   const runsIn = runsInPlan(plan);
   const surroundings: Surroundings = {
-    watched: wanted.filter((each) => isWatched(each, dir)).map(({ path, pattern }) => ({ path, pattern })),
+    watched: wanted
+      .filter((each) => !each.isVague && isWatched(each, dir))
+      .map(({ path, pattern }) => ({ path, pattern })),
     left_out: Object.fromEntries(leftOut),
+    rest: base.selection.modules && (await digestFiles(dir, rest)),
     needed: {
       apply: needed((reader) => runsIn(reader) || (provisioning.reprovision.length > 0 && provisions(reader))),
       destroy: needed(({ when, signsIn, address }) => (when ? when === 'destroy' : Boolean(signsIn) && !address)),
@@ -100,6 +120,11 @@ export async function addNamedFiles(
   if (files.length > 0) log.line(`Also stored, because the configuration names them: ${listText(files)}.`);
   warnOfAbsentInputs(named.filter(runsIn), dir);
   return { entries: [...added.values()], surroundings };
+}
+
+function sparedFiles(dir: string, selection: Selection, stored: ReadonlySet<string>): Map<string, Entry> {
+  const whole = selection.modules ? listFiles(dir, { ...selection, modules: undefined }) : [];
+  return new Map(whole.filter(({ path }) => !stored.has(path)).map((entry) => [entry.path, entry]));
 }
 
 function namedPaths({ dir, configuration, workdir, provisioning }: Checkout, plan: PlanJson | undefined): NamedPath[] {

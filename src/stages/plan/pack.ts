@@ -4,7 +4,9 @@ import { log } from '../../concourse/log.ts';
 import { moduleCalls } from '../../config/modules.ts';
 import { assertBundleFits, type BundleFacts, packBundle, roomBeside, tooLargeText } from '../../history/bundle.ts';
 import type { StoredTask } from '../../history/formats/current.ts';
-import { inputOf, listFiles, listText, unreadableNames } from '../../inputs/files.ts';
+import type { Entry, Selection } from '../../inputs/files.ts';
+import { inputOf, listFiles, listText, sizeOf, unreadableNames } from '../../inputs/files.ts';
+import { isBesideModules } from '../../inputs/left-out.ts';
 import { Overlay } from '../../inputs/overlay.ts';
 import { isInside } from '../../inputs/paths.ts';
 import { effective, variablesToSave } from '../../inputs/saved-variables.ts';
@@ -13,12 +15,15 @@ import type { PlanJson } from '../../model/plan-json.ts';
 import type { PutSettings } from '../../options/put.ts';
 import type { Task } from '../../options/schema-provisioning.ts';
 import { parseJson } from '../../runtime/json.ts';
+import { MIB } from '../../runtime/limits.ts';
 import { secretsWithin } from '../../secrets/mask.ts';
 import { secretsInPlan } from '../../secrets/sources.ts';
 import type { Checkout } from '../prepare/checkout.ts';
 import type { Inputs } from '../prepare/inputs.ts';
 import { mountedSelection, placeRoot } from '../prepare/mounted-inputs.ts';
 import { addNamedFiles } from './named-files.ts';
+
+const WORTH_SPARING = 5 * MIB;
 
 /** Refuses a `terraform_source` that is too large to store, before any time is spent on it. */
 export function assertStorable(put: PutSettings, source: string): void {
@@ -41,10 +46,7 @@ export async function packInputs(
   { env, planFile, json, optional }: Packing,
 ): Promise<string | undefined> {
   const { dir, configuration, provisioning, ephemeralFiles: ephemeral = [] } = checkout;
-  const selection = {
-    ...checkout.selection,
-    roots: [...new Set([...checkout.selection.roots, ...modulesElsewhere(checkout)])],
-  };
+  const selection = withCalledModules(checkout);
   const entries = listFiles(dir, selection).filter(({ path }) => !ephemeral.includes(path));
   const sized = [...entries, ...(planFile ? [{ path: 'the plan itself', size: statSync(planFile).size }] : [])];
   const room = roomBeside(sized);
@@ -53,6 +55,7 @@ export async function packInputs(
     return undefined;
   }
   assertBundleFits(sized);
+  suggestModules(checkout, selection, entries);
   const unreadable = unreadableNames(dir, entries);
   if (unreadable.length > 0)
     log.warn(`Not stored, because their names are not UTF-8: ${listText(unreadable)}. Rename what the apply needs.`);
@@ -82,11 +85,37 @@ export async function packInputs(
 }
 
 /** The directories of modules that lie in another input than the root module. */
-export function modulesElsewhere({ dir, configuration }: Inputs): string[] {
+export function modulesElsewhere(inputs: Inputs): string[] {
+  return localModules(inputs).filter((path) => inputOf(path) !== inputOf(inputs.configuration?.root ?? ''));
+}
+
+/** The root module, and the modules that `init` found among the inputs. Downloaded ones lie within the root module. */
+function localModules({ dir, configuration }: Inputs): string[] {
   if (!configuration) return [];
-  const own = join(dir, inputOf(configuration.root));
-  const dirs = new Set(moduleCalls(join(dir, configuration.root)).map((call) => call.dir));
-  return [...dirs].filter((each) => isInside(dir, each) && !isInside(own, each)).map((each) => relative(dir, each));
+  const root = join(dir, configuration.root);
+  const dirs = new Set(moduleCalls(root).map((call) => call.dir));
+  const isLocal = (each: string): boolean => isInside(dir, each) && !isInside(join(root, '.terraform'), each);
+  return [...dirs].filter(isLocal).map((each) => relative(dir, each));
+}
+
+function withCalledModules(inputs: Inputs): Selection {
+  const { roots, modules } = inputs.selection;
+  return {
+    ...inputs.selection,
+    roots: [...new Set([...roots, ...modulesElsewhere(inputs)])],
+    modules: modules && [...new Set([...modules, ...localModules(inputs)])],
+  };
+}
+
+function suggestModules(inputs: Inputs, selection: Selection, entries: readonly Entry[]): void {
+  if (selection.modules || !inputs.configuration || sizeOf(entries) < WORTH_SPARING) return;
+  const narrow = { ...selection, modules: [...localModules(inputs), ...selection.extras] };
+  const spare = sizeOf(entries.filter((entry) => isBesideModules(narrow, entry)));
+  if (spare < WORTH_SPARING) return;
+  log.line(
+    `The whole input "${inputOf(inputs.configuration.root)}" is stored, and ${Math.round(spare / MIB)} MiB of it lie outside ` +
+      'the root module and the modules that it calls. To leave those out, set "bundle: modules".',
+  );
 }
 
 /** Stops compiling if tasks gain an option that the stored format lacks. An older release would ignore that option. */

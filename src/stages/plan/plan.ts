@@ -1,7 +1,7 @@
 import { installedComponents } from '../../config/components.ts';
 import type { Plan } from '../../model/plan.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
-import type { Commit } from '../../model/review.ts';
+import type { Commit, Upstream } from '../../model/review.ts';
 import type { State } from '../../model/state.ts';
 import { effectsOf, type Intent, withProvisioning } from '../../model/summary.ts';
 import type { PutSettings } from '../../options/put.ts';
@@ -20,6 +20,7 @@ export interface NewPlan extends Plan {
   readonly text: string;
   readonly provisioningText: string;
   readonly notes: readonly string[];
+  readonly upstream?: readonly Upstream[];
   /** For a preview that failed: the first error, in one line. */
   readonly error?: string;
   /** See `PlanFacts`. */
@@ -73,6 +74,7 @@ export async function makePlan(
     json: shown && (async () => shown.jsonFile),
     engineVersion,
     source: maskedCommit(checkout.commit),
+    upstream: checkout.upstream,
     components: workdir && [
       { kind: 'engine', name: workdir.engine, version: engineVersion },
       ...installedComponents(workdir.dir),

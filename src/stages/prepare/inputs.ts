@@ -5,7 +5,7 @@ import type { Selection } from '../../inputs/files.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
 import { amongInputs, isInside, requirePath, spellingsOf } from '../../inputs/paths.ts';
 import { readVariables } from '../../inputs/variables.ts';
-import type { Commit } from '../../model/review.ts';
+import type { Commit, Upstream } from '../../model/review.ts';
 import type { Variable } from '../../model/variables.ts';
 import type { Provisioning, PutSettings } from '../../options/put.ts';
 import { taskFiles } from '../../provision/tasks/resolve.ts';
@@ -33,6 +33,8 @@ export interface Inputs {
   readonly selection: Selection;
   /** The commit of the mounted configuration, if that is in a git checkout. */
   readonly commit?: Commit;
+  /** The fetched states whose outputs are among the variables. */
+  readonly upstream?: readonly Upstream[];
   /** Variables files that are not stored even if the configuration reads them. */
   readonly ephemeralFiles?: readonly string[];
 }

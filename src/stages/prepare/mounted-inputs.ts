@@ -11,7 +11,9 @@ import { readVariables, settle } from '../../inputs/variables.ts';
 import type { PutSettings } from '../../options/put.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
+import { companionsOf } from './companions.ts';
 import { ephemeralFiles, extraFiles, type Inputs, notStored } from './inputs.ts';
+import { upstreamOf } from './upstream.ts';
 
 /** The put's `terraform_source`, for an action that cannot do without it. */
 export function requireSource({ dir, root }: PutSettings): string {
@@ -89,6 +91,7 @@ export async function mountedInputs(
     provisioning: put.provisioning,
     selection,
     commit,
+    upstream: upstreamOf(dir, put.variables),
     ephemeralFiles: await ephemeralFiles(put, module),
   };
 }
@@ -97,6 +100,7 @@ export async function mountedInputs(
 export function mountedSelection(put: PutSettings, root: string): Selection {
   return {
     roots: [inputOf(root)],
+    modules: put.bundle === 'modules' ? [root, ...companionsOf(put, root)] : undefined,
     extras: [join(root, '.terraform/modules'), join(root, '.terraform.lock.hcl'), ...extraFiles(put)],
     excluded: notStored(put),
     ignores: readIgnores(put.dir, [inputOf(root), root]),

@@ -4,8 +4,16 @@ import { log } from '../../concourse/log.ts';
 import { filesMatching } from '../../config/glob.ts';
 import type { Bundle } from '../../history/bundle.ts';
 import type { Surroundings } from '../../history/formats/current.ts';
-import { type Entry, inputOf, listFiles, listText } from '../../inputs/files.ts';
-import { ANY_CONTENT, directoryEntry, headFiles, identityOf, isGit, listEverything } from '../../inputs/left-out.ts';
+import { digestFiles, type Entry, inputOf, listFiles, listText } from '../../inputs/files.ts';
+import {
+  ANY_CONTENT,
+  directoryEntry,
+  headFiles,
+  identityOf,
+  isBesideModules,
+  isGit,
+  listEverything,
+} from '../../inputs/left-out.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
 import { isInside, isMounted } from '../../inputs/paths.ts';
 import { Failure } from '../../runtime/failure.ts';
@@ -29,8 +37,13 @@ export async function restoreFiles(
   const mounted = surroundings ? listSurroundings(dir, selection, surroundings) : listFiles(dir, selection, true);
   const leftOut = new Map(Object.entries(surroundings?.left_out ?? {}));
   const changed = new Set<string>();
+  const rest = mounted.filter(
+    (entry) => isBesideModules(selection, entry) && !leftOut.has(entry.path) && !isMounted(unpacked, entry.path),
+  );
+  const restIsSame = rest.length === 0 || surroundings?.rest === (await digestFiles(dir, rest));
+  const same = new Set(restIsSame ? rest : []);
   // In reverse, a directory comes after its content.
-  for (const entry of mounted.toReversed().filter(({ path }) => !isKept(path))) {
+  for (const entry of mounted.toReversed().filter((each) => !isKept(each.path) && !same.has(each))) {
     const [path, planned] = [join(dir, entry.path), leftOut.get(entry.path)];
     if (planned === ANY_CONTENT || (planned && planned === (await identityOf(dir, entry)))) continue;
     if (planned) changed.add(entry.path);
@@ -42,6 +55,8 @@ export async function restoreFiles(
   const needed = (purpose && surroundings?.needed[purpose]) || [];
   const missing = needed.filter((path) => changed.has(path) || !isMounted(dir, path));
   if (missing.length > 0) throw new Failure(missingText(missing, changed, purpose));
+  if (!restIsSame)
+    log.line('What lies beside the stored modules has changed since they were stored, and is set aside.');
   const hidden = [...changed].filter((path) => !isGit({ path })).sort();
   if (hidden.length > 0)
     log.line(`Set aside, because they were not stored and have changed since: ${listText(hidden)}.`);

@@ -1,5 +1,4 @@
 import { join, resolve } from 'node:path';
-import { resolveBackends } from '../../backends/backend.ts';
 import { log, orWarn } from '../../concourse/log.ts';
 import { readRootModule } from '../../config/root-module.ts';
 import type { InitFlags } from '../../engine/args.ts';
@@ -16,7 +15,7 @@ import type { PutSettings } from '../../options/put.ts';
 import { taskFiles } from '../../provision/tasks/resolve.ts';
 import { timeText } from '../../render/headline.ts';
 import { Failure } from '../../runtime/failure.ts';
-import { leavesOf } from '../../runtime/json.ts';
+import { backendPaths } from './companions.ts';
 import { type Configuration, enginePaths, ephemeralFiles, extraFiles, type Inputs, notStored } from './inputs.ts';
 import { type Purpose, restoreFiles } from './restore-files.ts';
 
@@ -149,14 +148,4 @@ async function restore(
     imports: new Map(),
     initFlags,
   };
-}
-
-/** The files that the backend's settings name: its credentials, or a local state. */
-function backendPaths({ dir, source }: PutSettings, root: string): string[] {
-  return resolveBackends(source)
-    .flatMap(({ config }) => Object.entries(config))
-    .flatMap(([key, value]) =>
-      leavesOf(value).filter((text) => text.startsWith('/') || /file|_path|credentials/.test(key)),
-    )
-    .flatMap((path) => spellingsOf(dir, resolve(dir, root, path)));
 }
