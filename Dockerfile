@@ -2,9 +2,11 @@
 ARG NODE_IMAGE=node:24-bookworm-slim
 ARG TERRAFORM_IMAGE=hashicorp/terraform:1.15.5
 ARG OPENTOFU_IMAGE=ghcr.io/opentofu/opentofu:1.11.5-minimal
+ARG CONFTEST_IMAGE=openpolicyagent/conftest:v0.68.0
 
 FROM ${TERRAFORM_IMAGE} AS terraform
 FROM ${OPENTOFU_IMAGE} AS opentofu
+FROM ${CONFTEST_IMAGE} AS conftest
 
 # Built with the very Node that will run it, which is the only one that its cached bytecode fits.
 FROM ${NODE_IMAGE} AS build
@@ -25,6 +27,7 @@ RUN apt-get update \
 COPY --from=terraform /bin/terraform /usr/local/bin/terraform
 COPY --from=terraform /usr/share/doc/terraform /usr/share/doc/terraform
 COPY --from=opentofu /usr/local/bin/tofu /usr/local/bin/tofu
+COPY --from=conftest /conftest /usr/local/bin/conftest
 COPY --from=build /build/dist /opt/resource
 COPY LICENSE NOTICE /usr/share/doc/concourse-terraform-resource/
 

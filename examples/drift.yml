@@ -26,4 +26,7 @@ jobs:
     plan:
       - { get: hourly, trigger: true }
       - put: production-drift
-        params: { action: preview, fail_on: drift }
+        params: { action: preview, report_errors: true }
+      # A put that fails leaves no files. So send production-drift/plan.md wherever you like here, and fail afterwards.
+      - put: production-drift
+        params: { action: verify, plan: production-drift, fail_on: drift }

@@ -41,9 +41,12 @@ jobs:
     plan:
       - { get: pull-request, trigger: true, version: every }
       - put: production-preview
-        params: { action: preview, terraform_source: pull-request/terraform/app }
+        params: { action: preview, terraform_source: pull-request/terraform/app, report_errors: true }
       - put: pull-request
         params: { path: pull-request, comment_file: production-preview/plan.md }
+      # Only now that the comment is posted does a broken request fail the build.
+      - put: production-preview
+        params: { action: verify, plan: production-preview }
 
   - name: deploy
     plan:

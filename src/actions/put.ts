@@ -33,11 +33,25 @@ import { openSource, runOn } from './shared/environments.ts';
 import { unlock } from './unlock.ts';
 import { verify } from './verify.ts';
 
+/** For the command line, which has no inputs, and where anybody can claim a name. */
+export interface OutsideConcourse {
+  /** What the paths of `guard.policy` are relative to. */
+  readonly policyDir: string;
+}
+
 /** Checks what can be checked without the backend, finds the environment, and runs the action. */
-export async function put(request: Request, givenDir: string | undefined): Promise<Response> {
+export async function put(
+  request: Request,
+  givenDir: string | undefined,
+  outside?: OutsideConcourse,
+): Promise<Response> {
   const options = withOlderOptions(request, 'put');
   const resolved = withUserFlags(resolvePut(stepDirectory(givenDir), options.source, options.params));
-  const settings = { ...resolved, policy: readPolicy(resolved.dir, resolved.guard.policy ?? []) };
+  const settings = {
+    ...resolved,
+    build: outside ? { ...resolved.build, by: undefined } : resolved.build,
+    policy: readPolicy(outside?.policyDir ?? resolved.dir, resolved.guard.policy ?? []),
+  };
   const { action, source, dir, naming } = settings;
   resolveBackends(source);
   if (naming.random) assertWorkspaces(source.backend, 'generate_random_name');

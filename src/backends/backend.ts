@@ -66,7 +66,7 @@ export async function openBackend(source: Source, inputs?: string): Promise<Back
   const [settings, planStore] = resolveBackends(source);
   const engine = (): Engine => findEngine(source.engine, source.enginePath, source.env.PATH, inputs);
   const openBare = async (of: BackendSettings): Promise<BareBackend> =>
-    (await import('./workspaces/bare-backend.ts')).BareBackend.open(engine(), of, source.env);
+    (await import('./workspaces/bare-backend.ts')).BareBackend.open(engine(), of, source.env, typeOf(of).locksToRead);
   let opening: Promise<BareBackend> | undefined;
   const bare = (): Promise<BareBackend> => {
     opening ??= openBare(settings);

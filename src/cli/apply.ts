@@ -37,7 +37,7 @@ export async function apply(file: string, resource: string, id: string, flags: F
   if (!flags.yes && (await ask(`\nApply this plan to "${envName}"? Only "yes" will: `)) !== 'yes') {
     throw new Failure('Nothing was applied.');
   }
-  await put({ source, params }, dir);
+  await put({ source, params }, dir, { policyDir: process.cwd() });
 }
 
 /** The params of the pipeline's apply job, so that its guard, `env`, `ssh` and ephemeral variables count here too. */

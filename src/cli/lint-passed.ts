@@ -57,7 +57,7 @@ function lostAfterWipe({ name, source, sourceHidden }: Resource): string | undef
   );
 }
 
-function changesState({ params }: Step): boolean {
+export function changesState({ params }: Step): boolean {
   return !params.plan_only && ['apply', 'destroy', 'provision'].includes(String(params.action ?? 'apply'));
 }
 

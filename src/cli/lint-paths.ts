@@ -32,7 +32,12 @@ export function pathsRead(source: Options, params: Options, isMounted: (path: st
   const { action = 'apply' } = params;
   // A bare name is looked up on PATH, and a variable most often stands for a path in the image.
   const engine = given('engine_path').filter(({ path }) => path.includes('/') && !hasVariable(inputOf(path)));
-  const always = [...(action === 'discard' ? [] : engine), ...given('env_name_file'), ...given('plan')];
+  const always = [
+    ...(['discard', 'verify', 'approve'].includes(String(action)) ? [] : engine),
+    ...(['discard', 'unlock', 'approve'].includes(String(action)) ? [] : given('guard.policy')),
+    ...given('env_name_file'),
+    ...given('plan'),
+  ];
   if (params.plan || params.plan_run) return always;
   const ownVariables = given('var_files').filter(({ level }) => level === 'params');
   if (action === 'retire') return [...always, ...ownVariables];
@@ -56,8 +61,9 @@ export function pathsRead(source: Options, params: Options, isMounted: (path: st
 
 /** The paths of one option. Its value in params replaces that in source. */
 export function pathsOf(option: string, source: Options, params: Options): NamedPath[] {
-  const level = params[option] === undefined ? 'source' : 'params';
-  const items = [params[option] ?? source[option]].flat();
+  const [own, shared] = [params, source].map((options) => dig(options, option.split('.')));
+  const level = own === undefined ? 'source' : 'params';
+  const items = [own ?? shared].flat();
   return items
     .flatMap((item) => (isMap(item) ? [item.src, item.dst, ...taskFiles(item)] : [item]))
     .filter((path) => typeof path === 'string')

@@ -20,11 +20,12 @@ function olderSpelling({ params, path }: Step): Finding[] {
 
 function unreviewed(put: Step, steps: readonly Step[]): Finding[] {
   const { plan, plan_run, action } = put.params;
-  if (!(plan || plan_run) || action === 'discard') return [];
+  if (!(plan || plan_run) || action === 'discard' || action === 'verify') return [];
   const earlier = steps.slice(0, steps.indexOf(put)).filter(({ job }) => job === put.job);
   const from = earlier.findLast(({ name, resource }) => (plan ? name === plan : resource === put.resource));
   if (from?.kind !== 'get' || hasPassed(from.fields)) return [];
-  const message = `The job "${put.job}" applies the latest version of "${from.name}", whatever that is. Add "passed" with the job that plans.`;
+  const verb = action === 'approve' ? 'approves' : 'applies';
+  const message = `The job "${put.job}" ${verb} the latest version of "${from.name}", whatever that is. Add "passed" with the job that plans.`;
   return [{ path: from.path, message }];
 }
 

@@ -7,6 +7,7 @@ import { sourceProblems } from '../options/source.ts';
 import { entryProblems, normalise } from '../options/validate.ts';
 import { Failure } from '../runtime/failure.ts';
 import { dig } from '../runtime/json.ts';
+import { gateWarnings } from './lint-gates.ts';
 import { mountWarnings } from './lint-mounts.ts';
 import { passedWarnings } from './lint-passed.ts';
 import { wiringWarnings } from './lint-wiring.ts';
@@ -58,7 +59,7 @@ export function examine(
   const errors = judged.flatMap((each) => each.errors);
   const warnings = [
     ...judged.flatMap((each) => each.warnings),
-    ...[wiringWarnings, mountWarnings, passedWarnings].flatMap((find) => find(resources, steps)),
+    ...[wiringWarnings, mountWarnings, passedWarnings, gateWarnings].flatMap((find) => find(resources, steps)),
   ];
   return { resources, steps, errors, warnings };
 }

@@ -18,6 +18,8 @@ export interface Resource {
   readonly source: unknown;
   /** The source or its defaults are a `((variable))`, so options may be set that the file does not show. */
   readonly sourceHidden: boolean;
+  /** It has `expose_build_created_by`. */
+  readonly seesStarter: boolean;
   readonly path: Path;
 }
 
@@ -77,11 +79,12 @@ export function parsePipeline(text: string, file: string): Pipeline {
   const { document, content: whole, lineOf } = readYaml(text, file);
   const listed = (key: string): Fields[] => [dig(whole, [key]) ?? []].flat().map((item) => (isMap(item) ? item : {}));
   const types = listed('resource_types');
-  const resources = listed('resources').map(({ name, type, source }, index): Resource => {
+  const resources = listed('resources').map(({ name, type, source, expose_build_created_by }, index): Resource => {
     const defaults = types.find((each) => each.name === type)?.defaults;
     const merged = isMap(defaults) && (isMap(source) || !source) ? { ...defaults, ...(source ?? {}) } : source;
     const sourceHidden = typeof source === 'string' || typeof defaults === 'string';
-    return { name: String(name), type, source: merged, sourceHidden, path: ['resources', String(index)] };
+    const seesStarter = Boolean(expose_build_created_by);
+    return { name: String(name), type, source: merged, sourceHidden, seesStarter, path: ['resources', String(index)] };
   });
 
   // An alias's own `resolve` walks the whole document each time.

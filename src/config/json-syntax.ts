@@ -18,7 +18,7 @@ const BLOCKS: Record<string, Record<string, number>> = {
     import: 0,
     terraform: 0,
   },
-  resource: { provisioner: 1, connection: 0 },
+  resource: { provisioner: 1, connection: 0, lifecycle: 0 },
   provisioner: { connection: 0 },
   terraform: { encryption: 0 },
   encryption: { state: 0 },

@@ -8,7 +8,21 @@ export interface PlanJson {
   readonly resource_changes?: readonly PlannedResource[];
   readonly resource_drift?: readonly PlannedResource[];
   readonly output_changes?: Record<string, ValueChange>;
-  readonly action_invocations?: readonly unknown[];
+  readonly action_invocations?: readonly {
+    readonly address: string;
+    readonly lifecycle_action_trigger?: {
+      readonly triggering_resource_address: string;
+      readonly action_trigger_event: string;
+    };
+  }[];
+  /** Beside `check` blocks, it lists preconditions, postconditions and validations. */
+  readonly checks?: readonly (CheckResult & { readonly instances?: readonly CheckResult[] })[];
+}
+
+export interface CheckResult {
+  readonly address: { readonly kind?: string; readonly to_display: string };
+  readonly status: string;
+  readonly problems?: readonly { readonly message: string }[];
 }
 
 export interface ValueChange {

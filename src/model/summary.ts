@@ -1,4 +1,7 @@
-import type { PlanJson, PlannedResource } from './plan-json.ts';
+import { mask } from '../secrets/mask.ts';
+import type { Drift, IgnoredPaths } from './drift.ts';
+import { driftIn } from './drift.ts';
+import type { CheckResult, PlanJson, PlannedResource } from './plan-json.ts';
 import type { ReviewFacts } from './review.ts';
 
 /** What a plan is for. */
@@ -32,13 +35,8 @@ export interface Effects {
   readonly counts: Readonly<Record<ChangeAction, number>>;
   readonly changes: readonly ResourceChange[];
   readonly output_changes: readonly { readonly name: string; readonly action: string }[];
-  /** `attributes` are the paths that differ. Plans that an older release stored lack them, and the next two keys. */
-  readonly drift: readonly {
-    readonly address: string;
-    readonly action: string;
-    readonly attributes?: readonly string[];
-  }[];
-  /** The `check` blocks that fail, or cannot be told before the apply. */
+  readonly drift: readonly Drift[];
+  /** The `check` blocks that fail, or cannot be told yet. Plans that an older release stored lack this key and the next. */
   readonly checks?: readonly { readonly address: string; readonly status: string; readonly message: string }[];
   /** The `action` blocks that the apply will invoke. */
   readonly invocations?: readonly { readonly address: string; readonly trigger: string }[];
@@ -66,7 +64,7 @@ export function summaryOf(
 }
 
 /** A refresh-only plan counts as having changes if it found drift, because its apply writes that to the state. */
-export function effectsOf(plan: PlanJson | undefined, refreshOnly = false): Effects {
+export function effectsOf(plan: PlanJson | undefined, refreshOnly = false, ignored: IgnoredPaths = () => []): Effects {
   const resources = (plan?.resource_changes ?? []).filter(({ mode }) => mode === 'managed');
   const changes = [...resources, ...movesInDrift(plan)].flatMap(changeOf);
   const count = (action: ChangeAction): number => {
@@ -77,17 +75,22 @@ export function effectsOf(plan: PlanJson | undefined, refreshOnly = false): Effe
   const outputs = Object.entries(plan?.output_changes ?? {})
     .map(([name, { actions }]) => ({ name, action: actions.join() }))
     .filter(({ action }) => action !== 'no-op');
-  const drift = (plan?.resource_drift ?? [])
-    .map(({ address, change }) => ({ address, action: change.actions.join() }))
-    .filter(({ action }) => action !== 'no-op');
+  const drift = plan ? driftIn(plan, refreshOnly, ignored) : [];
+  const invocations = (plan?.action_invocations ?? []).map(({ address, lifecycle_action_trigger: by }) => ({
+    address,
+    // Such as `AfterCreate`, which the configuration spells `after_create`.
+    trigger: by
+      ? `${by.action_trigger_event.replace(/\B(?=[A-Z])/g, '_').toLowerCase()} of ${by.triggering_resource_address}`
+      : 'invoked directly',
+  }));
   return {
-    has_changes: [changes, outputs, plan?.action_invocations ?? [], refreshOnly ? drift : []].some(
-      ({ length }) => length > 0,
-    ),
+    has_changes: [changes, outputs, invocations, refreshOnly ? drift : []].some(({ length }) => length > 0),
     counts: Object.fromEntries(COUNTED.map((action) => [action, count(action)])) as Effects['counts'],
     changes,
     output_changes: outputs,
     drift,
+    checks: checksIn(plan),
+    invocations,
     provisioning: { reprovision: [], wait_for_cloud_init: [], tasks: [] },
   };
 }
@@ -98,9 +101,15 @@ export function withProvisioning(effects: Effects, provisioning: ProvisioningSum
 
 /** A copy with every address converted. */
 export function withAddresses(summary: Summary, convert: (address: string) => string): Summary {
-  const { changes, drift, provisioning, scope } = summary;
+  const { changes, drift, provisioning, scope, invocations } = summary;
   return {
     ...summary,
+    ...(invocations && {
+      invocations: invocations.map(({ address, trigger }) => ({
+        address: convert(address),
+        trigger: convert(trigger),
+      })),
+    }),
     ...(scope && { scope: { ...scope, targets: scope.targets.map(convert), replace: scope.replace.map(convert) } }),
     changes: changes.map((change) => ({
       ...change,
@@ -123,6 +132,27 @@ export function lossesOf({ changes }: Effects): ResourceChange[] {
 
 export function createdBy({ changes }: Effects): string[] {
   return changes.filter(({ action }) => action === 'create' || action === 'replace').map(({ address }) => address);
+}
+
+/** Messages and map keys can hold any value, so they are masked before a plan is stored. */
+export function withMaskedText(effects: Effects): Effects {
+  return {
+    ...effects,
+    drift: effects.drift.map((entry) => ({ ...entry, attributes: entry.attributes?.map(mask) })),
+    checks: effects.checks?.map((check) => ({ ...check, address: mask(check.address), message: mask(check.message) })),
+  };
+}
+
+function checksIn({ checks = [] }: Partial<PlanJson> = {}): NonNullable<Effects['checks']> {
+  return checks
+    .filter(({ address }) => address.kind === 'check')
+    .flatMap((check): readonly CheckResult[] => (check.instances?.length ? check.instances : [check]))
+    .filter(({ status }) => status !== 'pass')
+    .map(({ address, status, problems = [] }) => ({
+      address: address.to_display,
+      status,
+      message: problems.map(({ message }) => message.trim()).join('\n'),
+    }));
 }
 
 /** A refresh-only plan carries out `moved` blocks too, but lists them only among the drift. */

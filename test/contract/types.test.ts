@@ -23,7 +23,7 @@ const USES = [
   'reprovision(PLAN, _, _)',
   'runTasks(PLAN, [], _)',
 ];
-const SOUND = USES.map((use) => use.replace('PLAN', 'gate(plan, {})'));
+const SOUND = USES.map((use) => use.replace('PLAN', 'await gate(plan, _, _)'));
 const MISTAKES = [
   ...USES.map((use) => use.replace('PLAN', 'plan')),
   "begin({ ...cleared, file: 'another' }, _)",

@@ -9,7 +9,13 @@ import { startSshd, user } from '../support/sshd.ts';
 
 const EXAMPLES = readdirSync('examples').filter((name) => name.endsWith('.yml'));
 const README_PIPELINE = /```yaml\n(.*?)```/s.exec(read('README.md'))[1];
-const SECRETS = { repo_uri: 'repo.git', state_bucket: 'state', github_repository: 'acme/web', github_token: 'token' };
+const SECRETS = {
+  repo_uri: 'repo.git',
+  rules_uri: 'rules.git',
+  state_bucket: 'state',
+  github_repository: 'acme/web',
+  github_token: 'token',
+};
 
 const release = (stack, version) => ({ [`terraform/${stack}/release.auto.tfvars`]: `release = "${version}"` });
 const outcomes = (ci) => ci.builds.map(({ job, status }) => `${job} ${status}`);
@@ -128,7 +134,33 @@ describe.each(CONCOURSE_VERSIONS)('on Concourse %s', (version) => {
       await watching.settle();
     }
     expect(outcomes(watching)).toEqual(['detect-drift succeeded', 'detect-drift failed']);
-    expect(watching.builds[1].step('put', 'production-drift').log).toMatch(/has drifted.*local_file.motd/s);
+    expect(watching.builds[1].log).toMatch(/has drifted.*local_file.motd/s);
+  });
+
+  test('pull-requests comments on a broken request, and then fails', async () => {
+    const ci = example('pull-requests');
+    ci.push('pull-request', { '.git/resource/pr': '7', 'terraform/app/broken.tf': 'resource {' });
+    expect((await ci.run('preview')).status).toBe('failed');
+    expect(ci.sent.map(({ params, file }) => file(params.comment_file))).toEqual([
+      expect.stringContaining('broken.tf'),
+    ]);
+  });
+
+  test('approvals needs two people and the policy', async () => {
+    const ci = example('approvals');
+    for (const name of ['rules', 'repo']) ci.push(name);
+    await ci.settle();
+    green(await ci.run('approve', { by: 'platform-lead' }));
+    expect((await ci.run('apply', { by: 'platform-lead' })).log).toContain(
+      'approved by platform-lead, and 1 more must',
+    );
+    expect(green(await ci.run('apply', { by: 'on-call' })).log).toContain('"production" is at serial');
+
+    const drop = 'resource "terraform_data" "database" { triggers_replace = 2 }';
+    ci.push('repo', { 'terraform/app/override.tf': drop });
+    await ci.settle();
+    green(await ci.run('approve', { by: 'platform-lead' }));
+    expect((await ci.run('apply', { by: 'on-call' })).log).toMatch(/Error: The guard refuses.*database holds data/s);
   });
 
   test('provisioning deploys a release, and can run the provisioners again', async () => {

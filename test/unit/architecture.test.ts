@@ -44,7 +44,8 @@ test.each([
   [
     "builds the engine's arguments",
     /'-(var-file|target|lock|out|force|json|destroy)\b|`-[a-z-]+=\$/,
-    /^engine\/args\.ts$/,
+    // The other file builds Conftest's.
+    /^(engine\/args|gates\/policy)\.ts$/,
   ],
   ['starts the engine', /execa\(engine/, /^engine\/spawn\.ts$/],
   ['edits a journal', /\bJournalDraft\b|as Transition\b/, /^history\/(transitions|formats\/current)\.ts$/],

@@ -1,3 +1,4 @@
+import type { Drift } from '../../model/drift.ts';
 import type { Effects } from '../../model/summary.ts';
 import type { FailOn } from '../../options/actions.ts';
 import { countsText } from '../../render/headline.ts';
@@ -11,8 +12,9 @@ export function assertCanTell(failOn: FailOn, unmounted: string | undefined): vo
 }
 
 export function assertClean(failOn: FailOn, effects: Effects, envName: string): void {
-  const list = (items: readonly { action: string; address: string }[]): string =>
-    items.map(({ action, address }) => `\n  ${action.padEnd(7)} ${address}`).join('');
+  const line = ({ action, address, attributes }: Drift): string =>
+    `\n  ${action.padEnd(7)} ${address}${attributes?.length ? `: ${attributes.join(', ')}` : ''}`;
+  const list = (items: readonly Drift[]): string => items.map(line).join('');
   if (failOn === 'drift' && effects.drift.length > 0) {
     throw new Failure(
       `"${envName}" has drifted (fail_on: drift). Changed or deleted outside of the engine:${list(effects.drift)}`,

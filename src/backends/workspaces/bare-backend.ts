@@ -3,7 +3,6 @@ import type { Engine } from '../../engine/find.ts';
 import { Overlay } from '../../inputs/overlay.ts';
 import type { BackendSettings, Env } from '../../model/engine.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
-import { typeOf } from '../registry.ts';
 
 /** Commands here hold a lock only for a moment, so this is not the user's `lock_timeout`. */
 const LOCK_TIMEOUT_MS = 60_000;
@@ -18,7 +17,8 @@ export class BareBackend {
     private readonly locksToRead: boolean,
   ) {}
 
-  static async open(engine: Engine, backend: BackendSettings, env: Env): Promise<BareBackend> {
+  /** `locksToRead` is as in `BackendType`. */
+  static async open(engine: Engine, backend: BackendSettings, env: Env, locksToRead = false): Promise<BareBackend> {
     const dir = scratchDirectory('backend');
     const cli = new EngineCli({
       engine,
@@ -34,7 +34,7 @@ export class BareBackend {
       // and offer none, so that failure is expected. A fault in the backend itself shows in the next command.
       if (!cli.hasBackend) throw error;
     }
-    return new BareBackend(cli, Boolean(typeOf(backend).locksToRead));
+    return new BareBackend(cli, locksToRead);
   }
 
   unlock(workspace: string, lockId: string): Promise<void> {

@@ -1,9 +1,13 @@
 import { installedComponents } from '../../config/components.ts';
+import type { Resource } from '../../config/resources.ts';
+import { ignoredPaths, readResources } from '../../config/resources.ts';
+import { withoutKeys } from '../../model/address.ts';
+import type { IgnoredPaths } from '../../model/drift.ts';
 import type { Plan } from '../../model/plan.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
 import type { Commit } from '../../model/review.ts';
 import type { State } from '../../model/state.ts';
-import { effectsOf, type Intent, withProvisioning } from '../../model/summary.ts';
+import { effectsOf, type Intent, withMaskedText, withProvisioning } from '../../model/summary.ts';
 import type { PutSettings } from '../../options/put.ts';
 import { mask } from '../../secrets/mask.ts';
 import type { Baseline } from '../prepare/baseline.ts';
@@ -62,7 +66,9 @@ export async function makePlan(
 
   const note = intent === 'apply' ? await noteOnDefault(checkout, baseline.state) : undefined;
 
-  const effects = effectsOf(shown?.json, put.scope.refreshOnly);
+  const found = withMaskedText(effectsOf(shown?.json, put.scope.refreshOnly, ignoredIn(checkout)));
+  // A destroy evaluates no `check` block, and the engine lists them all as unknown.
+  const effects = intent === 'destroy' ? { ...found, checks: [] } : found;
   const provisioning = await predictProvisioning(checkout, baseline, shown?.json, effects, request);
   const engineVersion = shown?.json.terraform_version ?? (await workdir?.cli.version()) ?? '';
   return {
@@ -89,6 +95,16 @@ export function maskedCommit(commit: Commit | undefined): Commit | undefined {
   return (
     commit && { ...commit, subject: mask(commit.subject).slice(0, 200), author: mask(commit.author).slice(0, 200) }
   );
+}
+
+/** The configuration is read only if a replaced resource has drifted. */
+function ignoredIn({ workdir }: Checkout): IgnoredPaths {
+  let resources: Resource[] | undefined;
+  return (address) => {
+    resources ??= workdir ? readResources(workdir.dir, workdir.engine) : [];
+    const declared = resources.find((each) => each.address === withoutKeys(address));
+    return declared ? ignoredPaths(declared.block) : [];
+  };
 }
 
 function addressesOf(json: PlanJson, state: State | undefined): string[] {

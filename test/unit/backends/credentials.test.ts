@@ -13,8 +13,8 @@ test.each(BACKENDS_WITH_SECRETS)('the secrets of %s are known, to be masked', (_
 });
 
 test("a credential is refused where it would take the place of a provider's", () => {
-  const backend = { type: 'azurerm', config: { client_secret: 'a' } };
-  expect(() => withoutCredentials(backend, { ARM_CLIENT_SECRET: 'b' })).toThrow('ARM_CLIENT_SECRET');
+  const backend = { type: 'azurerm', config: { access_key: 'a' } };
+  expect(() => withoutCredentials(backend, { ARM_ACCESS_KEY: 'b' })).toThrow('ARM_ACCESS_KEY');
 });
 
 // Stored plans hold these ids. The values are those that the release with format 1 computes.

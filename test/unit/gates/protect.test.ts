@@ -8,8 +8,9 @@ const change = (actions, previous_address, address = previous_address) => ({
   previous_address,
   change: { actions },
 });
-const findings = (protect, json) => evaluateGuard({ intent: 'apply', effects: effectsOf(json) }, { protect }).findings;
-const refusal = (text) => [{ severity: 'refuse', message: expect.stringContaining(text) }];
+const findings = async (protect, json) =>
+  (await evaluateGuard({ intent: 'apply', effects: effectsOf(json) }, { guard: { protect }, applying: true })).findings;
+const refusal = (text) => [{ rule: 'protect', severity: 'refuse', message: expect.stringContaining(text) }];
 
 test.each([
   ['a.db', 'a.db', 'a.old'],
@@ -19,8 +20,8 @@ test.each([
   ['module.m', 'module.m.a.db', 'a.db'],
   ['module.m', 'module.m.a.db', 'module.n.a.db'],
   ['module.m["x"]', 'module.m["x"].a.db', 'module.m["y"].a.db'],
-])('protect %s refuses the move of %s to %s', (pattern, from, to) => {
-  expect(findings([pattern], { resource_changes: [change(['no-op'], from, to)] })).toEqual(
+])('protect %s refuses the move of %s to %s', async (pattern, from, to) => {
+  expect(await findings([pattern], { resource_changes: [change(['no-op'], from, to)] })).toEqual(
     refusal(`would move ${from} to ${to}`),
   );
 });
@@ -30,8 +31,8 @@ test.each([
   ['a move in a refresh-only plan', { resource_drift: [change(['no-op'], 'a.db', 'a.old')] }, 'move a.db to a.old'],
   ['a forget', { resource_changes: [change(['forget'], 'a.db')] }, 'forget a.db'],
   ['a replacement that forgets', { resource_changes: [change(['create', 'forget'], 'a.db')] }, 'forget a.db'],
-])('protect refuses %s', (_, json, text) => {
-  expect(findings(['a.db'], json)).toEqual(refusal(text));
+])('protect refuses %s', async (_, json, text) => {
+  expect(await findings(['a.db'], json)).toEqual(refusal(text));
 });
 
 test.each([
@@ -40,6 +41,6 @@ test.each([
   [['a.db'], 'a.new', 'a.db'],
   [['a.db', 'a.main'], 'a.db', 'a.main'],
   [['a.db'], 'a.web', 'a.app'],
-])('protect %j clears the move of %s to %s', (patterns, from, to) => {
-  expect(findings(patterns, { resource_changes: [change(['no-op'], from, to)] })).toEqual([]);
+])('protect %j clears the move of %s to %s', async (patterns, from, to) => {
+  expect(await findings(patterns, { resource_changes: [change(['no-op'], from, to)] })).toEqual([]);
 });

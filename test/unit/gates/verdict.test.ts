@@ -9,7 +9,11 @@ const plan = (changes, more = {}) => ({
   addresses: changes.flatMap(({ address, previous_address }) => [address, previous_address ?? address]),
   ...more,
 });
-const aged = (minutes) => plan([], { stored: { time: new Date(Date.now() - minutes * 60_000).toISOString() } });
+const stored = { time: new Date().toISOString(), build: { label: 'plan', by: 'planner' }, approvals: [] };
+const aged = (minutes) =>
+  plan([], { stored: { ...stored, time: new Date(Date.now() - minutes * 60_000).toISOString() } });
+const judge = (judged, guard, by = undefined, applying = true) =>
+  evaluateGuard(judged, { guard, build: { by }, applying });
 const [db, web] = [change('delete', 'a.db'), change('replace', 'module.m.a.web[0]')];
 
 test.each([
@@ -23,8 +27,8 @@ test.each([
     { protect: ['a.db'], max_destroy: 0 },
     plan([db], { applied: true }),
   ],
-])('the guard clears %s', (_, guard, judged) => {
-  expect(evaluateGuard(judged, guard)).toEqual({ findings: [], cleared: judged });
+])('the guard clears %s', async (_, guard, judged) => {
+  expect(await judge(judged, guard)).toEqual({ verdict: 'pass', findings: [], cleared: judged });
 });
 
 test.each([
@@ -35,15 +39,57 @@ test.each([
   [{ max_destroy: 0 }, plan([db]), 'max_destroy 0'],
   [{ min_plan_age: '1h' }, aged(5), 'the plan is only 5m old'],
   [{ max_plan_age: '1m' }, aged(5), 'the plan is 5m old'],
-])('the guard %j refuses', (guard, judged, message) => {
-  expect(evaluateGuard(judged, guard)).toEqual({
-    findings: [{ severity: 'refuse', message: expect.stringContaining(message) }],
+])('the guard %j refuses', async (guard, judged, message) => {
+  expect(await judge(judged, guard)).toEqual({
+    verdict: 'refuse',
+    findings: [{ rule: Object.keys(guard)[0], severity: 'refuse', message: expect.stringContaining(message) }],
   });
 });
 
-test('a pattern that matches nothing only warns', () => {
-  expect(evaluateGuard(plan([db]), { protect: ['a.bd'] })).toMatchObject({
+test('a pattern that matches nothing only warns', async () => {
+  expect(await judge(plan([db]), { protect: ['a.bd'] })).toMatchObject({
     findings: [{ severity: 'warn' }],
     cleared: {},
   });
+});
+
+test('a plan that is only shown is never cleared', async () => {
+  expect(await judge(plan([db]), {}, undefined, false)).toEqual({ verdict: 'pass', findings: [] });
+});
+
+const approvedBy = (approvals, build = stored.build) => ({
+  ...plan([db], { stored: { ...stored, build, approvals } }),
+  effects: { ...plan([db]).effects, has_changes: true },
+});
+
+test.each([
+  [{ approvals: 1 }, [], 'first', ['first']],
+  [{ approvals: 1 }, ['first'], undefined, ['first']],
+  [{ approvals: 2 }, ['first'], 'second', ['first', 'second']],
+  [{ approvals: 2 }, ['first', 'second'], 'planner', ['first', 'second']],
+  [{ approvers: ['second'] }, ['first'], 'second', ['second']],
+])('%j is met by %j and an apply by %s', async (guard, approvals, by, counted) => {
+  expect((await judge(approvedBy(approvals), guard, by)).cleared.approvedBy).toEqual(counted);
+});
+
+test.each([
+  [{ approvals: 1 }, [], undefined, 'expose_build_created_by'],
+  [{ approvals: 1 }, ['planner'], 'planner', 'planner started the plan'],
+  [{ approvals: 2 }, ['first'], 'first', 'approved by first, and 1 more must'],
+  [{ approvals: 2 }, ['first'], 'FIRST', 'approved by first, and 1 more must'],
+  [{ approvers: ['second'] }, ['first'], 'third', 'third is not among guard.approvers'],
+])('%j is not met by %j and an apply by %s', async (guard, approvals, by, message) => {
+  expect(await judge(approvedBy(approvals), guard, by)).toEqual({
+    verdict: 'refuse',
+    findings: [{ rule: 'approvals', severity: 'refuse', message: expect.stringContaining(message) }],
+  });
+});
+
+test('whoever started a plan that an older release stored does not count', async () => {
+  const older = approvedBy([], { label: 'planner in web/plan #3' });
+  expect((await judge(older, { approvals: 1 }, 'planner')).verdict).toBe('refuse');
+});
+
+test('a plan with no changes needs no approval', async () => {
+  expect((await judge(aged(0), { approvals: 2 })).verdict).toBe('pass');
 });

@@ -1,0 +1,47 @@
+import { approvalsNeeded } from '../gates/approvals.ts';
+import type { Guard } from '../options/schema.ts';
+import { normalise } from '../options/validate.ts';
+import { canonicalJson, dig, isMap } from '../runtime/json.ts';
+import { changesState } from './lint-passed.ts';
+import type { Finding, Resource, Step } from './pipeline.ts';
+
+/** The rules that stand for other people's say, so that a job should not set them for itself. */
+const SHARED_RULES = ['policy', 'approvals', 'approvers', 'recheck'];
+
+/** Gates that could never open, and jobs that lift them. */
+export function gateWarnings(resources: readonly Resource[], steps: readonly Step[]): Finding[] {
+  return resources.flatMap((resource) => {
+    const puts = steps.filter(({ kind, resource: name }) => kind === 'put' && name === resource.name);
+    return [...nameless(resource, puts), ...puts.flatMap((put) => overrides(resource, put))];
+  });
+}
+
+function nameless({ name, source, seesStarter, path }: Resource, puts: readonly Step[]): Finding[] {
+  const asksForNames = ({ params }: Step): boolean =>
+    params.action === 'approve' || approvalsNeeded({ ...guardOf(source), ...guardOf(params) }) !== 0;
+  if (seesStarter || !puts.some(asksForNames)) return [];
+  const message =
+    `"${name}" takes approvals, and Concourse will not tell it who started a build. ` +
+    'Add "expose_build_created_by: true" to the resource.';
+  return [{ path, message }];
+}
+
+function overrides({ name, source }: Resource, put: Step): Finding[] {
+  if (!changesState(put) && put.params.action !== 'retire') return [];
+  const [shared, own] = [guardOf(source), guardOf(put.params)];
+  const inForce = (guard: Guard, rule: string): unknown =>
+    rule === 'approvals' ? approvalsNeeded(guard) : dig(guard, [rule]);
+  const differs = (rule: string): boolean =>
+    canonicalJson(inForce(shared, rule)) !== canonicalJson(inForce({ ...shared, ...own }, rule));
+  return SHARED_RULES.filter((rule) => inForce(shared, rule) && differs(rule)).map((rule) => ({
+    path: [...put.path, 'params', 'guard', rule],
+    message:
+      `The job "${put.job}" overrides guard.${rule} of "${name}", so the rule in its source does not hold there. ` +
+      'Remove it from the params, or change it in the source.',
+  }));
+}
+
+function guardOf(options: unknown): Guard {
+  const guard = normalise(dig(options, ['guard']));
+  return isMap(guard) ? guard : {};
+}
