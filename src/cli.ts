@@ -4,6 +4,7 @@ import { get } from './actions/get.ts';
 import { put } from './actions/put.ts';
 import { apply } from './cli/apply.ts';
 import { history, show } from './cli/browse.ts';
+import { init } from './cli/init/init.ts';
 import { lint } from './cli/lint.ts';
 import { runProgram, runStep } from './concourse/step.ts';
 
@@ -44,6 +45,15 @@ onResource('apply', 'show a stored plan, ask, and apply it')
   .option('--engine-path <path>', "the engine to run, in place of the pipeline's engine_path")
   .option('--yes', 'do not ask')
   .action((pipeline, resource, id, flags) => runProgram(() => apply(pipeline, resource, id, flags)));
+
+program
+  .command('init')
+  .description('print a pipeline that plans and applies every root module of a repository')
+  .argument('[dir]', 'the repository, or a directory in it', '.')
+  .option('--repo <uri>', 'the repository\'s address; by default that of its remote "origin"')
+  .option('--image <name>', "this resource type's image in your registry, with or without a tag")
+  .option('--drift <interval>', 'add jobs that look for drift this often, such as 6h')
+  .action((dir, flags) => runProgram(() => init(dir, flags)));
 
 program
   .command('lint')

@@ -8,6 +8,9 @@ const FILES = { client_secret: '.terraform/concourse-client-secret', oidc_token:
 
 export const azurerm: BackendType = {
   identity: ['storage_account_name', 'container_name', 'key'],
+  stateName: ['key'],
+  required: () => ['storage_account_name', 'container_name', 'key'],
+  keyIds: ['client_certificate'],
   secrets: {
     access_key: 'ARM_ACCESS_KEY',
     sas_token: 'ARM_SAS_TOKEN',

@@ -19,6 +19,12 @@ export interface BackendType {
   readonly singleState?: true;
   /** The settings that say where the state lies. They tell one backend from another, and survive a rotation. */
   readonly identity?: readonly string[];
+  /** The setting of `identity` that commonly tells one root module's state from another's, and its default. */
+  readonly stateName?: readonly [key: string, byDefault?: string];
+  /** The settings that a backend block must have, unless it is partial and leaves them to `-backend-config`. */
+  readonly required?: (config: Config) => readonly string[];
+  /** Settings that are no secret by themselves, but belong to one and rotate with it. */
+  readonly keyIds?: readonly string[];
   /** Secret settings, each with the environment variable that the backend reads in its place. */
   readonly secrets?: Readonly<Record<string, string>>;
   /** The same for settings that are not secret, but rotate with a secret or may have a password inside. */

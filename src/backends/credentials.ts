@@ -2,6 +2,7 @@ import type { BackendSettings, BackendSetup, Env } from '../model/engine.ts';
 import { digest } from '../runtime/digest.ts';
 import { Failure } from '../runtime/failure.ts';
 import { canonicalJson, isMap, leavesOf } from '../runtime/json.ts';
+import { marksSecret } from '../secrets/names.ts';
 import { EMBEDDED_PASSWORD, passwordsIn } from '../secrets/sources.ts';
 import type { Planner } from './backend-type.ts';
 import { typeOf } from './registry.ts';
@@ -51,6 +52,22 @@ export function backendSecrets(backend: BackendSettings, env: Env): string[] {
     ...Object.entries({ ...secrets, ...rotating }).flatMap(([key, variable]) => secretsIn(key, env[variable])),
     ...leavesOf(secretEnv?.(backend.config).map((variable) => env[variable])),
   ];
+}
+
+/** A token in the place of an address's user, in its query, or among a command's arguments. */
+const EMBEDDED_TOKEN =
+  /^https?:\/\/[^/\s]*@|[?&][\w-]*(token|sig|key|secret|auth)[\w-]*=|password\s*=|^--?[\w-]*(token|secret|password)/i;
+
+/** Whether a setting belongs in a credential manager, and not in a pipeline's file. `path` leads to it through maps. */
+export function isCredential(type: string, path: readonly string[], value: unknown): boolean {
+  const config = path.reduceRight((inner, key) => ({ [key]: inner }), value) as BackendSettings['config'];
+  const { keyIds = [], identity = [] } = typeOf({ type, config });
+  const name = path.at(-1) ?? '';
+  const texts = leavesOf(value).filter((text) => !/^(true|false|)$/.test(text));
+  const isNamedSo = keyIds.includes(name) || (marksSecret(name) && !identity.includes(name) && !/(^|_)kms_/.test(name));
+  return (
+    texts.some((text) => isNamedSo || EMBEDDED_TOKEN.test(text)) || backendSecrets({ type, config }, {}).length > 0
+  );
 }
 
 /** Tells one backend from another without revealing anything, and stays the same when credentials rotate. */

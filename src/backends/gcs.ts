@@ -7,6 +7,8 @@ const KEY_FILE = '.terraform/concourse-credentials.json';
 
 export const gcs: BackendType = {
   identity: ['bucket', 'prefix'],
+  stateName: ['prefix'],
+  required: ({ bucket }) => (bucket ? [] : ['bucket', 'prefix']),
   secrets: {
     credentials: 'GOOGLE_BACKEND_CREDENTIALS',
     access_token: 'GOOGLE_OAUTH_ACCESS_TOKEN',

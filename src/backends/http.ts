@@ -3,6 +3,8 @@ import type { BackendType } from './backend-type.ts';
 export const http: BackendType = {
   singleState: true,
   identity: ['address'],
+  stateName: ['address'],
+  required: () => ['address'],
   missingLock: (config, env) => (config.lock_address || env.TF_HTTP_LOCK_ADDRESS ? undefined : 'lock_address'),
   secrets: { password: 'TF_HTTP_PASSWORD', client_private_key_pem: 'TF_HTTP_CLIENT_PRIVATE_KEY_PEM' },
   rotating: {

@@ -2,6 +2,8 @@ import type { BackendType } from './backend-type.ts';
 
 export const oss: BackendType = {
   identity: ['bucket', 'prefix', 'key'],
+  stateName: ['prefix'],
+  required: () => ['bucket', 'region'],
   missingLock: (config) => (config.tablestore_table ? undefined : 'tablestore_table'),
   secrets: {
     access_key: 'ALICLOUD_ACCESS_KEY',

@@ -7,6 +7,8 @@ import { overClient } from './native/store.ts';
 
 export const pg: BackendType = {
   identity: ['conn_str', 'schema_name'],
+  stateName: ['schema_name', 'terraform_remote_state'],
+  required: () => ['conn_str'],
   rotating: { conn_str: 'PG_CONN_STR' },
   secretEnv: () => ['PGPASSWORD'],
 

@@ -30,3 +30,24 @@ const TYPES = new Map<string, BackendType>([
 export function typeOf({ type }: BackendSettings): BackendType {
   return TYPES.get(type) ?? {};
 }
+
+/** The settings that a partial backend block leaves out. */
+export function missingSettings(backend: BackendSettings): string[] {
+  return (typeOf(backend).required?.(backend.config) ?? []).filter((key) => (backend.config[key] ?? '') === '');
+}
+
+/** The settings that say where the state of the `default` workspace lies. */
+export function placeKeys(type: string): string[] {
+  return (typeOf({ type, config: {} }).identity ?? []).filter((key) => key !== 'workspace_key_prefix');
+}
+
+/** One spelling for a value of one of `placeKeys`, which may be absent. */
+export function placeValue(type: string, key: string, value: unknown): string {
+  const [name, byDefault = ''] = typeOf({ type, config: {} }).stateName ?? [];
+  const text = String(value ?? (key === name ? byDefault : ''));
+  // Who signs in to an address, and how, does not change the place.
+  return text
+    .replace(/:\/\/[^/\s]*@/, '://')
+    .replace(/\?sslmode=[\w-]+$/, '')
+    .replace(/\/+$/, '');
+}

@@ -29,6 +29,9 @@ const LATER: Readonly<Record<string, readonly [version: string, instead?: string
 
 export const s3: BackendType = {
   identity: ['bucket', 'key', 'workspace_key_prefix'],
+  stateName: ['key'],
+  required: () => ['bucket', 'key', 'region'],
+  keyIds: ['access_key'],
   secrets: { sse_customer_key: 'AWS_SSE_CUSTOMER_KEY' },
   missingLock: ({ use_lockfile, dynamodb_table }) =>
     isOn(use_lockfile as string) || dynamodb_table

@@ -20,7 +20,7 @@ const BLOCKS: Record<string, Record<string, number>> = {
   },
   resource: { provisioner: 1, connection: 0, lifecycle: 0 },
   provisioner: { connection: 0 },
-  terraform: { encryption: 0 },
+  terraform: { encryption: 0, backend: 1, cloud: 0 },
   encryption: { state: 0 },
 };
 

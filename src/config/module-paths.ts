@@ -1,3 +1,5 @@
+import type { ModuleCall } from './modules.ts';
+
 // Where in a configuration paths are written.
 
 import { relative, resolve } from 'node:path';
@@ -28,6 +30,10 @@ export interface Planned {
   readonly workspace: string;
   readonly variables: Readonly<Record<string, unknown>>;
   readonly resources: PlanJson['resource_changes'];
+  /** In place of the modules that `init` installed. */
+  readonly calls?: readonly ModuleCall[];
+  /** Is shown each top-level block of each call, with a way to work out the attributes within it. */
+  readonly visit?: (prefix: string, block: Block, value: (body: Body, name: string) => Value) => void;
 }
 
 type Names = Scope['lookUp'];
@@ -52,7 +58,7 @@ class Search {
     private readonly planned: Planned,
     private readonly paths: PathCollector,
   ) {
-    this.dirs = new Map(moduleCalls(planned.root).map(({ prefix, dir }) => [prefix, dir]));
+    this.dirs = new Map((planned.calls ?? moduleCalls(planned.root)).map(({ prefix, dir }) => [prefix, dir]));
     for (const { address, change } of planned.resources ?? []) {
       const known = this.values.get(withoutKeys(address)) ?? [];
       if (address.endsWith(']')) this.keyed.add(withoutKeys(address));
@@ -80,6 +86,8 @@ class Search {
     const names = new Map<string, Value>([
       ['path', fromJson({ module: relative(root, dir) || '.', root: '.', cwd: root })],
       ['terraform', fromJson({ workspace })],
+      ['true', ['true']],
+      ['false', ['false']],
       ['var', labelled('variable', (block, name) => given(name) ?? this.value(block, 'default', lookUp))],
       ['local', once(new Map(locals), (block, name) => this.value(block, name, lookUp))],
       ['module', labelled('module', (block, name) => this.call(`${prefix}module.${name}.`, block, lookUp))],
@@ -94,6 +102,10 @@ class Search {
         : { signsIn: /^(provider|ephemeral)$/.test(block.type) };
       const inner = this.repeated(block, 'each', lookUp, reader);
       this.body(block, (name) => (name === 'self' ? this.instances(address) : inner(name)), reader);
+    }
+    const { visit } = this.planned;
+    for (const block of blocks) {
+      visit?.(prefix, block, (body, name) => this.value(body, name, this.repeated(block, 'each', lookUp, {})));
     }
     return outputs;
   }

@@ -20,6 +20,11 @@ const BUILD = [
   'atc_external_url',
 ];
 
+/** Whether every put gives this variable a value by itself. */
+export function isGivenByBuild(name: string): boolean {
+  return name === 'env_name' || BUILD.includes(name);
+}
+
 /** A value from a YAML file that is null, or whose reading depends on the variable's type, has `open`. */
 export type GivenVariable = Variable & { readonly open?: { readonly file: string; readonly value: unknown } };
 

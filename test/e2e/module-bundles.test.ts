@@ -50,10 +50,7 @@ test.each([
 ])('a file that cannot be foreseen is not stored: with %s', async (_, mounted, release, read) => {
   const [infra, seen] = [resource(s3()), trace()];
   const commit = (word) => ({
-    'repo/stacks/app/main.tf': running(
-      'it',
-      `(cat ${unforeseen('../../hidden')} || echo absent) >> ${seen.path}`,
-    ),
+    'repo/stacks/app/main.tf': running('it', `(cat ${unforeseen('../../hidden')} || echo absent) >> ${seen.path}`),
     'repo/hidden': `${word}\n`,
   });
   const plan = await infra.plan(commit('old'), MODULES);
