@@ -8,6 +8,10 @@ const FILES = { client_secret: '.terraform/concourse-client-secret', oidc_token:
 
 export const azurerm: BackendType = {
   identity: ['storage_account_name', 'container_name', 'key'],
+  ownEnv: (config) =>
+    config.access_key || config.sas_token
+      ? /^ARM_(ENVIRONMENT|METADATA_|USE_DNS_)/
+      : /^(ARM_|AZURE_|ACTIONS_ID_|IDENTITY_)/,
   secrets: {
     access_key: 'ARM_ACCESS_KEY',
     sas_token: 'ARM_SAS_TOKEN',

@@ -23,6 +23,8 @@ export interface BackendType {
   readonly secrets?: Readonly<Record<string, string>>;
   /** The same for settings that are not secret, but rotate with a secret or may have a password inside. */
   readonly rotating?: Readonly<Record<string, string>>;
+  /** Matches the environment variables that can decide, with these settings, how the backend is reached. */
+  readonly ownEnv?: (config: Config) => RegExp;
   /** Other environment variables from which the backend takes a secret. */
   readonly secretEnv?: (config: Config) => readonly string[];
   /** Takes credentials out of the settings without putting them into the environment. It comes before `secrets`. */

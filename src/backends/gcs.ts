@@ -7,6 +7,10 @@ const KEY_FILE = '.terraform/concourse-credentials.json';
 
 export const gcs: BackendType = {
   identity: ['bucket', 'prefix'],
+  ownEnv: (config) =>
+    config.credentials || config.access_token
+      ? /^GOOGLE_(?!(BACKEND_|APPLICATION_)?CREDENTIALS|PROJECT|REGION|ZONE)/
+      : /^(GOOGLE_(?!PROJECT|REGION|ZONE)|GCE_)/,
   secrets: {
     credentials: 'GOOGLE_BACKEND_CREDENTIALS',
     access_token: 'GOOGLE_OAUTH_ACCESS_TOKEN',

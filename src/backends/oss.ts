@@ -2,6 +2,7 @@ import type { BackendType } from './backend-type.ts';
 
 export const oss: BackendType = {
   identity: ['bucket', 'prefix', 'key'],
+  ownEnv: () => /^(ALICLOUD_|ALIBABA_CLOUD_|OSS_)/,
   missingLock: (config) => (config.tablestore_table ? undefined : 'tablestore_table'),
   secrets: {
     access_key: 'ALICLOUD_ACCESS_KEY',

@@ -7,6 +7,7 @@ import { overClient } from './native/store.ts';
 
 export const pg: BackendType = {
   identity: ['conn_str', 'schema_name'],
+  ownEnv: () => /^PG/,
   rotating: { conn_str: 'PG_CONN_STR' },
   secretEnv: () => ['PGPASSWORD'],
 

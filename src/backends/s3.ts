@@ -29,6 +29,7 @@ const LATER: Readonly<Record<string, readonly [version: string, instead?: string
 
 export const s3: BackendType = {
   identity: ['bucket', 'key', 'workspace_key_prefix'],
+  ownEnv: (config) => (config.access_key && config.secret_key ? /^AWS_(?!ACCESS_KEY|SECRET_|SESSION_TOKEN)/ : /^AWS_/),
   secrets: { sse_customer_key: 'AWS_SSE_CUSTOMER_KEY' },
   missingLock: ({ use_lockfile, dynamodb_table }) =>
     isOn(use_lockfile as string) || dynamodb_table

@@ -10,7 +10,8 @@ import { resolveSource } from '../options/source.ts';
 import { Failure } from '../runtime/failure.ts';
 import { isMap } from '../runtime/json.ts';
 import { findResource, type Pipeline, readPipeline } from './pipeline.ts';
-import { readVariableFlags, type VariableFlags } from './variables.ts';
+import { type Reading, sourceToRead } from './store-source.ts';
+import { type Fill, readVariableFlags, type VariableFlags } from './variables.ts';
 
 export interface TargetFlags extends VariableFlags {
   readonly env?: string;
@@ -26,18 +27,28 @@ export interface Target {
   readonly runs: readonly Run[];
   /** The commit of the last apply. */
   readonly running: Commit | undefined;
-  readonly fill: (value: unknown) => unknown;
+  readonly fill: Fill;
 }
 
-export async function openTarget(file: string, resource: string, flags: TargetFlags): Promise<Target> {
+/** With `reading`, the source holds only what is needed for that. Otherwise it is whole, as a put needs it. */
+export async function openTarget(
+  file: string,
+  resource: string,
+  flags: TargetFlags,
+  reading?: Reading,
+): Promise<Target> {
   const pipeline = readPipeline(file);
   const fill = await readVariableFlags(flags);
-  const given = withOlderOptions({ source: fill(findResource(pipeline, resource).source) }).source;
-  const source = {
-    ...(isMap(given) ? given : {}),
+  const withFlags = (options: unknown): Record<string, unknown> => ({
+    ...(isMap(options) ? options : {}),
     ...(flags.env !== undefined && { env_name: flags.env, env_pattern: null }),
     ...(flags.enginePath && { engine_path: resolve(flags.enginePath) }),
-  };
+  });
+  const written = findResource(pipeline, resource).source;
+  // What a flag replaces needs no value.
+  const given = withFlags(isMap(written) ? written : fill(written));
+  const filled = isMap(written) ? (reading ? sourceToRead(given, fill, reading) : fill(given)) : given;
+  const source = withOlderOptions({ source: filled }).source as Record<string, unknown>;
   const settings = resolveSource(source);
   if (!settings.envName) {
     throw new Failure(`The source of "${resource}" has no env_name. Name the environment with --env.`);

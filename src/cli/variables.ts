@@ -13,12 +13,16 @@ export interface VariableFlags {
   readonly yamlVar?: readonly string[];
 }
 
+/** Fills in `((variables))`, and names all those that have no value. */
+export type Fill = (value: unknown) => unknown;
+
+export class MissingVariables extends Failure {}
+
 export function hasVariable(text: unknown): boolean {
   return typeof text === 'string' && text.search(VARIABLE) >= 0;
 }
 
-/** Resolves to a function that fills in `((variables))`, and names all those that have no value. */
-export async function readVariableFlags(flags: VariableFlags): Promise<(value: unknown) => unknown> {
+export async function readVariableFlags(flags: VariableFlags): Promise<Fill> {
   const values: Record<string, unknown> = {};
   for (const file of flags.loadVarsFrom ?? []) {
     Object.assign(values, await readMap(process.cwd(), file, '--load-vars-from'));
@@ -54,7 +58,7 @@ export async function readVariableFlags(flags: VariableFlags): Promise<(value: u
     };
     const filled = fill(whole);
     if (missing.size === 0) return filled;
-    throw new Failure(`These variables have no value: ${[...missing].join(', ')}. Give them with -l or -v.`);
+    throw new MissingVariables(`These variables have no value: ${[...missing].join(', ')}. Give them with -l or -v.`);
   };
 }
 

@@ -16,7 +16,7 @@ test('history, show and apply work from a pipeline file, with the params of its 
     'pipeline.yml': `resources:
 - name: infra
   type: terraform
-  source: {env_name: pr((suffix)), backend_type: s3, backend_config: {<<: ${JSON.stringify(config)}, secret_key: ((aws.secret))}}
+  source: {env_name: pr((suffix)), env: {TOKEN: ((age))}, backend_type: s3, backend_config: {<<: ${JSON.stringify(config)}, secret_key: ((aws.secret))}}
 jobs:
 - name: apply
   plan: [{put: infra, params: {plan: infra, guard: {min_plan_age: ((age))}}}]`,
