@@ -6,6 +6,7 @@ import { apply } from './cli/apply.ts';
 import { history, show } from './cli/browse.ts';
 import { init } from './cli/init/init.ts';
 import { lint } from './cli/lint.ts';
+import { status } from './cli/status/status.ts';
 import { runProgram, runStep } from './concourse/step.ts';
 
 /** Set by the build. */
@@ -18,17 +19,26 @@ const program = new Command('concourse-terraform')
   .version(PACKAGE_VERSION)
   .showHelpAfterError('Add --help for the usage.');
 
-function onResource(name: string, description: string): Command {
+function onPipeline(name: string, description: string): Command {
   return program
     .command(name)
     .description(description)
     .argument('<pipeline>', "the pipeline's file")
-    .argument('<resource>', 'the name of the resource in it')
-    .option('-e, --env <name>', "the environment, if not the source's env_name")
     .option('-l, --load-vars-from <file>', 'a YAML file of ((variables)); can be repeated', collect)
     .option('-v, --var <name=text>', 'a ((variable)), over those from files; can be repeated', collect)
     .option('-y, --yaml-var <name=yaml>', 'like --var, for a value in YAML', collect);
 }
+
+function onResource(name: string, description: string): Command {
+  return onPipeline(name, description)
+    .argument('<resource>', 'the name of the resource in it')
+    .option('-e, --env <name>', "the environment, if not the source's env_name");
+}
+
+onPipeline('status', 'list what is applied, what is pending and what has drifted, for every environment')
+  .option('-t, --type <name>', 'the name of the resource type, if it is not recognised')
+  .option('--json', 'print JSON')
+  .action((pipeline, flags) => runProgram(() => status(pipeline, flags)));
 
 onResource('history', "list an environment's runs")
   .option('--json', 'print JSON')

@@ -5,6 +5,7 @@ export const cos: BackendType = {
   stateName: ['prefix'],
   required: () => ['bucket', 'region'],
   keyIds: ['secret_id'],
+  ownEnv: () => /^TENCENTCLOUD_/,
   secrets: { secret_key: 'TENCENTCLOUD_SECRET_KEY', security_token: 'TENCENTCLOUD_SECURITY_TOKEN' },
   rotating: { secret_id: 'TENCENTCLOUD_SECRET_ID' },
 };

@@ -1,4 +1,5 @@
-import { assertSettings, type BackendType } from './backend-type.ts';
+import type { BackendType } from './backend-type.ts';
+import { assertSettings } from './backend-type.ts';
 import { settingsOf } from './native/client.ts';
 import { overClient } from './native/store.ts';
 
@@ -9,6 +10,10 @@ export const gcs: BackendType = {
   identity: ['bucket', 'prefix'],
   stateName: ['prefix'],
   required: ({ bucket }) => (bucket ? [] : ['bucket', 'prefix']),
+  ownEnv: (config) =>
+    config.credentials || config.access_token
+      ? /^GOOGLE_(?!(BACKEND_|APPLICATION_)?CREDENTIALS|PROJECT|REGION|ZONE)/
+      : /^(GOOGLE_(?!PROJECT|REGION|ZONE)|GCE_)/,
   secrets: {
     credentials: 'GOOGLE_BACKEND_CREDENTIALS',
     access_token: 'GOOGLE_OAUTH_ACCESS_TOKEN',

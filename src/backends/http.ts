@@ -5,6 +5,7 @@ export const http: BackendType = {
   identity: ['address'],
   stateName: ['address'],
   required: () => ['address'],
+  ownEnv: () => /^TF_HTTP_/,
   missingLock: (config, env) => (config.lock_address || env.TF_HTTP_LOCK_ADDRESS ? undefined : 'lock_address'),
   secrets: { password: 'TF_HTTP_PASSWORD', client_private_key_pem: 'TF_HTTP_CLIENT_PRIVATE_KEY_PEM' },
   rotating: {

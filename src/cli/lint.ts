@@ -65,7 +65,7 @@ export function examine(
 }
 
 /** A type counts as ours by the name of its image, which also finds the older resource's, or by being called `terraform`. */
-function ownResources({ file, types, resources }: Pipeline, named: string | undefined): Resource[] {
+export function ownResources({ file, types, resources }: Pipeline, named: string | undefined): Resource[] {
   const recognised = types.filter(({ source }) => /terraform-resource/.test(String(dig(source, ['repository']))));
   const names = named ? [named] : ['terraform', ...recognised.map(({ name }) => name)];
   const own = resources.filter(({ type }) => names.includes(type));

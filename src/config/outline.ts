@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import type { EngineKind } from '../model/engine.ts';
 import { jsonIn } from '../runtime/json.ts';
 import type { Value } from './expression.ts';
@@ -5,7 +7,7 @@ import { evaluate, textsOf, UNKNOWN } from './expression.ts';
 import type { Planned } from './module-paths.ts';
 import { collectModulePaths } from './module-paths.ts';
 import type { ModuleCall } from './modules.ts';
-import { wordOf } from './modules.ts';
+import { configurationFiles, wordOf } from './modules.ts';
 import { orUnknown, PathCollector } from './named-paths.ts';
 import { ownValues } from './own-values.ts';
 import type { Block, Body } from './scanner.ts';
@@ -35,6 +37,8 @@ export interface Outline {
   readonly filesRead: readonly string[];
   /** Those that have no default, and no value in an automatic variables file. */
   readonly unsetVariables: readonly string[];
+  /** Whether the root module asks for the name of its workspace. */
+  readonly usesWorkspaces: boolean;
 }
 
 /** `calls` has the root module first, and then the local modules. */
@@ -67,7 +71,10 @@ export function outlineOf(repository: string, calls: readonly ModuleCall[], engi
   const paths = new PathCollector(repository);
   collectModulePaths({ root, engine, workspace: 'default', variables, resources: undefined, calls, visit }, paths);
   const filesRead = paths.paths().flatMap(({ path, use }) => (use === 'function' ? [path] : []));
-  return { backend, remoteStates, filesRead: [...new Set(filesRead)], unsetVariables };
+  const usesWorkspaces = configurationFiles(root, engine).some((name) =>
+    /^[^#\n]*\b(terraform|tofu)\.workspace\b/m.test(readFileSync(join(root, name), 'utf8')),
+  );
+  return { backend, remoteStates, filesRead: [...new Set(filesRead)], unsetVariables, usesWorkspaces };
 }
 
 export function isBackendBlock({ type }: Block): boolean {

@@ -101,14 +101,19 @@ function warnOfWhatWorkersLack(stacks: readonly Named[], { dir }: Repository): v
       `These backend settings name a profile or a file, which a worker may not have: ${[...new Set(personal)].join(', ')}.`,
     );
   }
-  for (const { name, path, watched, filesRead } of stacks) {
+  for (const { name, path, watched, filesRead, usesWorkspaces } of stacks) {
+    if (usesWorkspaces) {
+      log.warn(
+        `"${path}" uses terraform.workspace. If its state is not in "default", set env_name in "${name}" to its workspace.`,
+      );
+    }
     const outside = filesRead.filter((file) => isMounted(dir, file) && !watched.some((place) => isInside(place, file)));
     if (outside.length > 0)
       log.warn(
         `"${path}" also reads ${listText(outside)}. To plan when that changes, add it to the paths of "${name}-source".`,
       );
     const files = filesMatching(join(dir, path), '{,*/}*.tfvars{,.json}').filter(
-      (file) => !/^(terraform|[^/]*\.auto)\.tfvars/.test(file) && !/(^|[/.])(terraform|auto)\.tfvars/.test(file),
+      (file) => !/(^|[/.])(terraform|auto)\.tfvars/.test(file),
     );
     if (files.length > 0)
       log.warn(

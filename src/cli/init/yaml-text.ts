@@ -16,8 +16,9 @@ export function flow(value: unknown): string {
     return entries.length > 0 ? `{ ${entries.join(', ')} }` : '{}';
   }
   if (typeof value !== 'string') return String(value);
+  // Within brackets, older YAML readers stumble over a colon.
   const isPlain =
-    /^[\p{L}\w(./][\p{L}\w()./@:-]*(?<!:)$/u.test(value) && stringify(value, { version: '1.1' }) === `${value}\n`;
+    /^[\p{L}\w(./][\p{L}\w()./@-]*$/u.test(value) && stringify(value, { version: '1.1' }) === `${value}\n`;
   return isPlain && stringify(value) === `${value}\n` ? value : JSON.stringify(value);
 }
 
