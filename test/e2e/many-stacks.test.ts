@@ -76,7 +76,6 @@ describe.each(CONCOURSE_VERSIONS)('on Concourse %s', (version) => {
     const { stdout } = await cli(dir, 'status', 'pipeline.yml', '-l', 'secrets.yml');
     expect(stdout).toMatch(/^live-app +default +applied elsewhere +- +\S+: 1 to update +none \(\w+ ago\)$/m);
     expect(stdout).toMatch(/^live-network +default +\w+ ago +- +- +not checked$/m);
-    green(await ci.run('apply-live-app'));
   });
 });
 

@@ -10,6 +10,8 @@ import { forPeople } from '../../render/report.ts';
 
 // What `status` says of one environment. These are the keys of its JSON.
 
+import type { Journal, Report, Run } from '../../history/formats/current.ts';
+
 interface Event {
   readonly id: string;
   readonly time: string;

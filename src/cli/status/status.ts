@@ -3,10 +3,10 @@ import pMap from 'p-map';
 import { findEnvironments, openSource } from '../../actions/shared/environments.ts';
 import type { Backend } from '../../backends/backend.ts';
 import { Environment } from '../../environment/environment.ts';
-import { journalledEnvironments } from '../../history/history.ts';
 import { listText } from '../../inputs/files.ts';
 import { withOlderOptions } from '../../legacy/older-options.ts';
 import { envName } from '../../model/env-name.ts';
+import { ifReadable } from '../../model/state.ts';
 import type { Source } from '../../options/source.ts';
 import { resolveSource } from '../../options/source.ts';
 import { formatDuration } from '../../runtime/duration.ts';
@@ -70,7 +70,7 @@ async function rowsOf(resource: Resource, pipeline: Pipeline, fill: Fill): Promi
   return pMap(names, read, { concurrency: backend.concurrency });
 }
 
-/** Those that the source and the puts name. Where a name is known only in a build, all that have a history. */
+/** Those that the source and the puts name. Where a name is known only in a build, all that the backend has. */
 async function environmentsOf(
   { name }: Resource,
   { steps }: Pipeline,
@@ -85,13 +85,20 @@ async function environmentsOf(
     source.envName ?? [],
     written.flatMap((value) => (value === undefined ? [] : envName(String(value)))),
   ].flat();
-  if (source.envPattern)
-    return [...new Set([...named, ...(await findEnvironments(backend, source, source.envPattern))])].sort();
   const isOpen =
     named.length === 0 ||
     written.includes(undefined) ||
     params.some((each) => each.env_name_file || each.generate_random_name);
-  return [...new Set([...named, ...(isOpen ? await journalledEnvironments(backend.store) : [])])].sort();
+  const glob = source.envPattern ?? (isOpen ? '*' : undefined);
+  const found = glob ? await findEnvironments(backend, source, glob) : [];
+  // Every backend lists a workspace "default", whether or not anybody uses it.
+  const unused = found.includes('default') && (await isUnused(new Environment(backend, 'default', source)));
+  return [...new Set([...named, ...found.filter((each) => each !== 'default' || !unused)])].sort();
+}
+
+async function isUnused(environment: Environment): Promise<boolean> {
+  const [{ runs }, head] = await Promise.all([environment.history.read(), ifReadable(environment.head())]);
+  return runs.length === 0 && (head?.empty ?? true);
 }
 
 function filledIfKnown(value: unknown, fill: Fill): unknown {
