@@ -1,9 +1,12 @@
+// What a root module's source says before any `init`: where its state is, whose states it reads, and which files.
+
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { EngineKind } from '../model/engine.ts';
 import { jsonIn } from '../runtime/json.ts';
-import type { Value } from './expression.ts';
+import type { Scope, Value } from './expression.ts';
 import { evaluate, textsOf, UNKNOWN } from './expression.ts';
+import { callFunction } from './functions.ts';
 import type { Planned } from './module-paths.ts';
 import { collectModulePaths } from './module-paths.ts';
 import type { ModuleCall } from './modules.ts';
@@ -11,11 +14,6 @@ import { configurationFiles, wordOf } from './modules.ts';
 import { orUnknown, PathCollector } from './named-paths.ts';
 import { ownValues } from './own-values.ts';
 import type { Block, Body } from './scanner.ts';
-
-// What a root module's source says before any `init`: where its state is, whose states it reads, and which files.
-
-import type { Scope } from './expression.ts';
-import { callFunction } from './functions.ts';
 
 /** Settings as plain data. Text that could not be worked out holds UNKNOWN. */
 export type Settings = Record<string, unknown>;

@@ -1,11 +1,11 @@
+// Takes what several maps have in common out of them, into YAML anchors.
+
 import { isDeepStrictEqual } from 'node:util';
 import { placeKeys, typeOf } from '../../backends/registry.ts';
 import type { Settings } from '../../config/outline.ts';
 import { groupBy } from '../../runtime/group-by.ts';
 import { canonicalJson, isMap } from '../../runtime/json.ts';
 import type { Names } from './names.ts';
-
-// Takes what several maps have in common out of them, into YAML anchors.
 
 /** Stands for `*name` in a map's `<<`. */
 export class Alias {

@@ -1,10 +1,10 @@
+// Which stacks read which, through `terraform_remote_state`.
+
 import { placeKeys, placeValue, typeOf } from '../../backends/registry.ts';
 import { log } from '../../concourse/log.ts';
 import { UNKNOWN } from '../../config/expression.ts';
 import type { RemoteState } from '../../config/outline.ts';
 import type { Named } from './sources.ts';
-
-// Which stacks read which, through `terraform_remote_state`.
 
 /** By a stack's name, the names of the stacks whose states it reads. */
 export type Dependencies = ReadonlyMap<string, readonly string[]>;

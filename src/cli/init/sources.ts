@@ -1,3 +1,5 @@
+// The `source` that adopts each stack's state where it is.
+
 import { isCredential } from '../../backends/credentials.ts';
 import { missingSettings, placeKeys, placeValue, typeOf } from '../../backends/registry.ts';
 import { log } from '../../concourse/log.ts';
@@ -11,8 +13,6 @@ import { isMap, leavesOf } from '../../runtime/json.ts';
 import { hasVariable } from '../variables.ts';
 import type { Variables } from './names.ts';
 import type { Stack } from './stacks.ts';
-
-// The `source` that adopts each stack's state where it is.
 
 /** A stack with its name in the pipeline. */
 export type Named = Stack & { readonly name: string };

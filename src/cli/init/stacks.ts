@@ -1,3 +1,5 @@
+// Finds a repository's root modules. All paths are relative to its top.
+
 import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { log } from '../../concourse/log.ts';
@@ -14,8 +16,6 @@ import type { EngineKind } from '../../model/engine.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { overLimit } from '../../runtime/limits.ts';
 import type { Repository } from './repository.ts';
-
-// Finds a repository's root modules. All paths are relative to its top.
 
 export interface Stack extends Outline {
   readonly path: string;

@@ -1,3 +1,5 @@
+// The text of the pipeline.
+
 import { join } from 'node:path';
 import type { Settings } from '../../config/outline.ts';
 import { Alias, Anchors, shareSources } from './anchors.ts';
@@ -6,8 +8,6 @@ import { groupsOf } from './groups.ts';
 import { Names } from './names.ts';
 import type { Named } from './sources.ts';
 import { entry, flow } from './yaml-text.ts';
-
-// The text of the pipeline.
 
 export interface Blueprint {
   readonly stacks: readonly (Named & { readonly source: Settings })[];

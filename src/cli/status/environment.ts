@@ -1,5 +1,8 @@
+// What `status` says of one environment. These are the keys of its JSON.
+
 import type { Environment } from '../../environment/environment.ts';
 import { fetchReport } from '../../environment/fetch.ts';
+import type { Journal, Report, Run } from '../../history/formats/current.ts';
 import { liveLease, movedOutside, runningAttempt } from '../../history/journal.ts';
 import { isOutrun, pendingPlans, planStatus } from '../../history/plan-status.ts';
 import type { StateHead } from '../../model/state.ts';
@@ -7,10 +10,6 @@ import { ifReadable } from '../../model/state.ts';
 import type { Intent } from '../../model/summary.ts';
 import { countsText } from '../../render/headline.ts';
 import { forPeople } from '../../render/report.ts';
-
-// What `status` says of one environment. These are the keys of its JSON.
-
-import type { Journal, Report, Run } from '../../history/formats/current.ts';
 
 interface Event {
   readonly id: string;
