@@ -5,6 +5,7 @@ import { azurerm, gcs, stopEmulators } from '../test/support/emulators.ts';
 import { startServers } from '../test/support/servers.ts';
 import { checkGrowth, putGrowth } from './growth.ts';
 import { NATIVE_TARGETS, ratios, S3_TARGETS } from './ratios.ts';
+import { secrets } from './secrets.ts';
 
 const PARTS = {
   s3: () => ratios('S3 store (MinIO)', s3, S3_TARGETS),
@@ -14,6 +15,7 @@ const PARTS = {
   consul: () => ratios('Workspace store (Consul)', consul),
   check: checkGrowth,
   growth: putGrowth,
+  secrets,
 };
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 if (!wanted.every((name) => name in PARTS)) throw new Error(`The parts are ${Object.keys(PARTS).join(', ')}.`);

@@ -77,7 +77,9 @@ function conftestRunner(
     writeFileSync(join(dataDir, 'data.json'), JSON.stringify(data));
     const flags = ['--all-namespaces', '--show-builtin-errors', '--no-color', '--parser=json', '--output=json'];
     const args = ['test', ...flags, `--rego-version=${syntax}`, `--policy=${dir}`, `--data=${dataDir}`, '-'];
-    const options = { cwd: scratchDirectory('empty'), env: {}, extendEnv: false, inputFile, reject: false } as const;
+    // It crashes without a home, where it looks for plugins.
+    const cwd = scratchDirectory('empty');
+    const options = { cwd, env: { HOME: cwd }, extendEnv: false, inputFile, reject: false } as const;
     const { stdout, stderr, code, signal } = await execa(conftest, args, {
       ...options,
       timeout: TIME_LIMIT_MS,

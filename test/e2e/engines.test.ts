@@ -28,7 +28,8 @@ test.each([
   const plan = await infra.plan(BUILT, { vars: { size: 'given' }, env: { TF_VAR_zones: '["a"]' } });
   const applied = await infra.applyPlan(plan);
   expect(applied.metadata).toMatchObject({ made: `${plan.put.build} given a`, terraform_version: version });
-  expect(applied.log).not.toContain('Warning');
+  const unlocked = store === s3 && version === '1.7.5';
+  expect(applied.log.match(/Warning.*/g)).toEqual(unlocked ? [expect.stringContaining('does no state locking')] : null);
   expect((await infra.put({ action: 'destroy' })).metadata.changes).toContain('1 deleted');
 });
 

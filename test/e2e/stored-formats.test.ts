@@ -40,6 +40,16 @@ test('format 1 opens from workspaces', async () => {
   await opensWhole(infra, versions.workspaces);
 });
 
+test('format 2, a preview that holds an error, opens from S3', async () => {
+  const [infra, fixtures] = [resource(s3()), 'test/fixtures/format-2'];
+  for (const file of filesUnder(`${fixtures}/s3`)) {
+    await infra.backend.objects.put(infra.backend.root + relative(`${fixtures}/s3`, file), readFileSync(file));
+  }
+  const preview = await infra.get(JSON.parse(read(fixtures, 'version.json')));
+  expect(preview.json('summary.json').error).toContain('undeclared input variable');
+  expect(preview.file('plan.md')).toContain('unknown, because the plan failed');
+});
+
 describe.each([['s3', s3], WORKSPACE_STORE])('on %s, beside the release that wrote format 1', (_, store) => {
   const inputs = repo(`variable "word" {}\n${running('it', 'cat note.txt')}output "word" { value = var.word }`, {
     'repo/note.txt': 'from the bundle',

@@ -87,7 +87,7 @@ test('the plan of a new environment says that the default workspace holds resour
   const note = /"default" workspace of this backend holds resources \(2\).*"env_name: default"/s;
   expect(plan.put.log).toMatch(note);
   expect(plan.file('plan.txt')).toMatch(note);
-  expect(plan.file('plan.md')).toMatch(note);
+  expect(plan.file('plan.md').replaceAll('`', '"')).toMatch(note);
   await infra.applyPlan(plan);
   expect((await infra.apply(TWO)).log).not.toMatch(note);
 });

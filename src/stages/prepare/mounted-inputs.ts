@@ -1,5 +1,5 @@
 import { cpSync, readFileSync, realpathSync } from 'node:fs';
-import { basename, join, relative, resolve } from 'node:path';
+import { basename, isAbsolute, join, relative } from 'node:path';
 import { configurationFiles } from '../../config/modules.ts';
 import { readRootModule } from '../../config/root-module.ts';
 import { readCommit } from '../../inputs/commit.ts';
@@ -113,7 +113,7 @@ export function taskInputs(put: PutSettings, overlay: Overlay): Inputs {
 export function placeRoot(dir: string, given: string, overlay: Overlay): string {
   const real = realpathSync(requirePath(dir, given, 'terraform_source', 'directory'));
   if (isInside(dir, real)) return amongInputs(dir, real, 'terraform_source');
-  if (isInside(dir, resolve(dir, given))) {
+  if (!isAbsolute(given) || isInside(dir, given)) {
     const input = inputOf(amongInputs(dir, given, 'terraform_source'));
     const behindLink = realpathSync(join(dir, input));
     if (isInside(behindLink, real)) return join(input, relative(behindLink, real));
