@@ -1,24 +1,29 @@
 import { expect, test } from '@jest/globals';
-import { s3 } from '../support/backends.ts';
-import { holding, repo, resource } from '../support/resource.ts';
+import { Concourse, green } from '../support/concourse/concourse.ts';
+import { recipe } from '../support/manual.ts';
+import { holding, resource } from '../support/resource.ts';
 
 test('a plan names the fetched states whose metadata fed it, and no other input', async () => {
-  const network = resource(s3(), { env_name: 'shared' });
-  const { version } = await network.apply(holding('vpc-1'));
-  const fetched = { dir: (await network.get(version)).dir };
-  const inputs = repo('variable "value" {}\noutput "vpc" { value = var.value }', {
-    network: fetched,
-    unused: fetched,
-    'other/metadata': '{}',
-    'other/version.json': '{"ref": "abc"}',
+  const pipeline = recipe('Pass outputs between stacks').replace(
+    '[network/metadata]',
+    '[repo/metadata, ./network/metadata]',
+  );
+  const ci = new Concourse(pipeline, { secrets: { repo_uri: 'repo.git' } });
+  const { version } = await resource(ci.backend('network'), { env_name: 'default' }).apply(holding('vpc-1'));
+  ci.push('repo', {
+    'app/main.tf': 'variable "value" {}\noutput "vpc" { value = var.value }',
+    metadata: '{}',
+    'version.json': '{"ref": "abc"}',
   });
-  const var_files = ['./network/metadata', 'other/metadata', 'network/metadata'];
-  const plan = await resource(s3()).plan(inputs, { var_files });
+  await ci.settle();
+  const put = green(ci.builds[0]).step('put', 'app');
+  const got = await resource(ci.backend('app')).get(put.version);
 
-  expect(plan.json('summary.json').upstream).toEqual([
-    { input: 'network', env_name: 'shared', serial: Number(version.serial) },
+  expect(put.log).toContain('"vpc-1"');
+  expect(got.json('summary.json').upstream).toEqual([
+    { input: 'network', env_name: 'default', serial: Number(version.serial) },
   ]);
-  for (const review of [plan.put.log, plan.log, plan.file('plan.md')]) {
-    expect(review).toContain(`network: "shared" at serial ${version.serial}`);
+  for (const review of [put.log, got.log, got.file('plan.md')]) {
+    expect(review).toContain(`network: "default" at serial ${version.serial}`);
   }
 });

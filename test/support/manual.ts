@@ -1,0 +1,23 @@
+import { readdirSync } from 'node:fs';
+import { read } from './machine.ts';
+
+export const PAGES = [
+  'README.md',
+  ...readdirSync('docs').flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : [])),
+];
+
+/** Each block of YAML in a page, with the heading that it stands under. */
+export function yamlBlocks(page) {
+  const text = read(page);
+  return [...text.matchAll(/^```ya?ml\n(.*?)^```$/gms)].map((match) => ({
+    heading: [
+      ...text
+        .slice(0, match.index)
+        .replace(/^```.*?^```$/gms, '')
+        .matchAll(/^#+ (.*)/gm),
+    ].at(-1)[1],
+    text: match[1],
+  }));
+}
+
+export const recipe = (heading) => yamlBlocks('docs/recipes.md').find((block) => block.heading === heading).text;
