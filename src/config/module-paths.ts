@@ -1,4 +1,5 @@
 import type { ModuleCall } from './modules.ts';
+import type { Attribute } from './scanner.ts';
 
 // Where in a configuration paths are written.
 
@@ -32,6 +33,8 @@ export interface Planned {
   readonly resources: PlanJson['resource_changes'];
   /** In place of the modules that `init` installed. */
   readonly calls?: readonly ModuleCall[];
+  /** Looks only into the blocks that may call a function which reads a file. That is much faster. */
+  readonly onlyFunctions?: boolean;
   /** Is shown each top-level block of each call, with a way to work out the attributes within it. */
   readonly visit?: (prefix: string, block: Block, value: (body: Body, name: string) => Value) => void;
 }
@@ -96,6 +99,7 @@ class Search {
     for (const value of [names.get('local'), names.get('module'), outputs]) membersOf(value ?? []);
 
     for (const block of blocks.filter(({ type }) => !/^(variable|locals|module|output|terraform)$/.test(type))) {
+      if (this.planned.onlyFunctions && !mayReadFile(block)) continue;
       const address = prefix + [...(block.type === 'data' ? ['data'] : []), ...block.labels].join('.');
       const reader = /^(resource|data)$/.test(block.type)
         ? { address }
@@ -195,6 +199,11 @@ class Search {
     if (!attribute) return [];
     return orUnknown(() => evaluate(attribute.text, { lookUp, call: this.paths.functions(this.planned.root, reader) }));
   }
+}
+
+function mayReadFile({ attributes, blocks }: Body): boolean {
+  const calls = ({ text }: Attribute): boolean => /file\w*\s*\(/.test(text);
+  return [...attributes.values()].some(calls) || blocks.some(mayReadFile);
 }
 
 /** A collection whose members are worked out once, when they are first needed. */

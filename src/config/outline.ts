@@ -67,7 +67,10 @@ export function outlineOf(repository: string, calls: readonly ModuleCall[], engi
     });
   };
   const paths = new PathCollector(repository);
-  collectModulePaths({ root, engine, workspace: 'default', variables, resources: undefined, calls, visit }, paths);
+  collectModulePaths(
+    { root, engine, workspace: 'default', variables, resources: undefined, calls, onlyFunctions: true, visit },
+    paths,
+  );
   const filesRead = paths.paths().flatMap(({ path, use }) => (use === 'function' ? [path] : []));
   const usesWorkspaces = configurationFiles(root, engine).some((name) =>
     /^[^#\n]*\b(terraform|tofu)\.workspace\b/m.test(readFileSync(join(root, name), 'utf8')),

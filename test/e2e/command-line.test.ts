@@ -125,6 +125,13 @@ test('the package works outside the checkout, speaks the protocol, and holds the
   await installed(['in', join(dir, 'got')], { ...request, version });
   expect(read(dir, 'got/outputs/value')).toBe('a');
 
+  const terraform = { backend: { s3: request.source.backend_config } };
+  writeFiles(dir, { 'repo/web/main.tf.json': JSON.stringify({ terraform }) });
+  writeFiles(dir, { 'pipeline.yml': (await installed(['init', 'repo'])).stdout });
+  expect((await installed(['lint', '--strict', 'pipeline.yml'])).exitCode).toBe(0);
+  const keys = ['access_key', 'secret_key'].flatMap((key) => ['-v', `web_${key}=${terraform.backend.s3[key]}`]);
+  expect((await installed(['status', 'pipeline.yml', ...keys])).stdout).toMatch(/^web +default +never/m);
+
   const valid = new Ajv({ strict: false }).compile(
     JSON.parse(read(dir, 'lib/node_modules', manifest.name, 'dist/schema.json')),
   );

@@ -58,11 +58,11 @@ export function pipelineText(blueprint: Blueprint): string {
   const jobs = stacks.flatMap((stack) => jobsOf(stack, blueprint));
   const groups = groupsOf(stacks).map(({ name, stacks: members }) => [
     `  - name: ${flow(name)}`,
-    ...entry(
-      4,
-      'jobs',
-      members.flatMap((stack) => jobsOf(stack, blueprint).map((job) => job.name)),
-    ),
+    '    jobs: [',
+    ...members.map((stack, index) => {
+      const own = jobsOf(stack, blueprint).map((job) => flow(job.name));
+      return `      ${own.join(', ')}${index < members.length - 1 ? ',' : ']'}`;
+    }),
   ]);
   const shared = [...anchors.maps].flatMap(([name, map]) => entry(2, name, map, name));
 
