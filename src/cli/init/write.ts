@@ -7,7 +7,7 @@ import type { Dependencies } from './dependencies.ts';
 import { groupsOf } from './groups.ts';
 import { Names } from './names.ts';
 import type { Named } from './sources.ts';
-import { entry, flow } from './yaml-text.ts';
+import { entries, entry, flow } from './yaml-text.ts';
 
 export interface Blueprint {
   readonly stacks: readonly (Named & { readonly source: Settings })[];
@@ -64,7 +64,7 @@ export function pipelineText(blueprint: Blueprint): string {
       return `      ${own.join(', ')}${index < members.length - 1 ? ',' : ']'}`;
     }),
   ]);
-  const shared = [...anchors.maps].flatMap(([name, map]) => entry(2, name, map, name));
+  const shared = [...anchors.maps].flatMap(([name, map]) => [`  ${name}: &${name}`, ...entries(4, map)]);
 
   const parts = [
     [
@@ -98,7 +98,7 @@ function jobsOf({ name, path }: Named, { dependencies, drift }: Blueprint): { na
       '    plan:',
       ...gets.map((get) => `      - ${flow(get)}`),
       `      - put: ${flow(name)}`,
-      ...Object.entries(put).flatMap(([key, value]) => entry(8, key, value)),
+      ...entries(8, put),
     ],
   });
   // With a fetched state among its inputs, the put knows that state's sensitive outputs, and masks them.

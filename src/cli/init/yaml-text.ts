@@ -30,7 +30,11 @@ export function entry(indent: number, key: string, value: unknown, anchor?: stri
   if (value instanceof Alias || !isMap(value)) return [line];
   const isFlat = Object.values(value).every((item) => item instanceof Alias || !isMap(item));
   if (isFlat && line.length <= WIDTH) return [line];
-  return [head, ...Object.entries(value).flatMap(([inner, item]) => entry(indent + 2, inner, item))];
+  return [head, ...entries(indent + 2, value)];
+}
+
+export function entries(indent: number, map: Readonly<Record<string, unknown>>): string[] {
+  return Object.entries(map).flatMap(([key, value]) => entry(indent, key, value));
 }
 
 function keyText(key: string): string {
