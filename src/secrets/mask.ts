@@ -11,7 +11,8 @@ export const MASK = '<sensitive>';
 /** A value inside JSON inside a quoted command is escaped several times over. */
 const DEEPEST_QUOTING = 4;
 /** A string or a number where the engine prints a value: after `=`, `->` or `is`, or as an element of a list. */
-const VALUE = /(?<=(?:=|->| is) |^\s{0,200}(?:[-+] )?)("(?:[^"\\]|\\.){0,4000}"|-?\d[\d.]*)(?=[,.]?$| ->| #)/g;
+const VALUE =
+  /(?=["\d-])(?<=(?:=|->| is) |^\s{0,200}(?:[-+] )?)("(?:[^"\\]|\\.){0,4000}"|-?\d[\d.]*)(?=[,.]?$| ->| #)/g;
 /** What comes before the text of a heredoc's line, or of a line that a provisioner or a task printed. */
 const LINE_PREFIX = /^(?:\s*[-+] +|\S.{0,500}? \([\w-]+\): |\[[^\]]{0,300}\] )?\s*/;
 

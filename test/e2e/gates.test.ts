@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import { s3 } from '../support/backends.ts';
-import { cleanEnv, freshDir, project, read, writeFiles } from '../support/machine.ts';
+import { cleanEnv, freshDir, project, read, tool, writeFiles } from '../support/machine.ts';
 import { released } from '../support/released.ts';
-import { holding, repo, resource, running, trace } from '../support/resource.ts';
+import { ENGINES, holding, repo, resource, running, trace, watchedEngine } from '../support/resource.ts';
 
 const by = (name) => ({ env: { BUILD_CREATED_BY: name } });
 const DENY_ALL = { 'rules/all.rego': 'package main\ndeny contains "never" if true\n' };
@@ -144,6 +144,24 @@ test.concurrent('recheck refuses after an edit by hand, and the same plan applie
   expect(read(file)).toBe('by hand');
   writeFileSync(file, 'first');
   expect(plan.file('plan.txt')).toContain((await infra.applyPlan(plan)).metadata.at);
+});
+
+test.concurrent.each(ENGINES)('recheck on %s plans as the reviewed plan did, and leaves its files', async (engine) => {
+  const [seen, plans] = [trace(), trace()];
+  // Each plan writes a file with new content, as a data source might.
+  const noisy = `[ "$1" != plan ] || { ${plans.echo('plan')}; wc -l < ${plans.path} > made; }`;
+  const engine_path = watchedEngine(noisy, tool(engine === 'opentofu' ? 'tofu' : engine)).path;
+  const infra = resource(s3(), { engine, engine_path, guard: { recheck: true } });
+  const inputs = repo(
+    `variable "build_id" {}\nvariable "size" {}\nresource "terraform_data" "imported" {}\nresource "terraform_data" "left_out" {}
+     ${running('it', `cat made >> ${seen.path}`, 'for_each = toset([var.build_id, var.size])')}`,
+    { 'ids/a.yml': 'terraform_data.imported: given' },
+  );
+  const targets = ['terraform_data.it', 'terraform_data.imported'];
+  const plan = await infra.plan(inputs, { vars: { size: 'large' }, import_files: ['ids/a.yml'], targets });
+  expect((await infra.applyPlan(plan)).metadata.changes).toBe('2 created, 1 imported');
+  expect(plans.lines()).toHaveLength(2);
+  expect(seen.lines()).toEqual(['1', '1']);
 });
 
 test.concurrent('delete_on_failure asks the gate before it destroys', async () => {

@@ -6,9 +6,10 @@ import { measuring } from '../support/measuring.ts';
 import { holding, resource, watchedEngine } from '../support/resource.ts';
 import { startSshd } from '../support/sshd.ts';
 
-const BYTES = 545e6;
-const ONE_LINE = `head -c ${BYTES} /dev/zero | tr '\\0' x`;
-const MANY_LINES = `yes ${'x'.repeat(999)} | head -c ${BYTES}`;
+/** The first is more than a string can hold. The second is quicker, and still more than the memory that we allow. */
+const [HUGE, LARGE] = [545e6, 320e6];
+const oneLine = (bytes) => `head -c ${bytes} /dev/zero | tr '\\0' x`;
+const manyLines = (bytes) => `yes ${'x'.repeat(999)} | head -c ${bytes}`;
 
 const sshd = await startSshd();
 afterAll(() => sshd.stop());
@@ -24,18 +25,18 @@ const task = (step) => [
 ];
 
 test.each([
-  ['an apply, in many lines', () => engine('apply', MANY_LINES)],
-  ['an apply, in one line of errors', () => engine('apply', `${ONE_LINE} >&2`)],
-  ['a plan, in many lines', () => engine('plan', MANY_LINES)],
-  ['a plan, in one line', () => engine('plan', ONE_LINE)],
-  ['a task over SSH, in one line of errors', () => task({ run: `${ONE_LINE} >&2` })],
-  ['a local task, in many lines', () => task({ local: MANY_LINES })],
-])('545 MB from %s reach a log that is read late, in under 300 MiB', async (_, setUp) => {
-  const [[settings, params], probe, count] = [setUp(), measuring(), join(freshDir(), 'count')];
+  [HUGE, 'an apply, in many lines', (bytes) => engine('apply', manyLines(bytes))],
+  [LARGE, 'an apply, in one line of errors', (bytes) => engine('apply', `${oneLine(bytes)} >&2`)],
+  [LARGE, 'a plan, in many lines', (bytes) => engine('plan', manyLines(bytes))],
+  [LARGE, 'a plan, in one line', (bytes) => engine('plan', oneLine(bytes))],
+  [LARGE, 'a task over SSH, in one line of errors', (bytes) => task({ run: `${oneLine(bytes)} >&2` })],
+  [LARGE, 'a local task, in many lines', (bytes) => task({ local: manyLines(bytes) })],
+])('%i bytes from %s reach a log that is read late, in under 300 MiB', async (bytes, _, setUp) => {
+  const [[settings, params], probe, count] = [setUp(bytes), measuring(), join(freshDir(), 'count')];
   // The reader stalls once the flood has begun.
   const reader = `{ head -c 1000000 >/dev/null; sleep 3; wc -c >${count}; }`;
   const wrapper = ['bash', '-c', `set -o pipefail; { "$@" 2>&1 >&3 | ${reader}; } 3>&1`, 'step'];
   await resource(s3(), settings).put(params, holding('a'), { wrapper, env: probe.env });
-  expect(Number(read(count))).toBeGreaterThan(BYTES - 1e6);
+  expect(Number(read(count))).toBeGreaterThan(bytes - 1e6);
   expect(probe.usage().mib).toBeLessThan(300);
 });

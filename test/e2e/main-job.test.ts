@@ -255,3 +255,14 @@ describe('on any store', () => {
     expect(await infra.with({ env_name: null }).check()).toEqual([]);
   });
 });
+
+test("under env_pattern, check brings back only each environment's newest state and its pending plans", async () => {
+  const backend = s3();
+  const [a, b] = ['a', 'b'].map((env_name) => resource(backend, { env_name }));
+  await a.apply(holding('old'));
+  const [state, plan] = [await a.apply(holding('new')), await a.plan(holding('next'))];
+  const given = await b.apply(holding('b'));
+  expect(await a.with({ env_name: null, env_pattern: '*' }).check(given.version)).toEqual(
+    [state, plan, given].map(({ version }) => version),
+  );
+});

@@ -1,9 +1,12 @@
-import { readFileSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { log } from '../../concourse/log.ts';
+import { listFiles } from '../../inputs/files.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
 import type { State } from '../../model/state.ts';
 import type { Summary } from '../../model/summary.ts';
 import { parseJson } from '../../runtime/json.ts';
+import { scratchDirectory } from '../../runtime/scratch.ts';
 import type { Checkout } from '../prepare/checkout.ts';
 import { trialPlan } from './engine-plan.ts';
 
@@ -26,5 +29,19 @@ export async function replan(
     replace: scope?.replace,
     refreshOnly: scope?.refresh_only,
   };
-  return (await trialPlan({ ...checkout, configuration }, state, flags)).json;
+  return (await keepingFiles(checkout, () => trialPlan({ ...checkout, configuration }, state, flags))).json;
+}
+
+/** Planning can write files, as `archive_file` does. The apply must have those of the reviewed plan, and no others. */
+async function keepingFiles<T>({ dir, selection }: Checkout, work: () => Promise<T>): Promise<T> {
+  const files = (): string[] =>
+    listFiles(dir, selection).flatMap(({ path, directory, link }) => (directory || link ? [] : path));
+  const stamp = (path: string): bigint | undefined =>
+    statSync(join(dir, path), { bigint: true, throwIfNoEntry: false })?.ctimeNs;
+  const [copy, before] = [scratchDirectory('reviewed'), new Map(files().map((path) => [path, stamp(path)]))];
+  for (const path of before.keys()) cpSync(join(dir, path), join(copy, path));
+  const result = await work();
+  for (const path of files()) if (!before.has(path)) rmSync(join(dir, path));
+  for (const [path, old] of before) if (stamp(path) !== old) cpSync(join(copy, path), join(dir, path));
+  return result;
 }
