@@ -36,6 +36,7 @@ onResource('history', "list an environment's runs")
 onResource('show', 'print a stored plan')
   .argument('[id]', 'a plan or a preview; by default the newest plan')
   .option('--json', 'print its summary as JSON')
+  .option('--html <file>', 'write it to this file as a web page, in place of printing it')
   .action((pipeline, resource, id, flags) => runProgram(() => show(pipeline, resource, id, flags)));
 
 onResource('apply', 'show a stored plan, ask, and apply it')

@@ -1,15 +1,18 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { get } from '../actions/get.ts';
-import { logTo, table } from '../concourse/log.ts';
+import { log, logTo, table, WARNING } from '../concourse/log.ts';
 import type { Run } from '../history/formats/current.ts';
+import { PAGE_FILE } from '../render/get-files.ts';
 import { commitText, timeText } from '../render/headline.ts';
+import { Failure, messageOf } from '../runtime/failure.ts';
 import { scratchDirectory } from '../runtime/scratch.ts';
 import { findPlan, openTarget, type TargetFlags } from './target.ts';
 import { logFor } from './terminal.ts';
 
 interface Flags extends TargetFlags {
   readonly json?: boolean;
+  readonly html?: string;
 }
 
 /** Oldest first. */
@@ -44,14 +47,26 @@ export async function show(
   const plan = findPlan(target, id);
   const dir = scratchDirectory('plan');
   if (flags.json) logTo(() => {});
+  // Of a get's log, only a warning that the plan is stale or superseded is not on the page.
+  else if (flags.html !== undefined) logFor(process.stderr, (text) => text.startsWith(WARNING));
   else logFor(process.stdout);
   await get({ source: target.source, version: plan.version }, dir).finally(() => logFor(process.stderr));
+  if (flags.html !== undefined) writePage(join(dir, PAGE_FILE), flags.html, plan.id);
   if (!flags.json) return undefined;
   return JSON.stringify(
     { ...publicPart(plan), summary: JSON.parse(readFileSync(join(dir, 'summary.json'), 'utf8')) },
     null,
     2,
   );
+}
+
+function writePage(page: string, file: string, id: string): void {
+  try {
+    writeFileSync(file, readFileSync(page));
+  } catch (error) {
+    throw new Failure(`--html needs a file that can be written: ${messageOf(error)}`);
+  }
+  log.line(`Wrote the page of ${id} to ${file}.`);
 }
 
 function publicPart({ id, time, kind, intent, status, build, version, source, approved_by }: Run): object {

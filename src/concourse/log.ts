@@ -13,6 +13,8 @@ const paint =
     `\u001b[${code}m${text}\u001b[0m`;
 export const colour = { bold: paint('1'), red: paint('1;31'), green: paint('32'), yellow: paint('33') };
 
+export const WARNING = colour.yellow('Warning:');
+
 /** Only whole lines are written, because Concourse redacts credentials within a line. */
 function line(text: string): void {
   write(`${mask(text)}\n`);
@@ -23,7 +25,7 @@ export const log = {
   /** For a stored plan's text, which the put that made it has masked. Only that put knew which words are names. */
   masked: (text: string): void => void write(`${text}\n`),
   heading: (text: string): void => line(`\n${colour.bold(`==> ${text}`)}`),
-  warn: (text: string): void => line(`${colour.yellow('Warning:')} ${text}`),
+  warn: (text: string): void => line(`${WARNING} ${text}`),
   error: (text: string): void => line(`\n${colour.red('Error:')} ${text}`),
 };
 

@@ -34,6 +34,9 @@ const LINES: readonly [LineKind, RegExp][] = [
   ['creating', about('(Creating|Still creating)\\.{3}')],
 ];
 const CREATED = about('Creation complete after ');
+/** A value is indented further, so it cannot pass for this. Letters are not spelt out, as that would slow every get. */
+const ANNOUNCEMENT =
+  /^ {1,2}# ((?:[^\s"]|"(?:[^"\\]|\\.)*")+) (?:\(deposed object (\w+)\) )?(?:has moved to (.+)|(?!has ))/;
 
 /**
  * The known races: creating a workspace takes a lock that the engine does not wait for, and on pg all workspaces share
@@ -156,6 +159,12 @@ export class PlanText {
 export function kindOfLine(line: string): LineKind {
   const plain = headOf(line);
   return LINES.find(([, pattern]) => pattern.test(plain))?.[0] ?? 'other';
+}
+
+/** The instance whose change a line of the plan's text announces. The line has no colour. Notes on drift do not count. */
+export function announcedIn(line: string): { address: string; deposed?: string } | undefined {
+  const [, address, deposed, movedTo] = ANNOUNCEMENT.exec(line) ?? [];
+  return address ? { address: movedTo ?? address, deposed } : undefined;
 }
 
 /** Rewords "Creation complete after 2s [id=…]" for an instance that was only provisioned. */

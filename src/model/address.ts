@@ -10,6 +10,9 @@ const ANY_NAME = String.raw`[^.\[]+`;
 const ANY_KEY = `(?:${KEY})?`;
 const ANY_MODULES = String.raw`(?:module\.${ANY_NAME}${ANY_KEY}\.)*`;
 
+const KEYS = new RegExp(KEY, 'g');
+const MODULES = new RegExp(`^${ANY_MODULES}`);
+
 export interface Pattern {
   readonly text: string;
   /** Matches the addresses of instances. */
@@ -54,7 +57,13 @@ export function isInstanceAddress(text: string): boolean {
 
 /** `module.app["x"].aws_instance.web[0]` gives `module.app.aws_instance.web`. */
 export function withoutKeys(address: string): string {
-  return address.replace(new RegExp(KEY, 'g'), '');
+  return address.replace(KEYS, '');
+}
+
+/** `module.app["x"].aws_instance.web[0]` gives `module.app["x"]` and `aws_instance.web[0]`. The root module is empty. */
+export function splitAddress(address: string): { module: string; resource: string } {
+  const prefix = MODULES.exec(address)?.[0] ?? '';
+  return { module: prefix.slice(0, -1), resource: address.slice(prefix.length) };
 }
 
 /** Gives an instance another type and name, and keeps its module and key. */

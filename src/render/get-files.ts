@@ -10,8 +10,10 @@ import { asText, mapValues, toJson } from '../runtime/json.ts';
 import { secretsInState } from '../secrets/sources.ts';
 import { headline } from './headline.ts';
 import { planMarkdown } from './markdown.ts';
+import { planPage } from './page/page.ts';
 
 export const VERSION_FILE = 'version.json';
+export const PAGE_FILE = 'plan.html';
 /** Says which backend a plan is for, so that `plan_run` can tell it from the plan of another resource. */
 export const ORIGIN_FILE = '.origin';
 
@@ -38,6 +40,7 @@ export function writeGetFiles(dir: string, version: Version, report: Report): vo
   write(SHOWN_FILE, buildKey(currentBuild()));
   write('plan.txt', `${[...(plan.notes ?? []), stripVTControlCharacters(reviewText(report))].join('\n\n')}\n`);
   write('plan.md', planMarkdown(report));
+  write(PAGE_FILE, planPage(report));
   write(ORIGIN_FILE, plan.backend);
 }
 

@@ -15,6 +15,9 @@ const REASONS: Record<string, string> = {
   delete_because_no_move_target: 'moved to an address that is not in the configuration',
 };
 
+/** The order in which every rendering names the actions. */
+export const LOSSES_FIRST = ['delete', 'replace', 'create', 'update', 'import', 'move', 'forget'] as const;
+
 export function titleOf({ summary }: Report): string {
   if (summary.kind === 'preview') return 'Preview';
   return { apply: 'Plan', destroy: 'Destroy plan', provision: 'Provisioning plan' }[summary.action ?? 'apply'];
@@ -23,12 +26,11 @@ export function titleOf({ summary }: Report): string {
 /** Such as `1 to delete, 2 to create`, or once it is done `1 deleted, 2 created`. Losses come first. */
 export function countsText(effects: Effects & ReviewFacts, done = false): string {
   if (effects.error !== undefined) return 'unknown, because the plan failed';
-  const order = ['delete', 'replace', 'create', 'update', 'import', 'move', 'forget'] as const;
   const past = (verb: string): string => (verb === 'forget' ? 'forgotten' : verb.replace(/e?$/, 'ed'));
   const part = (count: number, verb: string, noun = ''): string[] =>
     count > 0 ? [`${count} ${noun && `${noun}${count > 1 ? 's' : ''} `}${done ? past(verb) : `to ${verb}`}`] : [];
   const parts = [
-    ...order.flatMap((action) => part(effects.counts[action], action)),
+    ...LOSSES_FIRST.flatMap((action) => part(effects.counts[action], action)),
     ...part(effects.output_changes.length, 'change', 'output'),
     ...part(effects.invocations?.length ?? 0, 'invoke', 'action'),
     ...(isDue(effects.provisioning) ? ['provisioning'] : []),

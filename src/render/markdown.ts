@@ -1,6 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { Report } from '../history/formats/current.ts';
 import { lossesOf } from '../model/summary.ts';
+import type { DiffLine } from './diff.ts';
+import { diffLines } from './diff.ts';
 import { commitText, countsText, reasonOf, sectionsOf, timeText, titleOf } from './headline.ts';
 
 /** GitHub's limit for a comment, in characters. We count bytes, which are never fewer. */
@@ -44,7 +46,9 @@ export function planMarkdown(report: Report): string {
     `\n${code(report.id)}, made ${timeText(report.time)} by ${author}\n`,
   ].join('');
   const room = LIMIT - Buffer.byteLength(top + bottom);
-  return top + folded(error ? 'All errors' : 'Full plan', 'diff', diffLines(plan?.text ?? ''), room) + bottom;
+  return (
+    top + folded(error ? 'All errors' : 'Full plan', 'diff', diffLines(plan?.text ?? '').map(signFirst), room) + bottom
+  );
 }
 
 function list(title: string, items: readonly string[], room: number): string {
@@ -65,14 +69,8 @@ function folded(title: string, language: string, whole: readonly string[], room:
 }
 
 /** Markdown colours a diff by its first column, so move the engine's `+`, `-` and `~` there. */
-function diffLines(text: string): string[] {
-  const coloured = text !== stripVTControlCharacters(text);
-  return text.split('\n').map((line) => {
-    const plain = stripVTControlCharacters(line);
-    // The engine colours its signs, which tells them from a dash that begins a line of a heredoc.
-    if (coloured && !line.trimStart().startsWith('\u001b')) return plain;
-    return plain.replace(/^( +)([-+~]) /, (_, indent, sign) => `${sign === '~' ? '!' : sign}${indent} `);
-  });
+function signFirst({ text, sign }: DiffLine): string {
+  return sign ? (sign === '~' ? '!' : sign) + text.replace(sign, '') : text;
 }
 
 function fitting(lines: readonly string[], room: number): string[] {

@@ -1,5 +1,5 @@
 import { backendId } from '../backends/credentials.ts';
-import { log } from '../concourse/log.ts';
+import { log, orWarn } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
 import type { Environment } from '../environment/environment.ts';
 import type { Fingerprint, ObjectRef, Run } from '../history/formats/current.ts';
@@ -42,10 +42,11 @@ export async function storePlan(
   // Read the state again if the engine may have waited for a running apply, or may have created an encrypted workspace.
   // We cannot see that such a workspace is empty, and would later take it for a change made elsewhere.
   const mayEncrypt = source.engine === 'opentofu' && source.encryptionKeys.length > 0;
-  const [json, bundle, state] = await Promise.all([
+  const [json, bundle, state, picture] = await Promise.all([
     jsonFile && history.save({ id, kind: 'plan' }, jsonFile),
     bundleFile && history.save({ id, kind: 'bundle' }, bundleFile),
     baseline.journal.lease || (!baseline.state && mayEncrypt) ? environment.state() : baseline.state,
+    plan.draw && orWarn('plan.html will have no picture, because it could not be drawn', plan.draw),
   ]);
 
   const engine = { kind: source.engine, version: plan.engineVersion };
@@ -93,6 +94,7 @@ export async function storePlan(
       components,
       notes,
       unmounted,
+      picture,
     },
   });
   const checksum = await saveReport(history, report);

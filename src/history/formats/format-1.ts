@@ -1,3 +1,5 @@
+import type { Picture } from '../../model/reach.ts';
+
 // Format 1, as released. A key may be added only if an older release can ignore it without harm.
 // No type here refers to the options, so a change to an option cannot change the format by accident.
 
@@ -127,6 +129,8 @@ export interface PlanFacts {
   unmounted?: string;
   /** Every instance that the plan knows, so that the guard can tell when a pattern matches nothing. */
   addresses?: string[];
+  /** For `plan.html`. Absent if no resource changes, and from the plans of older releases. */
+  picture?: Picture;
 }
 
 /** Lets `plan_run` find the plan that was made from the mounted files. */

@@ -1,6 +1,7 @@
 import { installedComponents } from '../../config/components.ts';
 import type { Plan } from '../../model/plan.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
+import type { Picture } from '../../model/reach.ts';
 import type { Commit } from '../../model/review.ts';
 import type { State } from '../../model/state.ts';
 import { effectsOf, type Intent, withProvisioning } from '../../model/summary.ts';
@@ -11,6 +12,7 @@ import type { Checkout } from '../prepare/checkout.ts';
 import { noteOnDefault } from './default-workspace.ts';
 import { runEnginePlan, showPlan } from './engine-plan.ts';
 import { packInputs } from './pack.ts';
+import { drawPicture } from './picture.ts';
 import { type ProvisioningRequest, predictProvisioning, prepareProvisioning } from './provisioning.ts';
 
 /** A plan that this put has made, with all that is needed to show it or store it. */
@@ -26,6 +28,8 @@ export interface NewPlan extends Plan {
   readonly unmounted?: string;
   readonly jsonFile?: string;
   readonly bundleFile?: string;
+  /** Only a plan that is stored needs its picture. */
+  readonly draw?: () => Promise<Picture | undefined>;
 }
 
 export interface PlanRequest extends ProvisioningRequest {
@@ -81,6 +85,7 @@ export async function makePlan(
     notes: note ? [note] : [],
     provisioningText: provisioning.text,
     jsonFile: shown?.jsonFile,
+    draw: workdir && (() => drawPicture(workdir, effects.changes, baseline.state)),
     bundleFile,
   };
 }

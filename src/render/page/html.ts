@@ -1,0 +1,28 @@
+/** Text that is HTML already. Everything else is escaped on its way into the page. */
+export class Html {
+  constructor(readonly text: string) {}
+}
+
+export type Content = Html | string | number | false | undefined | readonly Content[];
+
+const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' };
+
+/** The tag for all of the page's markup. Attributes must stand in double quotes. */
+export function html(markup: TemplateStringsArray, ...values: readonly Content[]): Html {
+  let text = markup[0] ?? '';
+  for (let index = 0; index < values.length; index++) text += textOf(values[index]) + markup[index + 1];
+  return new Html(text);
+}
+
+function textOf(content: Content): string {
+  if (typeof content === 'string') return content.replace(/[&<>"]/g, (character) => ENTITIES[character] ?? '');
+  if (content instanceof Html) return content.text;
+  if (typeof content === 'number') return String(content);
+  return content ? content.map(textOf).join('') : '';
+}
+
+/** Such as `1 change` or `5,000 changes`. `toLocaleString` would load its tables, which costs a get 15 ms. */
+export function counted(count: number, noun = ''): string {
+  const digits = String(count).replace(/\B(?=(\d{3})+$)/g, ',');
+  return noun ? `${digits} ${noun}${count === 1 ? '' : 's'}` : digits;
+}

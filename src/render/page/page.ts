@@ -1,0 +1,56 @@
+import { createHash } from 'node:crypto';
+import type { Report } from '../../history/formats/current.ts';
+import { diffLines } from '../diff.ts';
+import { countsText, sectionsOf, titleOf } from '../headline.ts';
+import { changeList, diffBlock, splitByChange } from './changes.ts';
+import { type Content, counted, Html, html } from './html.ts';
+import { overview } from './overview.ts';
+import { pictureSection } from './picture.ts';
+import { SCRIPT } from './script.ts';
+import { STYLE } from './style.ts';
+
+/** `plan.html`: one file that fetches nothing. Its policy lets only its own style and script run. */
+export function planPage(report: Report): string {
+  const { summary, plan } = report;
+  const { diffs, rest } = splitByChange(summary.changes, diffLines(plan?.text ?? ''));
+  const hash = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
+  const policy = `default-src 'none'; img-src data:; style-src ${hash(STYLE)}; script-src ${hash(SCRIPT)}; base-uri 'none'; form-action 'none'`;
+  const facts = sectionsOf(summary).map(
+    ({ title, items }) =>
+      html`<section class="card"><h2>${title} <span class="count">${counted(items.length)}</span></h2>
+<ul class="scrolls" tabindex="0" aria-label="${title}">${items.map((item) => html`<li><code>${item}</code></li>`)}</ul></section>`,
+  );
+  const listed = summary.changes.length > 0;
+  const restTitle = summary.error ? 'All errors' : listed ? 'Outputs, warnings and the rest of the plan' : 'Full plan';
+
+  return html`<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<meta name="referrer" content="no-referrer">
+<title>${titleOf(report)} for ${summary.env_name}: ${countsText(summary)}</title>
+<link rel="icon" href="data:,">
+<style>${new Html(STYLE)}</style>
+</head>
+<body>
+${listed && html`<a class="skip" href="#changes">Skip to the changes</a>`}
+<main>
+${overview(report)}
+${facts.length > 0 && html`<div class="cards">${facts}</div>`}
+${plan?.picture && pictureSection(plan.picture, summary.changes)}
+${listed && changeList(summary, diffs)}
+${plan?.provisioning && folded('Provisioning', diffBlock(diffLines(plan.provisioning)), true)}
+${rest.some(({ text }) => text) && folded(restTitle, diffBlock(rest), !listed)}
+</main>
+<script>${new Html(SCRIPT)}</script>
+</body>
+</html>
+`.text;
+}
+
+function folded(title: string, content: Content, open: boolean): Html {
+  return html`<details class="group text"${open && ' open'}><summary><h2>${title}</h2></summary>${content}</details>`;
+}

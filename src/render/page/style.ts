@@ -1,0 +1,133 @@
+/** An action's class sets `--ink` and `--tint`, and whatever carries that class takes its colours from those. */
+export const STYLE = `
+:root {
+  --page: #f6f7f9; --card: #fff; --text: #1c2128; --soft: #57606a; --line: #d8dde3; --link: #0b5cc4;
+  --red: #b91c28; --orange: #a8430a; --green: #146c32; --blue: #0b5cc4; --purple: #6f3fc9; --yellow: #7d5700;
+  --mono: ui-monospace, SFMono-Regular, Menlo, Consolas, "DejaVu Sans Mono", monospace;
+  --ink: var(--soft);
+}
+@media screen and (prefers-color-scheme: dark) {
+  :root {
+    --page: #0f1318; --card: #181d25; --text: #e4e9ef; --soft: #9ca7b4; --line: #303945; --link: #79b8ff;
+    --red: #ff8b86; --orange: #ffab66; --green: #63d385; --blue: #79b8ff; --purple: #c5a3ff; --yellow: #e6c04f;
+  }
+}
+.delete, .refuse { --ink: var(--red); }
+.replace, .forces { --ink: var(--orange); }
+.create, .pass { --ink: var(--green); }
+.update { --ink: var(--blue); }
+.import, .move { --ink: var(--purple); }
+.forget, .warn { --ink: var(--yellow); }
+* { box-sizing: border-box; --tint: color-mix(in srgb, var(--ink) 10%, var(--card)); }
+[hidden] { display: none !important; }
+:focus-visible { outline: 2px solid var(--link); outline-offset: 1px; }
+
+body {
+  margin: 0; background: var(--page); color: var(--text); overflow-wrap: anywhere;
+  font: 15px/1.45 system-ui, -apple-system, "Segoe UI", Roboto, Ubuntu, sans-serif;
+}
+main { max-width: 1160px; margin: auto; padding: 24px 24px 64px; }
+h1, h2, h3, p, ul, dl, dd, pre { margin: 0; padding: 0; }
+h1 { font-size: 28px; line-height: 1.2; font-weight: 400; }
+h1 span { font-weight: 700; }
+h2 { font-size: 18px; }
+main > section { margin-top: 28px; }
+ul { list-style: none; }
+a { color: var(--link); }
+code, pre { font: 13px/1.55 var(--mono); }
+code { unicode-bidi: isolate; }
+small, .made, .caption, dt, .count, #none { color: var(--soft); font-size: 13px; font-weight: 400; }
+.count { margin-left: 4px; white-space: nowrap; }
+.skip:not(:focus) { position: absolute; top: -4em; }
+
+.title { display: flex; flex-wrap: wrap; gap: 8px 16px; align-items: center; justify-content: space-between; margin: 4px 0 10px; }
+.verdict { padding: 5px 16px; border-radius: 99px; background: var(--ink); color: var(--card); font-weight: 700; }
+dl { display: grid; grid-template-columns: max-content 1fr; gap: 2px 12px; align-items: baseline; }
+.edited bdi { color: var(--yellow); }
+.counts { display: flex; flex-wrap: wrap; gap: 8px; margin-top: 14px; }
+.counts li { padding: 6px 16px; border-radius: 10px; background: var(--tint); color: var(--ink); border: 1px solid color-mix(in srgb, var(--ink) 25%, var(--card)); }
+.counts b { font-size: 22px; margin-right: 2px; }
+.counts .other { display: flex; align-items: center; }
+
+.cards { display: flex; flex-wrap: wrap; gap: 0 12px; }
+.cards > * { flex: 1 1 340px; min-width: 0; }
+#losses { flex-grow: 2; }
+.card, .group { margin-top: 12px; background: var(--card); border: 1px solid var(--line); border-radius: 10px; }
+.card { padding: 12px 16px; }
+.card.refuse, .card.warn { border-left: 4px solid var(--ink); }
+.card h2, .group h2 { font-size: 15px; }
+.card h2 { margin-bottom: 4px; }
+.scrolls { max-height: max(200px, 100vh - 330px); overflow-y: auto; }
+.scrolls li { padding: 3px 0; }
+.tagged li, .change summary { display: flex; gap: 10px; align-items: baseline; }
+.tagged a { color: inherit; text-decoration-color: var(--line); text-underline-offset: 3px; }
+.tagged a:hover { color: var(--link); text-decoration-color: inherit; }
+.message { white-space: pre-wrap; }
+.tag { flex: none; width: 62px; border-radius: 5px; background: var(--tint); color: var(--ink); font-size: 12px; line-height: 20px; text-align: center; }
+
+.picture { overflow: auto; max-height: 90vh; padding: 8px; }
+svg { display: block; margin: auto; }
+@media (min-width: 900px) { svg.fits { max-width: 100%; height: auto; } }
+svg text { font: 12px var(--mono); fill: var(--text); }
+svg .below { font-size: 11px; fill: var(--soft); }
+tspan { fill: var(--ink); font-weight: 700; }
+rect { fill: var(--tint); stroke: var(--ink); }
+.box.delete rect, .box.replace rect { stroke-width: 2; }
+.unchanged rect { fill: var(--card); stroke-dasharray: 4 3; }
+.unchanged.reached rect { stroke: var(--red); }
+.unchanged tspan { font-weight: 400; }
+.arrow { fill: none; stroke: var(--soft); stroke-width: 1.2; stroke-linejoin: round; }
+.arrow.reached { stroke: var(--red); stroke-width: 1.8; }
+.dim { opacity: .2; }
+
+#filter { position: sticky; top: 0; z-index: 1; display: flex; flex-wrap: wrap; gap: 8px; padding: 10px 0; margin-bottom: -10px; background: var(--page); }
+#filter div { display: flex; flex-wrap: wrap; gap: 6px; }
+#filter > input, label, button { padding: 6px 12px; border: 1px solid var(--line); border-radius: 8px; background: var(--card); color: inherit; font: inherit; }
+#filter > input { flex: 1 1 220px; min-width: 0; }
+label, button, summary { cursor: pointer; }
+label { position: relative; color: var(--ink); white-space: nowrap; }
+label span { font-size: 13px; }
+label input { position: absolute; opacity: 0; }
+label:has(:checked) { background: var(--ink); border-color: var(--ink); color: var(--card); }
+label:has(:focus-visible) { outline: 2px solid var(--link); outline-offset: 2px; }
+#none { padding: 24px; text-align: center; }
+
+.group { overflow: clip; }
+.group > summary { padding: 9px 14px; }
+summary h2, summary h3 { display: inline; }
+h3 { font: 700 14px var(--mono); }
+summary:focus-visible { outline-offset: -2px; }
+.change { border-top: 1px solid var(--line); scroll-margin-top: 120px; content-visibility: auto; contain-intrinsic-size: auto 35px; }
+.change summary { padding: 6px 14px; }
+.change summary::-webkit-details-marker { display: none; }
+.change summary::before { content: ""; flex: none; width: 6px; height: 6px; border: solid var(--soft); border-width: 0 1.5px 1.5px 0; transform: translateY(-2px) rotate(-45deg); }
+.change[open] summary::before { transform: translateY(-3px) rotate(45deg); }
+.change summary:hover, .change:target summary { background: var(--tint); }
+.change i { font-style: normal; color: var(--soft); }
+.change p { padding: 6px 14px 12px; color: var(--soft); }
+pre { padding: 10px 14px; border-top: 1px solid var(--line); white-space: pre-wrap; }
+pre span { display: block; margin: 0 -14px; padding: 0 14px; background: var(--tint); color: var(--ink); }
+pre .update { background: none; }
+.forces { font-weight: 700; }
+
+@media (max-width: 600px) {
+  main { padding: 14px 12px 40px; }
+  h1 { font-size: 22px; }
+  code, pre { font-size: 12px; }
+  dl { gap: 2px 8px; }
+  .counts { gap: 6px; }
+  .counts li { padding: 2px 10px; }
+  .counts b { font-size: 16px; }
+  .card { padding: 10px 12px; }
+  .tagged small, .change small { display: block; }
+  .change summary { padding: 10px; gap: 8px; }
+  .change pre { white-space: pre; overflow-x: auto; }
+  .change pre span { min-width: calc(100% + 28px); width: max-content; }
+  #filter { position: static; }
+}
+@media print {
+  #filter { display: none; }
+  .scrolls, .picture { max-height: none; }
+  svg { max-width: 100%; height: auto; }
+}
+`;
