@@ -8,5 +8,5 @@ dependencies:
   - alsa-lib
   - dbus
   - xorg-libxtst
-  - font-ttf-dejavu-sans-mono
+  - font-ttf-source-code-pro
   - font-ttf-ubuntu

@@ -15,6 +15,8 @@ const SECRETS = {
   state_bucket: 'state',
   github_repository: 'acme/web',
   github_token: 'token',
+  pages_key_id: 'id',
+  pages_secret_key: 'secret',
 };
 
 const release = (stack, version) => ({ [`terraform/${stack}/release.auto.tfvars`]: `release = "${version}"` });
@@ -118,6 +120,11 @@ describe.each(CONCOURSE_VERSIONS)('on Concourse %s', (version) => {
     await ci.settle();
     ci.builds.forEach(green);
     expect(await backend.workspaces()).toEqual(['pr-42-web']);
+  });
+
+  test("plan-page puts the plan's page into a bucket", async () => {
+    const [{ params, file }] = (await planned('plan-page')).sent;
+    expect(file(params.file)).toMatch(/^<!doctype html>.*terraform_data.database will be created/s);
   });
 
   test('drift goes red after a change by hand', async () => {

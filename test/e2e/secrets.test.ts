@@ -9,7 +9,7 @@ const data = (name, input) => `resource "terraform_data" "${name}" { input = ${i
 /** All that people see of a plan, and of these other steps. */
 const seenOf = (plan, ...steps) =>
   [
-    ...['plan.txt', 'plan.md', 'summary.json'].map(plan.file),
+    ...['plan.txt', 'plan.md', 'plan.html', 'summary.json'].map(plan.file),
     ...[plan.put, plan, ...steps].flatMap(({ log, stdout }) => [log, stdout]),
   ].join('\n');
 

@@ -32,6 +32,8 @@ test('format 1 opens from S3, in clear and encrypted', async () => {
   expect(pending.json('plan.json').variables.word.value).toBe('second');
   expect(pending.json('summary.json').counts.update).toBe(1);
   expect(pending.file('plan.md')).toContain('"first" -> "second"');
+  expect(pending.file('plan.html')).toMatch(/<details class="change".*&quot;first&quot; -&gt; &quot;second&quot;/s);
+  expect(/<main>.*<\/main>/s.exec(pending.file('plan.html'))[0]).not.toMatch(/undefined|Guard|Commit|<svg/);
 });
 
 test('format 1 opens from workspaces', async () => {

@@ -10,6 +10,8 @@ import { freshDir, isRoot, tool, tools, until, writeFiles } from './machine.ts';
 const DOOR = `const net = require('node:net');
 const [socket, ...command] = process.argv.slice(2);
 require('node:child_process').spawn(command[0], command.slice(1), { stdio: 'ignore' }).on('exit', () => process.exit());
+// If the test is killed, this process group goes too.
+process.stdin.resume().on('end', () => process.kill(-process.pid, 'SIGKILL'));
 net.createServer((near) => {
   const far = net.connect(9222, '127.0.0.1').on('error', () => near.destroy());
   near.on('error', () => far.destroy()).pipe(far).pipe(near);
@@ -24,12 +26,23 @@ export async function startBrowser({ dark = false, javascript = true } = {}) {
   const preferences = {
     'layout.css.prefers-color-scheme.content-override': dark ? 0 : 1,
     'javascript.enabled': javascript,
+    'font.name.sans-serif.x-western': '"Ubuntu"',
+    'font.name.monospace.x-western': '"Source Code Pro"',
+    'layout.css.system-ui.enabled': false,
+    // The rest spares the processor.
     'dom.ipc.processPrelaunch.enabled': false,
+    'browser.startup.page': 0,
+    'browser.newtabpage.enabled': false,
+    'browser.newtab.preload': false,
+    'browser.aboutwelcome.enabled': false,
+    'termsofuse.bypassNotification': true,
+    'datareporting.policy.dataSubmissionEnabled': false,
   };
   const dir = writeFiles(freshDir(), {
     'door.cjs': DOOR,
     'fonts.conf': `<fontconfig><dir>${prefix}/fonts</dir><cachedir prefix="xdg">fonts</cachedir>
-      <alias><family>system-ui</family><prefer><family>Ubuntu</family></prefer></alias></fontconfig>`,
+      <alias binding="strong"><family>sans-serif</family><prefer><family>Ubuntu</family></prefer></alias>
+      <alias binding="strong"><family>monospace</family><prefer><family>Source Code Pro</family></prefer></alias></fontconfig>`,
     'profile/user.js': Object.entries(preferences)
       .map(([name, value]) => `user_pref("${name}", ${value});\n`)
       .join(''),
@@ -52,7 +65,7 @@ export async function startBrowser({ dark = false, javascript = true } = {}) {
       extendEnv: false,
       detached: true,
       reject: false,
-      stdio: 'ignore',
+      stdio: ['pipe', 'ignore', 'ignore'],
     },
   );
   const stop = async () => {
@@ -62,7 +75,7 @@ export async function startBrowser({ dark = false, javascript = true } = {}) {
   try {
     const transport = await until(() => transportTo(socket), 'Firefox');
     const browser = await puppeteer.connect({ transport, protocol: 'webDriverBiDi' });
-    const [page] = await browser.pages();
+    const page = await browser.newPage();
     const open = async (file, viewport = DESKTOP) => {
       await page.setViewport(viewport);
       await page.goto(pathToFileURL(file).href);

@@ -13,13 +13,17 @@ export async function layOut({ resources, arrows, omitted }: Reach): Promise<Pic
 
   if (arrows.length > 0) {
     const { Graph, layout } = await import('@dagrejs/dagre');
-    const graph = new Graph().setGraph({ rankdir: 'LR', nodesep: GAP, ranksep: 44, marginx: MARGIN, marginy: MARGIN });
+    const graph = new Graph().setGraph({ rankdir: 'LR', nodesep: GAP, ranksep: 56, marginx: MARGIN, marginy: MARGIN });
     for (const index of linked) graph.setNode(String(index), { width: boxes[index]?.width, height: BOX.height });
     for (const { from, to } of arrows) graph.setEdge(String(from), String(to), {});
     layout(graph);
+    // The boxes of one column share their centre, and get the width of the widest.
+    const placed = [...linked].map((index) => graph.node(String(index)));
     for (const [index, box] of boxes.entries()) {
       const centre = graph.node(String(index));
-      if (centre) [box.x, box.y] = [Math.round(centre.x - box.width / 2), Math.round(centre.y - BOX.height / 2)];
+      if (!centre) continue;
+      box.width = Math.max(...placed.filter(({ x }) => x === centre.x).map((other) => other.width));
+      [box.x, box.y] = [Math.round(centre.x - box.width / 2), Math.round(centre.y - BOX.height / 2)];
     }
     for (const line of lines) {
       // The first and the last point lie somewhere on the boxes' borders. Ours start and end at their sides.
@@ -42,6 +46,6 @@ export async function layOut({ resources, arrows, omitted }: Reach): Promise<Pic
 
 function widthFor(address: string): number {
   const { module, resource } = splitAddress(address);
-  const needed = Math.max(resource.length, (module.length + 12) * 0.9) * BOX.character + 2 * BOX.padding + 4;
+  const needed = Math.max(resource.length, (module && module.length + 18) || 0) * BOX.character + 2 * BOX.padding + 4;
   return Math.ceil(Math.min(BOX.widest, Math.max(BOX.narrowest, needed)));
 }

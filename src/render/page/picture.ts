@@ -30,8 +30,10 @@ export function pictureSection(picture: Picture, changes: readonly ResourceChang
   });
   const boxes = resources.map((box, index) => drawBox(box, own.get(box.address) ?? {}, reached.has(index)));
   const caption = [
-    arrows.length > 0 ? 'An arrow leads from a resource to one that depends on it.' : 'Nothing depends on these.',
-    arrows.some(({ from }) => reached.has(from)) && ' Red ones show the reach of a deletion or a replacement.',
+    arrows.length > 0
+      ? 'An arrow leads to what depends on a resource, and → counts all that does.'
+      : 'Nothing depends on these.',
+    arrows.some(({ from }) => reached.has(from)) && ' Red arrows show the reach of a deletion or a replacement.',
     omitted > 0 && ` Left out for lack of room: ${counted(omitted, 'more resource')}.`,
   ];
   return html`<section id="reach"><h2>What depends on the changes</h2><p class="caption">${caption}</p>
@@ -50,10 +52,12 @@ function drawBox({ address, dependents, x, y, width }: Box, changes: Changes, re
   const [main] = actions;
   const first = main && changes[main]?.[0];
   const depend = `${counted(dependents, 'resource')} ${dependents === 1 ? 'depends' : 'depend'} on it`;
-  const beside = module || (dependents > 0 ? `reaches ${counted(dependents)}` : '');
+  const reach = main && dependents > 0 ? `→ ${counted(dependents)}` : '';
+  const where = cut(module && `in ${module}`, Math.floor(room * 1.08) - status.length - reach.length - 2);
   const drawn = html`<title>${address}: ${status}; ${depend}</title><rect width="${width}" height="${BOX.height}" rx="8"/>
 <text x="${BOX.padding}" y="19">${cut(resource, room)}</text>
-<text x="${BOX.padding}" y="36" class="below"><tspan>${cut(status, room)}</tspan> ${cut(beside, Math.floor(room * 1.1) - status.length - 1)}</text>`;
+<text x="${BOX.padding}" y="36" class="below"><tspan>${cut(status, room)}</tspan> ${where}</text>
+<text x="${width - BOX.padding}" y="36" class="below" text-anchor="end">${reach}</text>`;
   return html`<g class="box ${main ?? 'unchanged'}${reached && ' reached'}" transform="translate(${x} ${y})">${first === undefined ? drawn : html`<a href="#${anchorOf(first)}">${drawn}</a>`}</g>
 `;
 }

@@ -5,6 +5,7 @@ export const STYLE = `
   --red: #b91c28; --orange: #a8430a; --green: #146c32; --blue: #0b5cc4; --purple: #6f3fc9; --yellow: #7d5700;
   --mono: ui-monospace, SFMono-Regular, Menlo, Consolas, "DejaVu Sans Mono", monospace;
   --ink: var(--soft);
+  scrollbar-color: var(--soft) var(--card);
 }
 @media screen and (prefers-color-scheme: dark) {
   :root {
@@ -51,13 +52,14 @@ dl { display: grid; grid-template-columns: max-content 1fr; gap: 2px 12px; align
 
 .cards { display: flex; flex-wrap: wrap; gap: 0 12px; }
 .cards > * { flex: 1 1 340px; min-width: 0; }
-#losses { flex-grow: 2; }
+#losses { flex: 3 1 520px; }
 .card, .group { margin-top: 12px; background: var(--card); border: 1px solid var(--line); border-radius: 10px; }
 .card { padding: 12px 16px; }
 .card.refuse, .card.warn { border-left: 4px solid var(--ink); }
 .card h2, .group h2 { font-size: 15px; }
 .card h2 { margin-bottom: 4px; }
-.scrolls { max-height: max(200px, 100vh - 330px); overflow-y: auto; }
+.scrolls { max-height: 200px; overflow-y: auto; }
+#losses .scrolls { max-height: max(340px, 100vh - 300px); }
 .scrolls li { padding: 3px 0; }
 .tagged li, .change summary { display: flex; gap: 10px; align-items: baseline; }
 .tagged a { color: inherit; text-decoration-color: var(--line); text-underline-offset: 3px; }
@@ -124,6 +126,7 @@ pre .update { background: none; }
   .change pre { white-space: pre; overflow-x: auto; }
   .change pre span { min-width: calc(100% + 28px); width: max-content; }
   #filter { position: static; }
+  svg { zoom: .85; }
 }
 @media print {
   #filter { display: none; }
