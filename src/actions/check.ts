@@ -1,7 +1,10 @@
 import pMap from 'p-map';
 import { resolveBackends } from '../backends/backend.ts';
+import type { DatedHead } from '../backends/store.ts';
 import { type Request, readVersion } from '../concourse/request.ts';
 import { Environment } from '../environment/environment.ts';
+import { type Reading, Unchanged } from '../environment/unchanged.ts';
+import type { Journal } from '../history/formats/current.ts';
 import { movedOutside } from '../history/journal.ts';
 import { pendingPlans } from '../history/plan-status.ts';
 import { holdsOldPlan } from '../legacy/old-plans.ts';
@@ -36,9 +39,16 @@ export async function check(request: Request): Promise<Version[]> {
   const backend = await openSource(source);
   const names = source.envPattern ? await findEnvironments(backend, source, source.envPattern) : [String(single)];
   if (names.length > 100) await keepHeapSmall();
-  const read = (name: string): Promise<Event[]> =>
-    eventsOf(new Environment(backend, name, source), source.track !== 'plans');
+  const withStates = source.track !== 'plans';
+  const unchanged = source.envPattern ? new Unchanged<Event[]>(source, withStates) : undefined;
+  const read = async (name: string): Promise<Event[]> => {
+    const env = new Environment(backend, name, source);
+    return unchanged
+      ? unchanged.or(env, () => readEvents(env, withStates))
+      : (await readEvents(env, withStates)).finding;
+  };
   const found = (await pMap(names, read, { concurrency: backend.concurrency })).flat();
+  unchanged?.save();
   // Skip runs newer than the start of this check. Otherwise the next check could begin after a run that we never reported.
   const events = found.filter(({ time, unrecorded }) => names.length === 1 || unrecorded || time <= began);
   events.sort((a, b) => Number(a.time > b.time) - Number(a.time < b.time));
@@ -52,8 +62,13 @@ export async function check(request: Request): Promise<Version[]> {
   return due.filter((version) => version.action !== 'preview' && [classOf(version), 'all'].includes(source.track));
 }
 
-async function eventsOf(env: Environment, withStates: boolean): Promise<Event[]> {
+async function readEvents(env: Environment, withStates: boolean): Promise<Reading<Event[]>> {
   const journal = await env.history.read();
+  const head = withStates ? await ifReadable(env.head()) : undefined;
+  return { finding: await eventsOf(env, journal, head), head };
+}
+
+async function eventsOf(env: Environment, journal: Journal, head: DatedHead | undefined): Promise<Event[]> {
   // Keep the journal's order even if the workers' clocks disagree: no run gets an earlier time than the one before it.
   let latest = '';
   const newestState = journal.runs.findLast(({ version }) => version?.serial !== undefined || version?.destroyed);
@@ -64,7 +79,6 @@ async function eventsOf(env: Environment, withStates: boolean): Promise<Event[]>
     return version ? [{ version, time: latest, current: current.has(run) }] : [];
   });
 
-  const head = withStates ? await ifReadable(env.head()) : undefined;
   if (!movedOutside(journal, head, env.history.now())) return events;
   // A put may have started, or even finished, since the journal was read.
   if ((await env.history.read()).writes.at(-1) !== journal.writes.at(-1)) return events;

@@ -6,6 +6,12 @@ export type Content = { readonly text: string } | { readonly file: string };
 /** When a write may happen: if the key still has this tag, if it does not exist, or in any case. */
 export type Condition = { readonly tag: string } | 'absent' | 'always';
 
+/** An object as a listing shows it. One that does not exist has neither field. */
+export interface Listed {
+  readonly tag?: string;
+  readonly modified?: string;
+}
+
 /** Keeps our journals and objects by key. Every store passes `test/contract/store.test.ts`. */
 export interface Store {
   /** `read` consumes the content. It is called again if the download has to be retried. */
@@ -17,6 +23,8 @@ export interface Store {
   putIf(key: string, content: Content, condition: Condition): Promise<{ tag?: string } | undefined>;
   /** The whole keys under `JOURNALS` or `runsOf(env)`. */
   list(prefix: string): Promise<string[]>;
+  /** What this step's latest `list` showed of a key. Undefined if no listing has told. */
+  listed?(key: string): Listed | undefined;
   /** A key that does not exist is no error. */
   delete(key: string): Promise<void>;
   /** Where a person finds the key, for messages. */
@@ -29,12 +37,14 @@ export interface Store {
   probe?(): Promise<void>;
 }
 
-/** `modified` is set only if the backend tells it. */
-export type DatedHead = StateHead & { readonly modified?: string };
+/** `modified` and `tag` are set only if the backend tells them. */
+export type DatedHead = StateHead & Listed;
 
 /** Reads the engine's states, and never creates a workspace by doing so. */
 export interface States {
   workspaces(): Promise<string[]>;
+  /** What this step's latest `workspaces` showed of a state. Undefined if no listing has told. */
+  listed?(workspace: string): Listed | undefined;
   exists(workspace: string): Promise<boolean>;
   head(workspace: string): Promise<DatedHead | undefined>;
   read(workspace: string): Promise<State | undefined>;

@@ -57,6 +57,11 @@ export class History {
     return this.known?.journal ?? this.read();
   }
 
+  /** The tag of the journal as this step last saw it, if there was one. */
+  get tag(): string | undefined {
+    return typeof this.known?.condition === 'object' ? this.known.condition.tag : undefined;
+  }
+
   /** The time by the store's clock, if it has one. */
   storeTime(): number | undefined {
     return this.store.now?.();

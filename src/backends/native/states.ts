@@ -1,12 +1,13 @@
 import { RESERVED_PREFIX } from '../../model/env-name.ts';
 import { EncryptedState, headOf, parseState, type State } from '../../model/state.ts';
-import type { DatedHead, States } from '../store.ts';
+import type { DatedHead, Listed, States } from '../store.ts';
 import type { Fetched } from './client.ts';
 
 const HEAD_BYTES = 1024;
 
 export interface StateFiles {
   list(): Promise<string[]>;
+  listed?: States['listed'];
   /** With `length`, reads only the start. */
   read(workspace: string, length?: number): Promise<Fetched<string> | undefined>;
 }
@@ -25,6 +26,10 @@ export class DirectStates implements States {
     const isEnvironment = (name: string): boolean =>
       name !== 'default' && !name.includes('/') && !name.startsWith(RESERVED_PREFIX);
     return ['default', ...(await this.files.list()).filter(isEnvironment)];
+  }
+
+  listed(workspace: string): Listed | undefined {
+    return this.files.listed?.(workspace);
   }
 
   async exists(workspace: string): Promise<boolean> {
@@ -46,7 +51,7 @@ export class DirectStates implements States {
     const head = lineage
       ? { serial: Number(serial), lineage, empty: Boolean(empty) }
       : headOf(await this.read(workspace));
-    return head && { ...head, modified: start.modified };
+    return head && { ...head, modified: start.modified, tag: start.tag };
   }
 
   async read(workspace: string): Promise<State | undefined> {

@@ -15,7 +15,7 @@ import type { Env } from '../../model/engine.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
 import { withRetries } from '../network/retry.ts';
 import { ServerClock } from '../network/server-clock.ts';
-import type { Content } from '../store.ts';
+import type { Content, Listed } from '../store.ts';
 import { connectionTo } from './connection.ts';
 import { credentialsFor } from './credentials.ts';
 import { explainS3, isTransient, S3Failure } from './errors.ts';
@@ -35,6 +35,8 @@ type Preconditions = Pick<PutObjectCommandInput, 'IfMatch' | 'IfNoneMatch'>;
 /** The few S3 requests that we make. Each is retried as a whole, body included, and each failure is explained. */
 export class Bucket {
   readonly clock = new ServerClock();
+  /** The latest listing of each prefix. */
+  private readonly listings = new Map<string, Map<string, Listed>>();
 
   private constructor(
     private readonly client: S3Client,
@@ -126,15 +128,24 @@ export class Bucket {
 
   /** The keys under a prefix, from every page, without the prefix. */
   async list(Prefix: string): Promise<string[]> {
-    const keys: string[] = [];
+    const found = new Map<string, Listed>();
     let ContinuationToken: string | undefined;
     do {
       const command = new ListObjectsV2Command({ Bucket: this.settings.bucket, Prefix, ContinuationToken });
       const page = await this.send(`list ${Prefix}`, () => this.client.send(command));
-      keys.push(...(page.Contents ?? []).map(({ Key = '' }) => Key.slice(Prefix.length)));
+      for (const { Key = '', ETag = '', LastModified } of page.Contents ?? []) {
+        found.set(Key.slice(Prefix.length), { tag: ETag, modified: LastModified?.toISOString() });
+      }
       ContinuationToken = page.IsTruncated ? page.NextContinuationToken : undefined;
     } while (ContinuationToken);
-    return keys;
+    this.listings.set(Prefix, found);
+    return [...found.keys()];
+  }
+
+  listed(key: string): Listed | undefined {
+    const [prefix = '', found] = [...this.listings].findLast(([each]) => key.startsWith(each)) ?? [];
+    const object = found && (found.get(key.slice(prefix.length)) ?? {});
+    return object?.tag === '' ? undefined : object;
   }
 
   private at(Key: string): { Bucket: string; Key: string; SSECustomerKey?: string } {

@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
 import { log } from '../../concourse/log.ts';
 import { envOfKey } from '../keys.ts';
-import type { Condition, Content, Store } from '../store.ts';
+import type { Condition, Content, Listed, Store } from '../store.ts';
 import type { Bucket } from './bucket.ts';
 import { S3Failure } from './errors.ts';
 
@@ -44,6 +44,10 @@ export class S3Store implements Store {
 
   async list(prefix: string): Promise<string[]> {
     return (await this.bucket.list(this.pathOf(prefix))).map((rest) => prefix + rest);
+  }
+
+  listed(key: string): Listed | undefined {
+    return this.bucket.listed(this.pathOf(key));
   }
 
   delete(key: string): Promise<void> {
