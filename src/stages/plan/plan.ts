@@ -5,6 +5,7 @@ import { withoutKeys } from '../../model/address.ts';
 import type { IgnoredPaths } from '../../model/drift.ts';
 import type { Plan } from '../../model/plan.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
+import type { Picture } from '../../model/reach.ts';
 import type { Commit } from '../../model/review.ts';
 import type { State } from '../../model/state.ts';
 import { effectsOf, type Intent, withMaskedText, withProvisioning } from '../../model/summary.ts';
@@ -15,6 +16,7 @@ import type { Checkout } from '../prepare/checkout.ts';
 import { noteOnDefault } from './default-workspace.ts';
 import { runEnginePlan, showPlan } from './engine-plan.ts';
 import { packInputs } from './pack.ts';
+import { drawPicture } from './picture.ts';
 import { type ProvisioningRequest, predictProvisioning, prepareProvisioning } from './provisioning.ts';
 
 /** A plan that this put has made, with all that is needed to show it or store it. */
@@ -30,6 +32,8 @@ export interface NewPlan extends Plan {
   readonly unmounted?: string;
   readonly jsonFile?: string;
   readonly bundleFile?: string;
+  /** Only a plan that is stored needs its picture. */
+  readonly draw?: () => Promise<Picture | undefined>;
 }
 
 export interface PlanRequest extends ProvisioningRequest {
@@ -87,6 +91,7 @@ export async function makePlan(
     notes: note ? [note] : [],
     provisioningText: provisioning.text,
     jsonFile: shown?.jsonFile,
+    draw: workdir && (() => drawPicture(workdir, effects.changes, baseline.state)),
     bundleFile,
   };
 }
