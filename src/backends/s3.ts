@@ -3,7 +3,8 @@ import { Failure } from '../runtime/failure.ts';
 import { isMap } from '../runtime/json.ts';
 import type { BackendType } from './backend-type.ts';
 import { routingLines } from './s3/profile.ts';
-import { isOn, type S3Settings } from './s3/settings.ts';
+import type { S3Settings } from './s3/settings.ts';
+import { isOn } from './s3/settings.ts';
 import { S3States } from './s3/states.ts';
 import { S3Store } from './s3/store.ts';
 
@@ -29,6 +30,9 @@ const LATER: Readonly<Record<string, readonly [version: string, instead?: string
 
 export const s3: BackendType = {
   identity: ['bucket', 'key', 'workspace_key_prefix'],
+  stateName: ['key'],
+  required: () => ['bucket', 'key', 'region'],
+  keyIds: ['access_key'],
   ownEnv: (config) => (config.access_key && config.secret_key ? /^AWS_(?!ACCESS_KEY|SECRET_|SESSION_TOKEN)/ : /^AWS_/),
   secrets: { sse_customer_key: 'AWS_SSE_CUSTOMER_KEY' },
   missingLock: ({ use_lockfile, dynamodb_table }) =>

@@ -6,7 +6,7 @@ import type { IgnoredPaths } from '../../model/drift.ts';
 import type { Plan } from '../../model/plan.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
 import type { Picture } from '../../model/reach.ts';
-import type { Commit } from '../../model/review.ts';
+import type { Commit, Upstream } from '../../model/review.ts';
 import type { State } from '../../model/state.ts';
 import { effectsOf, type Intent, withMaskedText, withProvisioning } from '../../model/summary.ts';
 import type { PutSettings } from '../../options/put.ts';
@@ -26,6 +26,7 @@ export interface NewPlan extends Plan {
   readonly text: string;
   readonly provisioningText: string;
   readonly notes: readonly string[];
+  readonly upstream?: readonly Upstream[];
   /** For a preview that failed: the first error, in one line. */
   readonly error?: string;
   /** See `PlanFacts`. */
@@ -83,6 +84,7 @@ export async function makePlan(
     json: shown && (async () => shown.jsonFile),
     engineVersion,
     source: maskedCommit(checkout.commit),
+    upstream: checkout.upstream,
     components: workdir && [
       { kind: 'engine', name: workdir.engine, version: engineVersion },
       ...installedComponents(workdir.dir),

@@ -1,0 +1,122 @@
+import { setTimeout } from 'node:timers/promises';
+import pMap from 'p-map';
+import { findEnvironments, openSource } from '../../actions/shared/environments.ts';
+import type { Backend } from '../../backends/backend.ts';
+import { Environment } from '../../environment/environment.ts';
+import { listText } from '../../inputs/files.ts';
+import { withOlderOptions } from '../../legacy/older-options.ts';
+import { envName } from '../../model/env-name.ts';
+import { ifReadable } from '../../model/state.ts';
+import type { Source } from '../../options/source.ts';
+import { resolveSource } from '../../options/source.ts';
+import { formatDuration } from '../../runtime/duration.ts';
+import { Failure, messageOf } from '../../runtime/failure.ts';
+import { dig, isMap } from '../../runtime/json.ts';
+import { mask } from '../../secrets/mask.ts';
+import { ownResources } from '../lint.ts';
+import { roundsOf } from '../lint-across.ts';
+import type { Pipeline, Resource } from '../pipeline.ts';
+import { readPipeline } from '../pipeline.ts';
+import { sourceToRead } from '../store-source.ts';
+import { logFor } from '../terminal.ts';
+import type { Fill, VariableFlags } from '../variables.ts';
+import { MissingVariables, readVariableFlags } from '../variables.ts';
+import { environmentStatus } from './environment.ts';
+import type { Row } from './table.ts';
+import { statusTable } from './table.ts';
+
+interface Flags extends VariableFlags {
+  readonly json?: boolean;
+  readonly type?: string;
+}
+
+const RESOURCES_AT_ONCE = 16;
+/** A server that never answers must not keep the other rows from being printed. */
+const PATIENCE_MS = 60_000;
+const NOTHING = { applied: null, pending: null, drift: null };
+
+/** Prints a row for each environment of each resource, and fails afterwards if any could not be read. */
+export async function status(file: string, flags: Flags): Promise<undefined> {
+  logFor(process.stderr);
+  const pipeline = readPipeline(file);
+  const fill = await readVariableFlags(flags);
+  const read = (resource: Resource): Promise<Row[]> =>
+    rowsOf(resource, pipeline, fill).catch((error) => {
+      const name = dig(resource.source, ['env_name']);
+      return [failedRow(resource, name === undefined ? null : String(filledIfKnown(name, fill) ?? name), error)];
+    });
+  const rows = (await pMap(ownResources(pipeline, flags.type), read, { concurrency: RESOURCES_AT_ONCE })).flat();
+  process.stdout.write(`${flags.json ? JSON.stringify(rows, null, 2) : statusTable(rows)}\n`);
+
+  const failed = [...new Set(rows.flatMap(({ resource, error }) => (error ? [resource] : [])))];
+  if (failed.length > 0) throw new Failure(`Could not read ${listText(failed)}.`);
+  return undefined;
+}
+
+async function rowsOf(resource: Resource, pipeline: Pipeline, fill: Fill): Promise<Row[]> {
+  const given = sourceToRead(resource.source, fill, 'plans');
+  const pattern = fill(dig(resource.source, ['env_pattern']));
+  const source = resolveSource(
+    withOlderOptions({ source: isMap(given) && pattern ? { ...given, env_pattern: pattern } : given }).source,
+  );
+  const backend = await inTime(openSource(source));
+  const names = await inTime(environmentsOf(resource, pipeline, fill, source, backend));
+  if (names.length === 0) return [{ resource: resource.name, env_name: null, ...NOTHING }];
+  const read = (name: string): Promise<Row> =>
+    inTime(environmentStatus(new Environment(backend, name, source))).then(
+      (found) => ({ resource: resource.name, env_name: name, ...found }),
+      (error) => failedRow(resource, name, error),
+    );
+  return pMap(names, read, { concurrency: backend.concurrency });
+}
+
+/** Those that the source and the puts name. Where a name is known only in a build, all that the backend has. */
+async function environmentsOf(
+  { name }: Resource,
+  { steps }: Pipeline,
+  fill: Fill,
+  source: Source,
+  backend: Backend,
+): Promise<string[]> {
+  const puts = steps.filter(({ kind, resource }) => kind === 'put' && resource === name);
+  const params = puts.flatMap(roundsOf).map((fields) => (isMap(fields.params) ? fields.params : {}));
+  const written = params.flatMap(({ env_name }) => env_name ?? []).map((value) => filledIfKnown(value, fill));
+  const named = [
+    source.envName ?? [],
+    written.flatMap((value) => (value === undefined ? [] : envName(String(value)))),
+  ].flat();
+  const isOpen =
+    named.length === 0 ||
+    written.includes(undefined) ||
+    params.some((each) => each.env_name_file || each.generate_random_name);
+  const glob = source.envPattern ?? (isOpen ? '*' : undefined);
+  const found = glob ? await findEnvironments(backend, source, glob) : [];
+  // Every backend lists a workspace "default", whether or not anybody uses it.
+  const unused = found.includes('default') && (await isUnused(new Environment(backend, 'default', source)));
+  return [...new Set([...named, ...found.filter((each) => each !== 'default' || !unused)])].sort();
+}
+
+async function isUnused(environment: Environment): Promise<boolean> {
+  const [{ runs }, head] = await Promise.all([environment.history.read(), ifReadable(environment.head())]);
+  return runs.length === 0 && (head?.empty ?? true);
+}
+
+function filledIfKnown(value: unknown, fill: Fill): unknown {
+  try {
+    return fill(value);
+  } catch (error) {
+    if (error instanceof MissingVariables) return undefined;
+    throw error;
+  }
+}
+
+function inTime<T>(work: Promise<T>): Promise<T> {
+  const late = setTimeout(PATIENCE_MS).then(() => {
+    throw new Failure(`The backend did not answer within ${formatDuration(PATIENCE_MS)}.`);
+  });
+  return Promise.race([work, late]);
+}
+
+function failedRow({ name }: Resource, env: string | null, error: unknown): Row {
+  return { resource: name, env_name: env, ...NOTHING, error: mask(messageOf(error)).replace(/\s*\n\s*/g, ' ') };
+}
