@@ -12,7 +12,7 @@ export function currentBuild(): Build {
   const place = job ? `${[pipeline, instance, job].filter(Boolean).join('/')} #${name ?? id}` : `build ${id ?? name}`;
   return {
     label: env.BUILD_CREATED_BY ? `${env.BUILD_CREATED_BY} in ${place}` : place,
-    by: env.BUILD_CREATED_BY || undefined,
+    by: env.BUILD_CREATED_BY?.trim() || undefined,
     url: env.BUILD_URL || (server && id ? `${server}/builds/${id}` : undefined),
     job: job && [env.BUILD_TEAM_NAME, pipeline, env.BUILD_PIPELINE_INSTANCE_VARS, job].filter(Boolean).join('/'),
     name,

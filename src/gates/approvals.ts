@@ -7,16 +7,19 @@ import { refusal, warning } from './rule.ts';
 export const approvals: Rule = ({ effects, stored }, { guard, build, applying }) => {
   const needed = approvalsNeeded(guard);
   if (needed === 0 || !effects.has_changes) return [];
-  if (applying && !stored) {
-    const message = `approvals ${needed}: only a stored plan can be approved. Add "plan_only: true", and apply that plan with "plan".`;
-    return [refusal('approvals', message)];
+  const among = guard.approvers ? `, from among ${guard.approvers.join(', ')}` : '';
+  if (!stored) {
+    const remedy = 'Add "plan_only: true", and apply that plan with "plan".';
+    const people = needed === 1 ? 'one person' : `${needed} people`;
+    return applying
+      ? [refusal('approvals', `approvals ${needed}: only a stored plan can be approved. ${remedy}`)]
+      : [warning('approvals', `approvals ${needed}: an apply needs the approval of ${people}${among}.`)];
   }
-  const counted = stored ? countedApprovals(stored, guard, applying ? build : undefined) : [];
+  const counted = countedApprovals(stored, guard, applying ? build : undefined);
   if (counted.length >= needed) return [];
   const who = counted.length > 0 ? `approved by ${counted.join(', ')}` : 'nobody has approved this plan';
-  const among = guard.approvers ? `, from among ${guard.approvers.join(', ')}` : '';
   const message = `approvals ${needed}: ${who}, and ${needed - counted.length} more must${among}.`;
-  if (!applying || !stored) return [warning('approvals', message)];
+  if (!applying) return [warning('approvals', message)];
   return [refusal('approvals', `${message} ${whyNotCounted(build.by, stored, guard) ?? ''}`.trim())];
 };
 

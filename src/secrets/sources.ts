@@ -97,6 +97,7 @@ function rotated(before: unknown, after: unknown): string[] {
   if (typeof before === 'object' && typeof after === 'object') {
     return Object.entries(before).flatMap(([key, item]) => rotated(item, dig(after, [key])));
   }
+  if (typeof before === 'number' && typeof after === 'number') return rotated(String(before), String(after));
   if (typeof before !== 'string' || typeof after !== 'string') return [];
   const secrets = secretsWithin(after).filter((secret) => secret === after || !before.includes(secret));
   return secrets.map((secret) => {

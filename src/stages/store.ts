@@ -95,6 +95,7 @@ export async function storePlan(
       components,
       notes,
       unmounted,
+      secret_leaves: plan.secretLeaves,
       picture,
     },
   });

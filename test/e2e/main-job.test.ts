@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
-import { addressesIn, byHand, STORES, WORKSPACE_STORE } from '../support/backends.ts';
+import { addressesIn, byHand, STORES, s3, WORKSPACE_STORE } from '../support/backends.ts';
 import { freshDir, script, until } from '../support/machine.ts';
 import { holding, repo, resource, running, succeeds, trace } from '../support/resource.ts';
 

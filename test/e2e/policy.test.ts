@@ -68,6 +68,23 @@ test.concurrent('a message is masked, also in a put that was not given the secre
   expect(log).not.toContain(SECRET);
 });
 
+test.concurrent("verify masks what only the plan's put knew to be secret, in keys and in messages", async () => {
+  const own = resource(s3());
+  const main = 'variable "word" {}\nresource "terraform_data" "it" { for_each = toset([var.word]) }';
+  const given = { vars: { word: SECRET }, env: { API_TOKEN: SECRET } };
+  await own.apply(repo(main), given);
+  const destroy = await own.plan(repo(main), { ...given, action: 'destroy' });
+  const quoting = rules(rego('deny contains input.variables.word.value if true'));
+  for (const guard of [{ max_destroy: 0 }, { policy: ['repo/rules'] }]) {
+    const { log } = await own.refusePlan(destroy, { action: 'verify', guard }, quoting);
+    expect(log).toContain('<sensitive>');
+    expect(log).not.toContain(SECRET);
+  }
+  const unkeyed = await own.plan(repo('variable "word" {}'), { ...given, env_name: 'other' });
+  const other = { action: 'verify', env_name: 'other', guard: { policy: ['repo/rules'] } };
+  expect((await own.refusePlan(unkeyed, other, quoting)).error).toContain('policy: <sensitive>');
+});
+
 test.concurrent('a plan shows the verdict with each message, and a warning does not stop the apply', async () => {
   const own = resource(s3(), { guard: { policy: ['repo/rules'] } });
   const warn =

@@ -123,6 +123,8 @@ export interface PlanFacts {
   bundle?: string;
   fingerprint?: Fingerprint;
   components?: readonly Component[];
+  /** By variable, the places among its leaves that hold a secret. A put that judges the plan may not be given them. */
+  secret_leaves?: Record<string, number[]>;
   /** What a reviewer must know about how the plan was made. */
   notes?: string[];
   /** Set if it was made from the saved inputs, because the input of this `terraform_source` was not mounted. */

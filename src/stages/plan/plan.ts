@@ -10,7 +10,8 @@ import type { Commit, Upstream } from '../../model/review.ts';
 import type { State } from '../../model/state.ts';
 import { effectsOf, type Intent, withMaskedText, withProvisioning } from '../../model/summary.ts';
 import type { PutSettings } from '../../options/put.ts';
-import { mask } from '../../secrets/mask.ts';
+import { leavesOf, mapValues } from '../../runtime/json.ts';
+import { mask, secretsWithin } from '../../secrets/mask.ts';
 import type { Baseline } from '../prepare/baseline.ts';
 import type { Checkout } from '../prepare/checkout.ts';
 import { noteOnDefault } from './default-workspace.ts';
@@ -29,8 +30,9 @@ export interface NewPlan extends Plan {
   readonly upstream?: readonly Upstream[];
   /** For a preview that failed: the first error, in one line. */
   readonly error?: string;
-  /** See `PlanFacts`. */
+  /** See `PlanFacts` for these two. */
   readonly unmounted?: string;
+  readonly secretLeaves?: Record<string, number[]>;
   readonly jsonFile?: string;
   readonly bundleFile?: string;
   /** Only a plan that is stored needs its picture. */
@@ -92,6 +94,7 @@ export async function makePlan(
     text: shown?.text ?? '',
     notes: note ? [note] : [],
     provisioningText: provisioning.text,
+    secretLeaves: shown && mapValues(shown.json.variables ?? {}, ({ value }) => secretLeavesOf(value)),
     jsonFile: shown?.jsonFile,
     draw: workdir && (() => drawPicture(workdir, effects.changes, baseline.state)),
     bundleFile,
@@ -112,6 +115,10 @@ function ignoredIn({ workdir }: Checkout): IgnoredPaths {
     const declared = resources.find((each) => each.address === withoutKeys(address));
     return declared ? ignoredPaths(declared.block) : [];
   };
+}
+
+function secretLeavesOf(value: unknown): number[] {
+  return leavesOf(value).flatMap((leaf, index) => (secretsWithin(leaf).length > 0 ? index : []));
 }
 
 function addressesOf(json: PlanJson, state: State | undefined): string[] {

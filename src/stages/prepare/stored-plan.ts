@@ -5,9 +5,12 @@ import { findRun } from '../../history/journal.ts';
 import type { PlanStatus } from '../../history/plan-status.ts';
 import type { Plan, StoredPlan } from '../../model/plan.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
+import type { Summary } from '../../model/summary.ts';
+import { withAddresses } from '../../model/summary.ts';
 import { statusText } from '../../render/plan-status.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { leavesOf, mapValues, parseJson } from '../../runtime/json.ts';
+import { decode, QUOTING } from '../../secrets/escapes.ts';
 import { conceal } from '../../secrets/mask.ts';
 import { secretsByName, secretsInPlan } from '../../secrets/sources.ts';
 
@@ -17,13 +20,14 @@ export async function planOfReport(report: Report, { history }: Environment): Pr
   const journal = await history.current();
   const run = findRun(journal, id);
   const approvals = [run, findRun(journal, run?.applied_by)].flatMap((each) => each?.approved_by ?? []);
+  conceal(secretKeysIn(report));
   let json: Promise<string> | undefined;
   const loadJson = async (): Promise<string> => {
     const file = await history.require({ id, kind: 'plan' }, plan?.json);
     // A policy's message can quote any value in it.
     const parsed = parseJson<PlanJson>(readFileSync(file, 'utf8'));
     conceal([...secretsInPlan(parsed), ...secretsByName(mapValues(parsed.variables ?? {}, ({ value }) => value))]);
-    conceal(sensitiveVariablesIn(parsed));
+    conceal(secretVariablesIn(parsed, plan?.secret_leaves));
     return file;
   };
   return {
@@ -45,7 +49,25 @@ export function assertPending(id: string, envName: string, status: PlanStatus): 
   return text;
 }
 
-function sensitiveVariablesIn({ variables = {}, configuration }: PlanJson): string[] {
-  const declared = Object.entries(configuration?.root_module?.variables ?? {});
-  return declared.flatMap(([name, { sensitive }]) => (sensitive ? leavesOf(variables[name]?.value) : []));
+/** Without `marked`, which older plans lack, only the variables that are declared sensitive. */
+function secretVariablesIn({ variables = {}, configuration }: PlanJson, marked: PlanFacts['secret_leaves']): string[] {
+  return Object.entries(variables).flatMap(([name, { value }]) => {
+    const sensitive = configuration?.root_module?.variables?.[name]?.sensitive;
+    const places = new Set(marked?.[name]);
+    return leavesOf(value).filter((_, index) => sensitive || places.has(index));
+  });
+}
+
+/** The keys in addresses that the put which planned has masked. */
+function secretKeysIn({ summary, masked_summary: masked }: Report): string[] {
+  const keysOf = (of: Summary): string[] => {
+    const keys: string[] = [];
+    withAddresses(of, (address) => {
+      keys.push(...(address.match(/"(?:[^"\\]|\\.)*"/g) ?? []));
+      return address;
+    });
+    return keys;
+  };
+  const shown = new Set(masked && keysOf(masked));
+  return masked ? keysOf(summary).flatMap((key) => (shown.has(key) ? [] : decode(key.slice(1, -1), QUOTING))) : [];
 }

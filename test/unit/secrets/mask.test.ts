@@ -142,10 +142,10 @@ test.each([
 });
 
 test('the value that a known secret replaces is a secret too', () => {
-  secrets.conceal(['new-password']);
+  secrets.conceal(['new-password', '87654321']);
   const change = {
-    before: { url: 'db://old-password@h', size: 'a' },
-    after: { url: 'db://new-password@h', size: 'b' },
+    before: { url: 'db://old-password@h', size: 'a', pin: 12345678, count: 1 },
+    after: { url: 'db://new-password@h', size: 'b', pin: 87654321, count: 2 },
   };
-  expect(secrets.secretsInPlan({ resource_changes: [{ change }] })).toEqual(['old-password']);
+  expect(secrets.secretsInPlan({ resource_changes: [{ change }] })).toEqual(['old-password', '12345678']);
 });
