@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import type { Environment } from '../../environment/environment.ts';
-import type { Report } from '../../history/formats/current.ts';
+import type { PlanFacts, Report } from '../../history/formats/current.ts';
 import { findRun } from '../../history/journal.ts';
 import type { PlanStatus } from '../../history/plan-status.ts';
 import type { Plan, StoredPlan } from '../../model/plan.ts';
