@@ -18,6 +18,7 @@ const APART = {
   pg: 'pg',
   dagre: '@dagrejs/dagre',
   'google-library.ts': './src/backends/native/google-library.ts',
+  'microsoft-library.ts': './src/backends/native/microsoft-library.ts',
   'pkcs12.ts': './src/backends/native/pkcs12.ts',
   'credential-providers.ts': './src/backends/s3/credential-providers.ts',
 };
@@ -47,7 +48,10 @@ const lean = {
     const contents = standalone(ajv, { source: 'source', put: 'put', get: 'get' });
     builder.onLoad({ filter: /src\/options\/validators\.ts$/ }, () => ({ contents, resolveDir: root }));
     builder.onResolve(
-      { filter: /^(ssh2|sshpk|yaml|pg|@dagrejs\/dagre|\.\/(credential-providers|google-library|pkcs12)\.ts)$/ },
+      {
+        filter:
+          /^(ssh2|sshpk|yaml|pg|@dagrejs\/dagre|\.\/(credential-providers|(google|microsoft)-library|pkcs12)\.ts)$/,
+      },
       ({ path }) => ({
         path: `./${basename(path)}.js`,
         external: true,

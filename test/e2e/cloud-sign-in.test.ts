@@ -170,6 +170,16 @@ describe('azurerm', () => {
     expect(new Set(hosts)).toEqual(new Set(['states.zone.azure.test']));
   });
 
+  test("an ordinary tenant's token comes from one request, to the cloud's own login host", async () => {
+    const tenant_id = '11111111-2222-3333-4444-555555555555';
+    const infra = resource(await azurerm({ ...APPLICATION, tenant_id, client_secret: AZURE_SECRET }));
+    await infra.check();
+    const own = infra.backend.proxy.requests.filter(({ storage, path }) => !storage && !path.startsWith('/metadata'));
+    expect(own.map(({ headers, path }) => headers.host + path.split('?')[0])).toEqual([
+      `login.azure.test/${tenant_id}/oauth2/v2.0/token`,
+    ]);
+  });
+
   test('the Azure CLI is asked last', async () => {
     const backend = await azurerm({ ...APPLICATION, use_cli: true });
     const bin = writeFiles(freshDir(), { az: script(`echo '{"accessToken": "${azureToken('cli')}"}'`) });

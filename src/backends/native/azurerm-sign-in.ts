@@ -1,11 +1,13 @@
-// Microsoft's library for this reads neither PKCS#12 nor `msi_endpoint`, and is slow to load. Each way is one request.
-import { createHash, randomUUID, sign } from 'node:crypto';
+import type { NetworkRequestOptions, NetworkResponse, NodeAuthOptions } from '@azure/msal-node';
 import type { EngineKind, Env } from '../../model/engine.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
 import type { Rest } from '../network/rest.ts';
 import { isTrue, readNamedFile, type Setting, type Token } from './client.ts';
 
 type SignIn = (resource: string) => Promise<Token & { subscription?: string }>;
+
+/** What proves that we are an application. */
+type Proof = Pick<NodeAuthOptions, 'clientCertificate' | 'clientSecret' | 'clientAssertion'>;
 
 interface TokenReply {
   readonly access_token: string;
@@ -23,33 +25,28 @@ export function entraSignIn(setting: Setting, env: Env, login: string, engine: E
   const onAks = (variable: string): string[] => (aks ? [variable] : []);
   const client = valueOrFile('client_id') || arm('client_id', ...onAks('AZURE_CLIENT_ID'));
   const tenant = arm('tenant_id', ...onAks('AZURE_TENANT_ID'));
-  const url = `${login.replace(/\/$/, '')}/${tenant}/oauth2/${engine === 'opentofu' && tenant === 'adfs' ? '' : 'v2.0/'}token`;
+  const authority = `${login.replace(/\/$/, '')}/${tenant}`;
+  const url = `${authority}/oauth2/${engine === 'opentofu' && tenant === 'adfs' ? '' : 'v2.0/'}token`;
 
-  /** What proves that we are the application, if the settings hold anything. */
-  const proof = async (): Promise<Record<string, string> | undefined> => {
+  const proof = async (): Promise<Proof | undefined> => {
     const [bundle, path] = [arm('client_certificate'), arm('client_certificate_path')];
     if (bundle || path) {
       const bytes = bundle ? Buffer.from(bundle, 'base64') : readNamedFile(path, 'client_certificate_path');
       const password = setting('client_certificate_password', 'ARM_CLIENT_CERTIFICATE_PASSWORD');
-      return asserting(await signedAssertion(bytes, password, client, url));
+      return { clientCertificate: await certificateIn(bytes, password) };
     }
     const secret = valueOrFile('client_secret');
-    if (secret) return { client_secret: secret };
+    if (secret) return { clientSecret: secret };
     if (!aks && !isTrue(arm('use_oidc'))) return undefined;
     const token =
       valueOrFile('oidc_token', ...onAks('AZURE_FEDERATED_TOKEN_FILE')) || (await requestedToken(arm, rest));
-    return token ? asserting(token) : undefined;
+    return token ? { clientAssertion: token } : undefined;
   };
 
   return async (resource) => {
     const scope = `${resource.replace(/\/$/, '')}/.default`;
     const given = client && tenant && (await proof());
-    if (given) {
-      const form = new URLSearchParams({ grant_type: 'client_credentials', client_id: client, scope, ...given });
-      const headers = { 'content-type': 'application/x-www-form-urlencoded' };
-      const doing = `sign in to Azure as ${client}`;
-      return tokenIn(await rest.json({ doing, method: 'POST', url, headers, body: [{ text: String(form) }] }));
-    }
+    if (given) return asApplication({ clientId: client, authority, ...given }, url, scope, rest);
     if (isTrue(arm('use_msi'))) return fromManagedIdentity(resource, client, arm('msi_endpoint'), env, rest);
     if (isTrue(arm('use_cli') || 'true')) return fromCli(scope, tenant, env);
     throw new Failure(
@@ -58,27 +55,52 @@ export function entraSignIn(setting: Setting, env: Env, login: string, engine: E
   };
 }
 
-function tokenIn(reply: TokenReply): Token {
-  return { value: reply.access_token, seconds: Number(reply.expires_in ?? 300) };
+/** Microsoft's library signs in. Its request goes through `rest`, to take the engine's proxy and certificates. */
+async function asApplication(
+  auth: NodeAuthOptions & { authority: string },
+  url: string,
+  scope: string,
+  rest: Rest,
+): Promise<Token> {
+  const { ConfidentialClientApplication } = await import('./microsoft-library.ts');
+  // The library replaces an error with one of its own, which lacks the server's words.
+  let failure: unknown;
+  const send = async <T>(
+    to: string,
+    { headers, body = '' }: NetworkRequestOptions = {},
+  ): Promise<NetworkResponse<T>> => {
+    const call = {
+      doing: `sign in to Azure as ${auth.clientId}`,
+      method: 'POST',
+      url: to,
+      headers,
+      body: [{ text: body }],
+    };
+    const reply = await rest.json<T>(call).catch((error) => {
+      failure = error;
+      throw error;
+    });
+    return { status: 200, headers: {}, body: reply };
+  };
+  // With these it asks no other host about the authority.
+  const endpoints = { token_endpoint: url, authorization_endpoint: url, jwks_uri: url, issuer: auth.authority };
+  const known = { knownAuthorities: [new URL(url).host], authorityMetadata: JSON.stringify(endpoints) };
+  try {
+    const result = await new ConfidentialClientApplication({
+      auth: { ...auth, ...known },
+      system: { protocolMode: 'OIDC', networkClient: { sendGetRequestAsync: send, sendPostRequestAsync: send } },
+    }).acquireTokenByClientCredential({ scopes: [scope] });
+    if (!result?.accessToken) throw new Error('the answer holds no token');
+    return { value: result.accessToken, seconds: (Number(result.expiresOn) - Date.now()) / 1000 };
+  } catch (error) {
+    throw failure ?? new Failure(`Could not sign in to Azure as ${auth.clientId}: ${messageOf(error)}`);
+  }
 }
 
-function asserting(token: string): Record<string, string> {
-  return { client_assertion_type: 'urn:ietf:params:oauth:client-assertion-type:jwt-bearer', client_assertion: token };
-}
-
-async function signedAssertion(bundle: Buffer, password: string, client: string, audience: string): Promise<string> {
+async function certificateIn(bundle: Buffer, password: string): Promise<Proof['clientCertificate']> {
   const { openBundle } = await import('./pkcs12.ts');
   try {
-    const { key, certificate } = openBundle(bundle, password);
-    const now = Math.floor(Date.now() / 1000);
-    const x5t = createHash('sha1').update(certificate).digest('base64url');
-    const content = [
-      { alg: 'RS256', typ: 'JWT', x5t, x5c: [certificate.toString('base64')] },
-      { aud: audience, iss: client, sub: client, jti: randomUUID(), nbf: now, exp: now + 600 },
-    ]
-      .map((part) => Buffer.from(JSON.stringify(part)).toString('base64url'))
-      .join('.');
-    return `${content}.${sign('sha256', Buffer.from(content), key).toString('base64url')}`;
+    return openBundle(bundle, password);
   } catch (error) {
     throw new Failure(
       `The backend's client certificate cannot be opened: ${messageOf(error)}. Check that it is PKCS#12, and its password.`,
@@ -107,6 +129,7 @@ async function requestedToken(arm: Setting, rest: Rest): Promise<string | undefi
   return reply.value ?? reply.oidcToken;
 }
 
+/** Microsoft's library cannot be given `msi_endpoint`, and reads our own environment in place of the put's `env`. */
 async function fromManagedIdentity(
   resource: string,
   client: string,
@@ -120,7 +143,13 @@ async function fromManagedIdentity(
   const query = { 'api-version': hosted ? '2019-08-01' : '2018-02-01', resource, ...(client && { client_id: client }) };
   const url = `${base}?${new URLSearchParams(query)}`;
   const headers = { metadata: 'true', ...(hosted && { 'x-identity-header': hosted }) };
-  return tokenIn(await rest.json({ doing: 'get a token for the managed identity', url, headers, local: true }));
+  const reply = await rest.json<TokenReply>({
+    doing: 'get a token for the managed identity',
+    url,
+    headers,
+    local: true,
+  });
+  return { value: reply.access_token, seconds: Number(reply.expires_in ?? 300) };
 }
 
 async function fromCli(scope: string, tenant: string, env: Env): ReturnType<SignIn> {
