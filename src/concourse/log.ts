@@ -1,7 +1,24 @@
 import { messageOf } from '../runtime/failure.ts';
 import { mask } from '../secrets/mask.ts';
 
-let write = (text: string): unknown => process.stderr.write(text);
+/** The engine prints thousands of short lines. Writing each by itself would take processor time from the engine. */
+const BATCH = { ms: 25, characters: 16 * 1024 };
+
+let [waiting, timer]: [string, NodeJS.Timeout | undefined] = ['', undefined];
+
+/** A line after a pause is written at once. Those that follow it closely are written together. */
+let write = (text: string): unknown => {
+  waiting += text;
+  return (!timer || waiting.length > BATCH.characters) && flushLog();
+};
+
+/** Whoever ends the process calls this first. */
+export function flushLog(): void {
+  clearTimeout(timer);
+  timer = waiting === '' ? undefined : setTimeout(flushLog, BATCH.ms).unref();
+  if (waiting !== '') process.stderr.write(waiting);
+  waiting = '';
+}
 
 export function logTo(writer: (text: string) => unknown): void {
   write = writer;

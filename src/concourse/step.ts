@@ -1,6 +1,6 @@
 import { Failure } from '../runtime/failure.ts';
 import { interrupt, interruption } from '../runtime/interrupt.ts';
-import { log } from './log.ts';
+import { flushLog, log } from './log.ts';
 import { type Request, readRequest } from './request.ts';
 
 /** Concourse kills a step 10 s after it asks it to stop. We exit just before that, so that the clean-up runs. */
@@ -26,9 +26,11 @@ export async function runProgram(main: () => Promise<string | undefined>): Promi
   // Ignore write errors. If the log's reader has gone away, the apply must still finish.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
   for (const signal of SIGNALS) process.on(signal, onSignal);
+  process.on('exit', flushLog);
   try {
     const answer = await main();
     interruption.throwIfAborted();
+    flushLog();
     if (answer !== undefined) process.stdout.write(`${answer}\n`);
   } catch (error) {
     log.error(describe(error));
@@ -55,6 +57,7 @@ function onSignal(): void {
 }
 
 async function exit(code: number): Promise<never> {
+  flushLog();
   for (const stream of [process.stdout, process.stderr]) await new Promise((resolve) => stream.write('', resolve));
   process.exit(code);
 }

@@ -24,6 +24,8 @@ export type LineKind = 'waiting for lock' | 'progress' | 'creating' | 'other';
 
 /** A provisioner's output has ` (local-exec)` after the address, and a key is quoted. So neither passes for progress. */
 const ADDRESS = String.raw`(?:[\p{L}\p{N}_.-]|\[\d+\]|\["(?:[^"\\]|\\.)*"\])+`;
+/** Most lines hold none of these, which spares compiling and trying the expressions below. */
+const MAY_BE_PROGRESS = /\.{3}| complete|state lock/;
 const about = (what: string): RegExp => new RegExp(`^${ADDRESS}(?: \\(deposed object \\w+\\))?: (?:${what})`, 'u');
 
 const LINES: readonly [LineKind, RegExp][] = [
@@ -158,12 +160,13 @@ export class PlanText {
 
 export function kindOfLine(line: string): LineKind {
   const plain = headOf(line);
+  if (!MAY_BE_PROGRESS.test(plain)) return 'other';
   return LINES.find(([, pattern]) => pattern.test(plain))?.[0] ?? 'other';
 }
 
-/** The instance whose change a line of the plan's text announces. The line has no colour. Notes on drift do not count. */
-export function announcedIn(line: string): { address: string; deposed?: string } | undefined {
-  const [, address, deposed, movedTo] = ANNOUNCEMENT.exec(line) ?? [];
+/** The instance whose change a part of the plan's text, without colour, announces first. Notes on drift do not count. */
+export function announcedIn(part: string): { address: string; deposed?: string } | undefined {
+  const [, address, deposed, movedTo] = ANNOUNCEMENT.exec(part) ?? [];
   return address ? { address: movedTo ?? address, deposed } : undefined;
 }
 

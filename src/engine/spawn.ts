@@ -2,7 +2,6 @@ import { closeSync, openSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { execa } from 'execa';
 import { atExit } from '../concourse/clean-up.ts';
 import { eachLine } from '../concourse/lines.ts';
 import { log } from '../concourse/log.ts';
@@ -56,6 +55,8 @@ export function outcomeIn(error: unknown): Outcome | undefined {
 /** The one place that starts the engine. */
 export async function spawnEngine(engine: Engine, invocation: Invocation): Promise<void> {
   const { args, cwd, shown = false, into, hint = '' } = invocation;
+  // Imported here, so that a step which starts no engine does not load it.
+  const { execa } = await import('execa');
   if (shown) interruption.throwIfAborted();
   const file = into === undefined ? undefined : openSync(into, 'w', 0o600);
   const child = execa(engine.path, args, {

@@ -1,3 +1,4 @@
+import { addTo } from '../runtime/groups.ts';
 import { withoutKeys } from './address.ts';
 import type { ResourceChange } from './summary.ts';
 
@@ -38,11 +39,7 @@ export function reachOf(
 ): Reach {
   const users = new Map<string, string[]>();
   for (const [address, used] of dependencies) {
-    for (const each of used)
-      users
-        .set(each, users.get(each) ?? [])
-        .get(each)
-        ?.push(address);
+    for (const each of used) addTo(users, each, address);
   }
   const usersOf = (address: string): string[] => users.get(address) ?? [];
   const changed = (...actions: string[]): string[] => {

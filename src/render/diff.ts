@@ -1,21 +1,16 @@
-import { COLOURS } from '../secrets/escapes.ts';
+import { COLOURS, withoutColours } from '../secrets/escapes.ts';
 
-/** One line of the engine's text, without colour. */
-export interface DiffLine {
-  readonly text: string;
-  /** The engine's `+`, `-` or `~` that follows its indent. */
-  readonly sign: string | undefined;
-}
+/** Begins each line of a `Diff` whose indent is followed by the engine's `+`, `-` or `~`. A plan's text never holds it. */
+export const SIGNED = '\0';
 
-export function diffLines(text: string): DiffLine[] {
-  const plain = text.replace(COLOURS.pattern, '');
-  // The engine colours its signs, which tells them from a dash that begins a line of a heredoc.
-  const coloured = plain.length < text.length ? text.split('\n') : undefined;
-  return plain.split('\n').map((line, index) => {
-    const sign = /^ +([-+~]) /.exec(line)?.[1];
-    return {
-      text: line,
-      sign: sign && coloured?.[index]?.trimStart().startsWith('\u001b') === false ? undefined : sign,
-    };
-  });
+/** The engine's text without colour, and with its signed lines marked. */
+export type Diff = string;
+
+const COLOUR = `(?:${COLOURS.pattern.source})`;
+/** The engine colours its signs, which tells them from a dash that begins a line of a heredoc. */
+const COLOURED_SIGN = new RegExp(`^(?= *\u001b)(?=${COLOUR}* (?: |${COLOUR})*[-+~]${COLOUR}* )`, 'gm');
+
+/** Whole texts are handled by regular expressions here and in the page, as a call for each line would double a get's time. */
+export function diffOf(text: string): Diff {
+  return withoutColours(text.replace(text.includes('\u001b') ? COLOURED_SIGN : /^(?= +[-+~] )/gm, SIGNED));
 }

@@ -1,13 +1,14 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { stripVTControlCharacters } from 'node:util';
 import { currentBuild } from '../concourse/build.ts';
 import { log } from '../concourse/log.ts';
 import type { Report } from '../history/formats/current.ts';
 import { buildKey } from '../model/build.ts';
 import type { Version } from '../model/version.ts';
 import { asText, mapValues, toJson } from '../runtime/json.ts';
+import { withoutColours } from '../secrets/escapes.ts';
 import { secretsInState } from '../secrets/sources.ts';
+import { diffOf } from './diff.ts';
 import { headline } from './headline.ts';
 import { planMarkdown } from './markdown.ts';
 import { planPage } from './page/page.ts';
@@ -38,9 +39,10 @@ export function writeGetFiles(dir: string, version: Version, report: Report): vo
   if (secrets.length > 0) write(SENSITIVE_FILE, toJson(secrets));
   if (!plan) return;
   write(SHOWN_FILE, buildKey(currentBuild()));
-  write('plan.txt', `${[...(plan.notes ?? []), stripVTControlCharacters(reviewText(report))].join('\n\n')}\n`);
-  write('plan.md', planMarkdown(report));
-  write(PAGE_FILE, planPage(report));
+  write('plan.txt', `${[...(plan.notes ?? []), withoutColours(reviewText(report))].join('\n\n')}\n`);
+  const diff = diffOf(plan.text);
+  write('plan.md', planMarkdown(report, diff));
+  write(PAGE_FILE, planPage(report, diff));
   write(ORIGIN_FILE, plan.backend);
 }
 

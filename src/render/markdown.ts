@@ -1,8 +1,8 @@
-import { stripVTControlCharacters } from 'node:util';
 import type { Report } from '../history/formats/current.ts';
 import { lossesOf } from '../model/summary.ts';
-import type { DiffLine } from './diff.ts';
-import { diffLines } from './diff.ts';
+import { withoutColours } from '../secrets/escapes.ts';
+import type { Diff } from './diff.ts';
+import { diffOf, SIGNED } from './diff.ts';
 import { commitText, countsText, reasonOf, sectionsOf, timeText, titleOf } from './headline.ts';
 
 /** GitHub's limit for a comment, in characters. We count bytes, which are never fewer. */
@@ -11,7 +11,7 @@ const LONGEST_LINE = 2000;
 const CUT = 'Cut here to fit a comment';
 
 /** A pull-request comment. Text from the user goes into code spans and fences, so that it is not read as Markdown. */
-export function planMarkdown(report: Report): string {
+export function planMarkdown(report: Report, diff = diffOf(report.plan?.text ?? '')): string {
   const { summary, build, plan } = report;
   const author = build.url
     ? `[${code(build.label)}](<${build.url.replace(/[<>\s\\]/g, encodeURIComponent)}>)`
@@ -42,13 +42,11 @@ export function planMarkdown(report: Report): string {
     ),
   ].join('');
   const bottom = [
-    folded('Provisioning', 'text', stripVTControlCharacters(plan?.provisioning ?? '').split('\n'), 12_000),
+    folded('Provisioning', 'text', withoutColours(plan?.provisioning ?? ''), 12_000),
     `\n${code(report.id)}, made ${timeText(report.time)} by ${author}\n`,
   ].join('');
   const room = LIMIT - Buffer.byteLength(top + bottom);
-  return (
-    top + folded(error ? 'All errors' : 'Full plan', 'diff', diffLines(plan?.text ?? '').map(signFirst), room) + bottom
-  );
+  return top + folded(error ? 'All errors' : 'Full plan', 'diff', signsFirst(diff), room) + bottom;
 }
 
 function list(title: string, items: readonly string[], room: number): string {
@@ -58,27 +56,33 @@ function list(title: string, items: readonly string[], room: number): string {
   return `\n**${title}**\n\n${shown.join('\n')}\n${rest > 0 ? `\n*${CUT}: ${rest} more are in summary.json.*\n` : ''}`;
 }
 
-function folded(title: string, language: string, whole: readonly string[], room: number): string {
-  if (whole.join('') === '') return '';
-  const lines = whole.map(shortened);
-  const fence = fenceFor(lines.join('\n'), 3);
-  const shown = fitting(lines, room - 2 * fence.length - 200);
+function folded(title: string, language: string, text: string, room: number): string {
+  if (!/[^\n]/.test(text)) return '';
+  const lines = text.split('\n');
+  const candidates = fitting(lines, room, shortened);
+  const fence = fenceFor(candidates.join('\n'), 3);
+  const shown = fitting(candidates, room - 2 * fence.length - 200);
   const rest = lines.length - shown.length;
   const note = rest > 0 ? `\n*${CUT}: ${rest} more lines are in plan.txt and in the build log.*\n` : '';
   return `\n<details><summary>${title}</summary>\n\n${fence}${language}\n${shown.join('\n')}\n${fence}\n\n</details>\n${note}`;
 }
 
 /** Markdown colours a diff by its first column, so move the engine's `+`, `-` and `~` there. */
-function signFirst({ text, sign }: DiffLine): string {
-  return sign ? (sign === '~' ? '!' : sign) + text.replace(sign, '') : text;
+function signsFirst(diff: Diff): string {
+  return diff.replace(new RegExp(`${SIGNED}( +)~`, 'g'), '!$1').replace(new RegExp(`${SIGNED}( +)(.)`, 'g'), '$2$1');
 }
 
-function fitting(lines: readonly string[], room: number): string[] {
+/** The first lines, as many as there is room for once each has been changed. */
+function fitting(lines: readonly string[], room: number, change = (line: string): string => line): string[] {
+  const shown: string[] = [];
   let used = 0;
-  return lines.filter((line) => {
-    used += Buffer.byteLength(line) + 1;
-    return used <= room;
-  });
+  for (const line of lines) {
+    const changed = change(line);
+    used += Buffer.byteLength(changed) + 1;
+    if (used > room) break;
+    shown.push(changed);
+  }
+  return shown;
 }
 
 function shortened(line: string): string {

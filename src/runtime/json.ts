@@ -63,7 +63,13 @@ export function jsonIn(text: string): unknown {
 }
 
 export function toJson(value: unknown, indent?: number): string {
-  return stringify(value, undefined, indent) ?? 'null';
+  // The built-in one is several times faster, but knows no exact numbers.
+  return (holdsExact(value) ? stringify(value, undefined, indent) : JSON.stringify(value, null, indent)) ?? 'null';
+}
+
+function holdsExact(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return typeof value === 'bigint';
+  return isLosslessNumber(value) || Object.values(value).some(holdsExact);
 }
 
 export function isMap(value: unknown): value is Record<string, unknown> {

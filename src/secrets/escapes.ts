@@ -6,7 +6,7 @@ const ESC = '\u001b';
 const CODE = '(?:0?[0-4]|2[2-4]|3[1-79]|49|9[0-7])?';
 const COLOUR = `${ESC}\\[${CODE}(?:;${CODE})*m`;
 /** All that can move the cursor, erase text or reverse it. */
-const CONTROL = new RegExp(`${COLOUR}|([\\0-\\x08\\x0b-\\x1f\\x7f-\\x9f\\u2028-\\u202e\\u2066-\\u2069])`, 'g');
+const CONTROL = new RegExp(`(?!${COLOUR})[\\0-\\x08\\x0b-\\x1f\\x7f-\\x9f\\u2028-\\u202e\\u2066-\\u2069]`, 'g');
 const NAMED: Record<string, string> = { a: '\u0007', b: '\b', f: '\f', n: '\n', r: '\r', t: '\t', v: '\v' };
 
 /** One layer that the engine can put over a value, and how to take it off. */
@@ -26,8 +26,12 @@ export const QUOTING: Layer = {
   },
 };
 
+export function withoutColours(text: string): string {
+  return text.replace(COLOURS.pattern, '');
+}
+
 export function decode(text: string, layer: Layer): string {
-  return text.replace(layer.pattern, layer.decode);
+  return layer === COLOURS ? withoutColours(text) : text.replace(layer.pattern, layer.decode);
 }
 
 /** Converts spans of the decoded text into spans of the original. */
@@ -50,8 +54,7 @@ export function spansBeforeDecoding(text: string, layer: Layer, spans: readonly 
 
 /** Spells out control characters, so that a value cannot hide part of a plan. Colours, tabs and line feeds stay. */
 export function escapeControls(text: string): string {
-  return text.replace(CONTROL, (whole, control: string | undefined) => {
-    if (control === undefined) return whole;
+  return text.replace(CONTROL, (control) => {
     const [name] = Object.entries(NAMED).find(([, character]) => character === control) ?? [];
     const code = control.charCodeAt(0).toString(16);
     return `\\${name ?? (control < '\u0080' ? `x${code.padStart(2, '0')}` : `u${code.padStart(4, '0')}`)}`;

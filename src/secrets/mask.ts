@@ -89,6 +89,7 @@ function partsOf(value: string): string[] {
 function maskLine(line: string): string {
   const plain = decode(line, COLOURS);
   const spans = [...wholeValuesIn(plain), ...secretsIn(plain, 0), ...wrapped.find(plain)];
+  if (spans.length === 0) return line;
   let [masked, done] = ['', 0];
   for (const [start, end] of spansBeforeDecoding(line, COLOURS, spans).sort(([a], [b]) => a - b)) {
     if (start >= done) masked += line.slice(done, start) + MASK;

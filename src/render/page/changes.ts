@@ -1,11 +1,17 @@
 import { announcedIn } from '../../engine/outcome.ts';
 import { splitAddress } from '../../model/address.ts';
-import type { ChangeAction, ResourceChange, Summary } from '../../model/summary.ts';
-import type { DiffLine } from '../diff.ts';
+import type { ResourceChange, Summary } from '../../model/summary.ts';
+import { addTo } from '../../runtime/groups.ts';
+import { type Diff, SIGNED } from '../diff.ts';
 import { LOSSES_FIRST, reasonOf } from '../headline.ts';
-import { counted, type Html, html } from './html.ts';
+import { counted, escaped, Html, html } from './html.ts';
 
-type Diff = readonly DiffLine[];
+/** Within a change, whatever follows a blank line is indented by four or more. */
+const NEXT_PART = new RegExp(`\n\n(?!\n|${SIGNED}? {4})`);
+/** Neighbouring lines of one kind share an element, which keeps a large page light. */
+const linesWith = (sign: string): RegExp => new RegExp(`(?:${SIGNED} +${sign}.*\n){1,1000}`, 'g');
+const [ADDED, REMOVED, UPDATED] = [linesWith('\\+'), linesWith('-'), linesWith('~')];
+const FORCING = new RegExp(`^${SIGNED}?(.* # forces replacement\n)`, 'gm');
 
 export function anchorOf(index: number): string {
   return `change-${index + 1}`;
@@ -16,46 +22,32 @@ export function tag(word: string): Html {
 }
 
 /** Gives each change its part of the engine's text. No line is lost: what belongs to no change is the `rest`. */
-export function splitByChange(changes: readonly ResourceChange[], lines: Diff): { diffs: Diff[]; rest: Diff } {
-  const keyOf = ({ address, deposed = '' }: Pick<ResourceChange, 'address' | 'deposed'>): string => address + deposed;
-  const diffs = changes.map((): DiffLine[] => []);
+export function splitByChange(changes: readonly ResourceChange[], whole: Diff): { diffs: Diff[]; rest: Diff } {
+  const parts = whole.split(NEXT_PART);
   // Several changes share an address if their keys are masked.
-  const waiting = new Map<string, DiffLine[][]>();
-  for (const [index, change] of changes.entries()) {
-    const key = keyOf(change);
-    waiting
-      .set(key, waiting.get(key) ?? [])
-      .get(key)
-      ?.push(diffs[index] ?? []);
-  }
-
-  const rest: DiffLine[] = [];
-  let current = rest;
-  let afterBlank = true;
-  for (const line of lines) {
-    // Within a change, whatever follows a blank line is indented by four or more.
-    if (afterBlank && line.text !== '' && !line.text.startsWith('    ')) {
-      const announced = announcedIn(line.text);
-      current = (announced && waiting.get(keyOf(announced))?.shift()) ?? rest;
-    }
-    current.push(line);
-    afterBlank = line.text === '';
-  }
-  return { diffs, rest };
+  const announced = new Map<string, number[]>();
+  parts.forEach((part, index) => {
+    const change = announcedIn(part);
+    if (change) addTo(announced, change.address + (change.deposed ?? ''), index);
+  });
+  const taken = new Set<number>();
+  const diffs = changes.map(({ address, deposed = '' }) => {
+    const index = announced.get(address + deposed)?.shift() ?? -1;
+    taken.add(index);
+    return parts[index] ?? '';
+  });
+  return { diffs, rest: parts.filter((_, index) => !taken.has(index)).join('\n\n') };
 }
 
 /** Every change, by module. The script shows the filter, because only it can make that work. */
 export function changeList({ changes, counts }: Summary, diffs: readonly Diff[]): Html {
   const modules = new Map<string, Html[]>([['', []]]);
   for (const action of LOSSES_FIRST) {
-    for (const [index, change] of changes.entries()) {
-      if (change.action !== action) continue;
+    changes.forEach((change, index) => {
+      if (change.action !== action) return;
       const { module } = splitAddress(change.address);
-      modules
-        .set(module, modules.get(module) ?? [])
-        .get(module)
-        ?.push(changeRow(change, module, index, diffs[index]));
-    }
+      addTo(modules, module, changeRow(change, module, index, diffs[index]));
+    });
   }
   const groups = [...modules].map(
     ([module, rows]) =>
@@ -77,15 +69,11 @@ ${groups}<p id="none" hidden>No change matches.</p></section>`;
 }
 
 /** An import or a move can come with another action, and counts as both. */
-export function actionsOf({ action, imported, previous_address }: ResourceChange): ChangeAction[] {
-  return [
-    action,
-    ...(imported && action !== 'import' ? (['import'] as const) : []),
-    ...(previous_address && action !== 'move' ? (['move'] as const) : []),
-  ];
+function actionsOf({ action, imported, previous_address }: ResourceChange): string {
+  return `${action}${imported && action !== 'import' ? ' import' : ''}${previous_address && action !== 'move' ? ' move' : ''}`;
 }
 
-function changeRow(change: ResourceChange, module: string, index: number, diff: Diff = []): Html {
+function changeRow(change: ResourceChange, module: string, index: number, diff: Diff = ''): Html {
   const { address, action, previous_address, imported, order } = change;
   const notes = [
     reasonOf(change),
@@ -95,23 +83,19 @@ function changeRow(change: ResourceChange, module: string, index: number, diff: 
   ].filter(Boolean);
   const body = diff.length > 0 ? diffBlock(diff) : NO_DIFF;
   const name = module ? html`<i>${module}.</i>${address.slice(module.length + 1)}` : address;
-  return html`<details class="change" id="${anchorOf(index)}" data-actions="${actionsOf(change).join(' ')}"><summary>${tag(action)}<span><code>${name}</code>${notes.length > 0 && html` <small>${notes.join('; ')}</small>`}</span></summary>${body}</details>
+  return html`<details class="change" id="${anchorOf(index)}" data-actions="${actionsOf(change)}"><summary>${tag(action)}<span><code>${name}</code>${notes.length > 0 && html` <small>${notes.join('; ')}</small>`}</span></summary>${body}</details>
 `;
 }
 
 const NO_DIFF = html`<p>The stored text has no part of its own for this change. See the rest of the plan below, or the log of the build that made it.</p>`;
 
-/** Neighbouring lines of one kind share an element, which keeps a large page light. */
-export function diffBlock(lines: Diff): Html {
-  const runs: { kind: string; text: string }[] = [];
-  const end = lines.findLastIndex(({ text }) => text !== '') + 1;
-  for (const { text, sign } of lines.slice(0, end)) {
-    const kind = text.endsWith('# forces replacement') ? 'forces' : (KINDS[sign ?? ''] ?? '');
-    const last = runs.at(-1);
-    if (last?.kind === kind) last.text += `${text}\n`;
-    else runs.push({ kind, text: `${text}\n` });
-  }
-  return html`<pre>${runs.map(({ kind, text }) => (kind ? html`<span class="${kind}">${text}</span>` : text))}</pre>`;
+export function diffBlock(diff: Diff): Html {
+  const text = `${escaped(diff).trimEnd()}\n`;
+  const painted = (
+    text.includes('# forces replacement') ? text.replace(FORCING, '<span class="forces">$1</span>') : text
+  )
+    .replace(ADDED, '<span class="create">$&</span>')
+    .replace(REMOVED, '<span class="delete">$&</span>')
+    .replace(UPDATED, '<span class="update">$&</span>');
+  return new Html(`<pre>${painted.replaceAll(SIGNED, '')}</pre>`);
 }
-
-const KINDS: Record<string, string> = { '+': 'create', '-': 'delete', '~': 'update' };

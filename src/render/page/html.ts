@@ -5,7 +5,10 @@ export class Html {
 
 export type Content = Html | string | number | false | undefined | readonly Content[];
 
-const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' };
+export function escaped(text: string): string {
+  if (!/[&<>"]/.test(text)) return text;
+  return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;').replaceAll('"', '&quot;');
+}
 
 /** The tag for all of the page's markup. Attributes must stand in double quotes. */
 export function html(markup: TemplateStringsArray, ...values: readonly Content[]): Html {
@@ -15,7 +18,7 @@ export function html(markup: TemplateStringsArray, ...values: readonly Content[]
 }
 
 function textOf(content: Content): string {
-  if (typeof content === 'string') return content.replace(/[&<>"]/g, (character) => ENTITIES[character] ?? '');
+  if (typeof content === 'string') return escaped(content);
   if (content instanceof Html) return content.text;
   if (typeof content === 'number') return String(content);
   return content ? content.map(textOf).join('') : '';

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Report } from '../../history/formats/current.ts';
-import { diffLines } from '../diff.ts';
+import { withoutColours } from '../../secrets/escapes.ts';
+import { diffOf } from '../diff.ts';
 import { countsText, sectionsOf, titleOf } from '../headline.ts';
 import { changeList, diffBlock, splitByChange } from './changes.ts';
 import { type Content, counted, Html, html } from './html.ts';
@@ -10,9 +11,9 @@ import { SCRIPT } from './script.ts';
 import { STYLE } from './style.ts';
 
 /** `plan.html`: one file that fetches nothing. Its policy lets only its own style and script run. */
-export function planPage(report: Report): string {
+export function planPage(report: Report, diff = diffOf(report.plan?.text ?? '')): string {
   const { summary, plan } = report;
-  const { diffs, rest } = splitByChange(summary.changes, diffLines(plan?.text ?? ''));
+  const { diffs, rest } = splitByChange(summary.changes, diff);
   const hash = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
   const policy = `default-src 'none'; img-src data:; style-src ${hash(STYLE)}; script-src ${hash(SCRIPT)}; base-uri 'none'; form-action 'none'`;
   const facts = sectionsOf(summary).map(
@@ -42,8 +43,8 @@ ${overview(report)}
 ${facts.length > 0 && html`<div class="cards">${facts}</div>`}
 ${plan?.picture && pictureSection(plan.picture, summary.changes)}
 ${listed && changeList(summary, diffs)}
-${plan?.provisioning && folded('Provisioning', diffBlock(diffLines(plan.provisioning)), true)}
-${rest.some(({ text }) => text) && folded(restTitle, diffBlock(rest), !listed)}
+${plan?.provisioning && folded('Provisioning', diffBlock(withoutColours(plan.provisioning)), true)}
+${rest.trim() !== '' && folded(restTitle, diffBlock(rest), !listed)}
 </main>
 <script>${new Html(SCRIPT)}</script>
 </body>

@@ -1,6 +1,7 @@
 import { splitAddress, withoutKeys } from '../../model/address.ts';
 import { type Picture, spread } from '../../model/reach.ts';
 import type { ResourceChange } from '../../model/summary.ts';
+import { addTo } from '../../runtime/groups.ts';
 import { LOSSES_FIRST } from '../headline.ts';
 import { anchorOf } from './changes.ts';
 import { counted, type Html, html } from './html.ts';
@@ -8,19 +9,17 @@ import { BOX } from './layout.ts';
 
 type Box = Picture['resources'][number];
 /** For each action, the indexes of a resource's changes. */
-type Changes = Partial<Record<string, number[]>>;
+type Changes = Map<string, number[]>;
 
 /** The changed resources and what depends on them. All that a deletion or a replacement reaches is marked. */
 export function pictureSection(picture: Picture, changes: readonly ResourceChange[]): Html {
   const { width, height, resources, arrows, omitted } = picture;
-  const own = new Map(resources.map(({ address }): [string, Changes] => [address, {}]));
-  for (const [index, { address, action }] of changes.entries()) {
+  const own = new Map(resources.map(({ address }): [string, Changes] => [address, new Map()]));
+  changes.forEach(({ address, action }, index) => {
     const found = own.get(withoutKeys(address));
-    if (!found) continue;
-    found[action] ??= [];
-    found[action].push(index);
-  }
-  const lost = [...own.values()].flatMap((each, index) => (each.delete || each.replace ? index : []));
+    if (found) addTo(found, action, index);
+  });
+  const lost = [...own.values()].flatMap((each, index) => (each.has('delete') || each.has('replace') ? index : []));
   const reached = spread(lost, (index) => arrows.filter(({ from }) => from === index).map(({ to }) => to));
 
   const lines = arrows.map(({ from, to, points }) => {
@@ -28,7 +27,7 @@ export function pictureSection(picture: Picture, changes: readonly ResourceChang
     const path = start && end && curve([[start.x + start.width, middle(start)], ...points, [end.x - 7, middle(end)]]);
     return html`<path class="arrow${reached.has(from) && ' reached'}" data-from="${from}" data-to="${to}" d="${path}"/>`;
   });
-  const boxes = resources.map((box, index) => drawBox(box, own.get(box.address) ?? {}, reached.has(index)));
+  const boxes = resources.map((box, index) => drawBox(box, own.get(box.address) ?? new Map(), reached.has(index)));
   const caption = [
     arrows.length > 0
       ? 'An arrow leads to what depends on a resource, and → counts all that does.'
@@ -44,13 +43,13 @@ ${boxes}</svg></div></section>`;
 
 function drawBox({ address, dependents, x, y, width }: Box, changes: Changes, reached: boolean): Html {
   const { module, resource } = splitAddress(address);
-  const actions = LOSSES_FIRST.filter((action) => changes[action]);
-  const countOf = (action: string): number => changes[action]?.length ?? 0;
+  const actions = LOSSES_FIRST.filter((action) => changes.has(action));
+  const countOf = (action: string): number => changes.get(action)?.length ?? 0;
   const what = actions.map((action) => (countOf(action) > 1 ? `${action} ${counted(countOf(action))}` : action));
   const status = what.join(', ') || 'unchanged';
   const room = Math.floor((width - 2 * BOX.padding) / BOX.character);
   const [main] = actions;
-  const first = main && changes[main]?.[0];
+  const first = main && changes.get(main)?.[0];
   const depend = `${counted(dependents, 'resource')} ${dependents === 1 ? 'depends' : 'depend'} on it`;
   const reach = main && dependents > 0 ? `→ ${counted(dependents)}` : '';
   const where = cut(module && `in ${module}`, Math.floor(room * 1.08) - status.length - reach.length - 2);

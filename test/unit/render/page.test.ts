@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { reachOf } from '../../../src/model/reach.ts';
 import { summaryOf } from '../../../src/model/summary.ts';
-import { diffLines } from '../../../src/render/diff.ts';
+import { diffOf, SIGNED } from '../../../src/render/diff.ts';
 import { planMarkdown } from '../../../src/render/markdown.ts';
 import { diffBlock, splitByChange } from '../../../src/render/page/changes.ts';
 import { BOX, layOut } from '../../../src/render/page/layout.ts';
@@ -88,10 +88,10 @@ test("each change gets its own part of the engine's text, and no line is lost", 
   const own = parts.filter(([, change]) => change);
   const { diffs, rest } = splitByChange(
     own.map(([, change]) => change),
-    diffLines(parts.map(([text]) => text).join('\n\n')),
+    diffOf(parts.map(([text]) => text).join('\n\n')),
   );
-  const joined = (lines) => lines.map(({ text }) => text).join('\n');
-  expect(diffs.map((diff) => joined(diff).trimEnd())).toEqual(own.map(([text]) => text));
+  const joined = (diff) => diff.replaceAll(SIGNED, '');
+  expect(diffs.map(joined)).toEqual(own.map(([text]) => text));
   expect(joined(rest)).toBe(parts.flatMap(([text, change]) => (change ? [] : text)).join('\n\n'));
 });
 
@@ -138,7 +138,5 @@ test('boxes never overlap, and all lie within the picture', async () => {
 test('the line that forces a replacement stands out, and a dash in a heredoc is no deletion', () => {
   const text =
     '      \u001b[33m~\u001b[0m ami = 1 -> 2 # forces replacement\n        - item\n      \u001b[31m-\u001b[0m gone';
-  expect(diffBlock(diffLines(text)).text).toMatch(
-    /"forces"> +~ ami[^<]*<\/span> +- item\n<span class="delete"> +- gone/,
-  );
+  expect(diffBlock(diffOf(text)).text).toMatch(/"forces"> +~ ami[^<]*<\/span> +- item\n<span class="delete"> +- gone/);
 });
