@@ -4,7 +4,9 @@ import { get } from './actions/get.ts';
 import { put } from './actions/put.ts';
 import { apply } from './cli/apply.ts';
 import { history, show } from './cli/browse.ts';
+import { init } from './cli/init/init.ts';
 import { lint } from './cli/lint.ts';
+import { status } from './cli/status/status.ts';
 import { runProgram, runStep } from './concourse/step.ts';
 
 /** Set by the build. */
@@ -17,17 +19,26 @@ const program = new Command('concourse-terraform')
   .version(PACKAGE_VERSION)
   .showHelpAfterError('Add --help for the usage.');
 
-function onResource(name: string, description: string): Command {
+function onPipeline(name: string, description: string): Command {
   return program
     .command(name)
     .description(description)
     .argument('<pipeline>', "the pipeline's file")
-    .argument('<resource>', 'the name of the resource in it')
-    .option('-e, --env <name>', "the environment, if not the source's env_name")
     .option('-l, --load-vars-from <file>', 'a YAML file of ((variables)); can be repeated', collect)
     .option('-v, --var <name=text>', 'a ((variable)), over those from files; can be repeated', collect)
     .option('-y, --yaml-var <name=yaml>', 'like --var, for a value in YAML', collect);
 }
+
+function onResource(name: string, description: string): Command {
+  return onPipeline(name, description)
+    .argument('<resource>', 'the name of the resource in it')
+    .option('-e, --env <name>', "the environment, if not the source's env_name");
+}
+
+onPipeline('status', 'list what is applied, what is pending and what has drifted, for every environment')
+  .option('-t, --type <name>', 'the name of the resource type, if it is not recognised')
+  .option('--json', 'print JSON')
+  .action((pipeline, flags) => runProgram(() => status(pipeline, flags)));
 
 onResource('history', "list an environment's runs")
   .option('--json', 'print JSON')
@@ -45,6 +56,15 @@ onResource('apply', 'show a stored plan, ask, and apply it')
   .option('--engine-path <path>', "the engine to run, in place of the pipeline's engine_path")
   .option('--yes', 'do not ask')
   .action((pipeline, resource, id, flags) => runProgram(() => apply(pipeline, resource, id, flags)));
+
+program
+  .command('init')
+  .description('print a pipeline that plans and applies every root module of a repository')
+  .argument('[dir]', 'the repository, or a directory in it', '.')
+  .option('--repo <uri>', 'the repository\'s address; by default that of its remote "origin"')
+  .option('--image <name>', "this resource type's image in your registry, with or without a tag")
+  .option('--drift <interval>', 'add jobs that look for drift this often, such as 6h')
+  .action((dir, flags) => runProgram(() => init(dir, flags)));
 
 program
   .command('lint')

@@ -1,6 +1,7 @@
 import { ENGINE_NAMES, isBefore } from '../model/engine.ts';
 import { Failure } from '../runtime/failure.ts';
-import { assertSettings, type BackendType } from './backend-type.ts';
+import type { BackendType } from './backend-type.ts';
+import { assertSettings } from './backend-type.ts';
 import { overClient } from './native/store.ts';
 
 /** Relative, so that the copy in a plan is right in whichever directory the plan is applied. */
@@ -8,6 +9,9 @@ const FILES = { client_secret: '.terraform/concourse-client-secret', oidc_token:
 
 export const azurerm: BackendType = {
   identity: ['storage_account_name', 'container_name', 'key'],
+  stateName: ['key'],
+  required: () => ['storage_account_name', 'container_name', 'key'],
+  keyIds: ['client_certificate'],
   ownEnv: (config) =>
     config.access_key || config.sas_token
       ? /^ARM_(ENVIRONMENT|METADATA_|USE_DNS_)/

@@ -6,11 +6,12 @@ import type { IgnoredPaths } from '../../model/drift.ts';
 import type { Plan } from '../../model/plan.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
 import type { Picture } from '../../model/reach.ts';
-import type { Commit } from '../../model/review.ts';
+import type { Commit, Upstream } from '../../model/review.ts';
 import type { State } from '../../model/state.ts';
 import { effectsOf, type Intent, withMaskedText, withProvisioning } from '../../model/summary.ts';
 import type { PutSettings } from '../../options/put.ts';
-import { mask } from '../../secrets/mask.ts';
+import { leavesOf, mapValues } from '../../runtime/json.ts';
+import { mask, secretsWithin } from '../../secrets/mask.ts';
 import type { Baseline } from '../prepare/baseline.ts';
 import type { Checkout } from '../prepare/checkout.ts';
 import { noteOnDefault } from './default-workspace.ts';
@@ -26,10 +27,12 @@ export interface NewPlan extends Plan {
   readonly text: string;
   readonly provisioningText: string;
   readonly notes: readonly string[];
+  readonly upstream?: readonly Upstream[];
   /** For a preview that failed: the first error, in one line. */
   readonly error?: string;
-  /** See `PlanFacts`. */
+  /** See `PlanFacts` for these two. */
   readonly unmounted?: string;
+  readonly secretLeaves?: Record<string, number[]>;
   readonly jsonFile?: string;
   readonly bundleFile?: string;
   /** Only a plan that is stored needs its picture. */
@@ -83,6 +86,7 @@ export async function makePlan(
     json: shown && (async () => shown.jsonFile),
     engineVersion,
     source: maskedCommit(checkout.commit),
+    upstream: checkout.upstream,
     components: workdir && [
       { kind: 'engine', name: workdir.engine, version: engineVersion },
       ...installedComponents(workdir.dir),
@@ -90,6 +94,7 @@ export async function makePlan(
     text: shown?.text ?? '',
     notes: note ? [note] : [],
     provisioningText: provisioning.text,
+    secretLeaves: shown && mapValues(shown.json.variables ?? {}, ({ value }) => secretLeavesOf(value)),
     jsonFile: shown?.jsonFile,
     draw: workdir && (() => drawPicture(workdir, effects.changes, baseline.state)),
     bundleFile,
@@ -110,6 +115,10 @@ function ignoredIn({ workdir }: Checkout): IgnoredPaths {
     const declared = resources.find((each) => each.address === withoutKeys(address));
     return declared ? ignoredPaths(declared.block) : [];
   };
+}
+
+function secretLeavesOf(value: unknown): number[] {
+  return leavesOf(value).flatMap((leaf, index) => (secretsWithin(leaf).length > 0 ? index : []));
 }
 
 function addressesOf(json: PlanJson, state: State | undefined): string[] {
