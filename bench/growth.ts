@@ -7,6 +7,8 @@ import { newId, planVersion } from '../src/model/version.ts';
 import { resolveSource } from '../src/options/source.ts';
 import { scratchFile } from '../src/runtime/scratch.ts';
 import { s3 } from '../test/support/backends.ts';
+import { freshDir } from '../test/support/machine.ts';
+import { startProxy } from '../test/support/proxy.ts';
 import { holding, resource } from '../test/support/resource.ts';
 import { counted, median, printTable, step } from './measure.ts';
 
@@ -59,6 +61,29 @@ async function addRuns({ source }, count) {
   }
 }
 
+const container = () => ({ env: { TMPDIR: freshDir() } });
+
+/** Runs `check` again in one container, each time after an environment has changed. Adds a row, and gives what was missed. */
+async function checkAgain(backend, request, rows) {
+  const state = await backend.state('pr-1');
+  const afterChange = async (run, options) => {
+    await backend.setState('pr-1', { ...state, serial: ++state.serial });
+    return run('check', request, {}, options);
+  };
+  const [timedIn, countedIn] = [container(), { ...container(), proxy: await startProxy() }];
+  const times = await pMap(Array(6).keys(), async () => (await afterChange(step, timedIn)).ms, { concurrency: 1 });
+  await afterChange(counted, countedIn);
+  const { result, requests, kibRead, atOnce, mib } = await afterChange(counted, countedIn);
+  const ms = Math.round(median(times.slice(1)));
+  rows.push(['the same, run again after one has changed', result.answer.length, ms, requests, atOnce, kibRead, mib]);
+  const fresh = (await step('check', request, {}, container())).result;
+  return [
+    ...(requests > 20 ? [`check run again: ${requests} requests, above 20`] : []),
+    ...(mib >= 100 ? [`check run again: ${mib} MiB`] : []),
+    ...(fresh.stdout === result.stdout ? [] : ['check run again: a fresh container gives another answer']),
+  ];
+}
+
 export async function checkGrowth() {
   const cases = {
     'one run, a small state': () => {},
@@ -72,12 +97,17 @@ export async function checkGrowth() {
     await infra.apply(holding('a'));
     const more = await arrange(infra);
     const request = { source: more?.env_pattern ? { ...infra.source, ...more } : infra.source };
-    const times = await pMap(Array(more?.env_pattern ? 3 : 9).keys(), async () => (await step('check', request)).ms, {
-      concurrency: 1,
-    });
-    const { result, requests, kibRead, atOnce, mib } = await counted('check', request);
+    const times = await pMap(
+      Array(more?.env_pattern ? 3 : 9).keys(),
+      async () => (await step('check', request, {}, container())).ms,
+      {
+        concurrency: 1,
+      },
+    );
+    const { result, requests, kibRead, atOnce, mib } = await counted('check', request, {}, container());
     rows.push([name, result.answer.length, Math.round(median(times)), requests, atOnce, kibRead, mib]);
     if (mib >= 100) missed.push(`check with ${name}: ${mib} MiB`);
+    if (more?.env_pattern) missed.push(...(await checkAgain(infra.backend, request, rows)));
   }
   printTable('Growth of check', ['With', 'Versions', 'ms', 'S3 requests', 'At once', 'KiB read', 'Peak MiB'], rows);
   return missed;

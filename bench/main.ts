@@ -4,7 +4,9 @@ import { consul, pg, s3 } from '../test/support/backends.ts';
 import { azurerm, gcs, stopEmulators } from '../test/support/emulators.ts';
 import { startServers } from '../test/support/servers.ts';
 import { checkGrowth, putGrowth } from './growth.ts';
+import { largePage } from './page.ts';
 import { NATIVE_TARGETS, ratios, S3_TARGETS } from './ratios.ts';
+import { againstRelease } from './release.ts';
 import { secrets } from './secrets.ts';
 
 const PARTS = {
@@ -13,6 +15,9 @@ const PARTS = {
   azurerm: () => ratios('Azure (Azurite)', azurerm, NATIVE_TARGETS),
   pg: () => ratios('PostgreSQL', pg, NATIVE_TARGETS),
   consul: () => ratios('Workspace store (Consul)', consul),
+  create: () => ratios('S3 store, creating all resources', s3, S3_TARGETS, { creating: true }),
+  release: againstRelease,
+  page: largePage,
   check: checkGrowth,
   growth: putGrowth,
   secrets,

@@ -12,20 +12,24 @@ export async function timed(work) {
 }
 
 /** Runs a step as a whole process. Laying its inputs out is not part of the time. */
-export function step(name, request, inputs = {}, env = {}) {
+export function step(name, request, inputs = {}, options = {}) {
   const dir = writeFiles(freshDir(), inputs);
-  return timed(() => succeeds(start(name, request, { dir, env })));
+  return timed(() => succeeds(start(name, request, { dir, ...options })));
 }
 
 /** Runs a step again with counters attached. They cost time, so this is never a timed run. */
-export async function counted(name, request, inputs) {
-  const [proxy, engine, probe] = [await startProxy(), watchedEngine(), measuring()];
+export async function counted(name, request, inputs, { proxy: given = undefined, ...options } = {}) {
+  const [proxy, engine, probe] = [given ?? (await startProxy()), watchedEngine(), measuring()];
+  Object.assign(proxy, { requests: [], mostInFlight: 0 });
   const { backend_type, backend_config } = request.source;
   const config = backend_type === 's3' ? { ...backend_config, endpoints: { s3: proxy.endpoint } } : backend_config;
   // The engine keeps the endpoint of plan time, so one proxy cannot be stopped while its plan is still to be applied.
   proxy.server.unref();
   const source = { ...request.source, backend_config: config, engine_path: engine.path };
-  const { result } = await step(name, { ...request, source }, inputs, probe.env);
+  const { result } = await step(name, { ...request, source }, inputs, {
+    ...options,
+    env: { ...options.env, ...probe.env },
+  });
   return {
     result,
     engines: engine.calls().length,

@@ -6,10 +6,11 @@ import { counted, median, printTable, step, timed } from './measure.ts';
 /** The highest ratio for each step, by size. */
 export const S3_TARGETS = { check: [1, 1], get: [1, 1], plan: [2.6, 1.5], apply: [2.2, 1.3] };
 export const NATIVE_TARGETS = { check: [1.3], get: [1.3] };
-const SIZES = [10, 1000];
+export const SIZES = [10, 1000];
+export const roundsFor = (size) => Number(process.env.ROUNDS ?? (size < 1000 ? 15 : 5));
 
-/** Every round updates every resource. */
-const configuration = (size, round) => `resource "terraform_data" "it" {
+/** Every round updates every resource, or in a new backend creates it. */
+export const configuration = (size, round) => `resource "terraform_data" "it" {
   count = ${size}
   input = "round ${round}"
 }
@@ -29,7 +30,7 @@ function floor({ source }, main, ...command) {
 }
 
 /** Plan, get, apply and check, each through `run`. */
-async function round(source, main, run) {
+export async function round(source, main, run) {
   const plan = await run(
     'plan',
     'out',
@@ -41,12 +42,12 @@ async function round(source, main, run) {
   await run('check', 'check', { source, version });
 }
 
-async function measure(store, size, rounds) {
-  const [ours, bare] = [await store(), await store()];
-  const source = { ...ours.source, env_name: 'prod' };
+async function measure(store, size, creating) {
+  const fresh = async () => [{ ...(await store()).source, env_name: 'prod' }, await store()];
+  let [source, bare] = await fresh();
   const pairs = { check: [], get: [], plan: [], apply: [] };
-  // The first round creates the resources and warms the caches, and is not counted.
-  for (let index = 0; index <= rounds; index++) {
+  // The first round warms the caches, and is not counted.
+  for (let index = 0; index <= roundsFor(size); index++) {
     const [main, file] = [configuration(size, index), join(freshDir(), 'plan')];
     const reading = ['', 'state', 'pull'];
     const floors = { plan: [main, 'plan', `-out=${file}`], apply: [main, 'apply', file], get: reading, check: reading };
@@ -57,6 +58,7 @@ async function measure(store, size, rounds) {
       if (index > 0) pairs[name].push([ms, engine.ms]);
       return result;
     });
+    if (creating) [source, bare] = await fresh();
   }
   const counts = {};
   await round(source, configuration(size, 'counted'), async (name, ...request) => {
@@ -67,16 +69,16 @@ async function measure(store, size, rounds) {
 }
 
 /** Resolves to the targets that were missed. */
-export async function ratios(name, store, targets = {}) {
+export async function ratios(name, store, targets = {}, { creating = false } = {}) {
   const countsRequests = targets === S3_TARGETS;
   const [rows, missed] = [[], []];
   for (const [column, size] of SIZES.entries()) {
-    const { pairs, counts } = await measure(store, size, size < 1000 ? 15 : 5);
+    const { pairs, counts } = await measure(store, size, creating);
     for (const [action, times] of Object.entries(pairs)) {
       const ratio = median(times.map(([ours, bare]) => ours / bare));
       const { engines, requests, mib } = counts[action];
       const target = targets[action]?.[column];
-      if (ratio > target) missed.push(`${action} of ${size} resources: ${ratio.toFixed(2)}, above ${target}`);
+      if (ratio > target) missed.push(`${name}: ${action} of ${size} resources: ${ratio.toFixed(2)}, above ${target}`);
       const [ours, bare] = [0, 1].map((side) => Math.round(median(times.map((pair) => pair[side]))));
       rows.push([
         action,

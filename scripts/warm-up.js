@@ -10,9 +10,21 @@ const RECORDER = `
   const script = require(lib + '/load.cjs')(name);
   process.on('exit', () => require('node:fs').writeFileSync(lib + '/' + name + '.cache', script.createCachedData()));`;
 
+const PLAN = {
+  terraform_version: '9.9.9',
+  resource_changes: [
+    {
+      address: 'none.none["none"]',
+      mode: 'managed',
+      change: { actions: ['delete', 'create'], before: { none: '' }, after: { none: '' }, after_sensitive: {} },
+    },
+  ],
+};
+
 const ENGINE = `#!/bin/sh
 for word; do case $word in -out=*) echo >"\${word#-out=}" ;; esac; done
-echo '{"terraform_version": "9.9.9"}'
+case $1 in plan) printf '\\nPlan:\\n\\n  # none.none["none"] must be replaced\\n      ~ none = ""\\n' && exit ;; esac
+echo '${JSON.stringify(PLAN)}'
 `;
 
 /**
@@ -24,7 +36,10 @@ export async function writeCodeCaches(lib) {
   const server = await standInForS3(new Map([['/none/none', state]]));
   const dir = join(lib, 'warm-up');
   mkdirSync(join(dir, 'repo'), { recursive: true });
-  writeFileSync(join(dir, 'repo/main.tf'), 'variable "none" {\n  default = "none"\n}\n');
+  writeFileSync(
+    join(dir, 'repo/main.tf'),
+    'variable "none" {\n  default = "none"\n}\nresource "none" "none" {\n  none = var.none\n}\n',
+  );
   writeFileSync(join(dir, 'engine'), ENGINE, { mode: 0o755 });
 
   const endpoint = `http://127.0.0.1:${server.address().port}`;

@@ -14,6 +14,8 @@ export class Environment {
   readonly workspace: string;
   private held: Lease | undefined;
   private configured: EngineCli | undefined;
+  /** Whether the workspace was missing when this step last asked. */
+  private missing = false;
 
   constructor(
     readonly backend: Backend,
@@ -47,17 +49,18 @@ export class Environment {
     this.configured = cli;
   }
 
-  exists(): Promise<boolean> {
-    return this.backend.states.exists(this.workspace);
+  async exists(): Promise<boolean> {
+    this.missing = !(await this.backend.states.exists(this.workspace));
+    return !this.missing;
   }
 
   async head(): Promise<DatedHead | undefined> {
     return this.orElsewhere(await this.backend.states.head(this.workspace));
   }
 
-  /** From here on, what the state marks as sensitive is masked. */
-  async state(): Promise<State | undefined> {
-    const state = await this.readState();
+  /** From here on, what the state marks as sensitive is masked. With `unlessMissing`, the last answer of `exists` is trusted. */
+  async state({ unlessMissing = false } = {}): Promise<State | undefined> {
+    const state = await (unlessMissing && this.missing ? this.orElsewhere<State>(undefined) : this.readState());
     conceal(state?.secrets ?? []);
     keepReadable(() => state?.instances.map(({ address }) => address) ?? []);
     return state;

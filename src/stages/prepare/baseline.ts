@@ -24,7 +24,8 @@ export interface Baseline {
 export async function readBaseline(environment: Environment): Promise<Baseline> {
   const { history, name, leaseId } = environment;
   const journal = await history.current();
-  const state = await environment.state();
+  // A put notes its attempt in the journal before it makes a state. So with no runs, none has made one during `init`.
+  const state = await environment.state({ unlessMissing: journal.runs.length === 0 });
   // Only a put that takes the lease may end another's.
   const running = !leaseId && !liveLease(journal, history.now()) && runningAttempt(journal);
   if (running) {
