@@ -4,7 +4,7 @@ import { type Request, type Response, stepDirectory } from '../concourse/request
 import { stopGracefully } from '../concourse/step.ts';
 import { engineEnv } from '../engine/cli.ts';
 import { findEngine } from '../engine/find.ts';
-import { assertUserFlags, plansRefreshOnly } from '../engine/user-flags.ts';
+import { assertRefreshes, assertUserFlags, withScopeFlags } from '../engine/user-flags.ts';
 import { Environment } from '../environment/environment.ts';
 import { fetchReport } from '../environment/fetch.ts';
 import { namesInUse } from '../environment/find.ts';
@@ -113,14 +113,16 @@ async function perform(
   }
 }
 
-/** Refuses flags in `TF_CLI_ARGS*` that this action cannot honour, and takes up the one that changes what a plan means. */
+/** Refuses flags in `TF_CLI_ARGS*` that this action cannot honour, and takes up those that change what a plan means. */
 function withUserFlags(settings: PutSettings): PutSettings {
   const { action, source, scope } = settings;
   const env = engineEnv(source.env);
   const intent = action.kind === 'plan' ? action.intent : action.kind;
   if (intent === 'apply') assertUserFlags(env, 'apply');
   if (intent === 'destroy' || intent === 'retire') assertUserFlags(env, 'destroy');
-  return plansRefreshOnly(env) ? { ...settings, scope: { ...scope, refreshOnly: true } } : settings;
+  if ('failOn' in action && action.failOn === 'drift') assertRefreshes(env, '"fail_on: drift"');
+  if (intent === 'stored' && settings.guard.recheck) assertRefreshes(env, 'guard.recheck');
+  return { ...settings, scope: withScopeFlags(scope, env) };
 }
 
 /** The version of the plan among the inputs, for an action that takes one. */

@@ -64,8 +64,22 @@ export function refusal({ variable, name }: UserFlag, remedy: string): Failure {
   return new Failure(`${variable} holds ${name ? `-${name}` : 'text'}, which cannot be used here. ${remedy}`);
 }
 
-export function plansRefreshOnly(env: Env): boolean {
-  return read(env, 'plan').some((flag) => flag.name === 'refresh-only' && isOn(flag));
+/** Adds the flags that narrow or force a plan, so that a reviewer is told of them as of the params. */
+export function withScopeFlags(scope: Scope, env: Env): Scope {
+  const flags = read(env, 'plan').filter(isOn);
+  const values = (wanted: string): string[] =>
+    flags.flatMap(({ name, value }) => (name === wanted ? (value ?? '') : []));
+  return {
+    targets: [...scope.targets, ...values('target')],
+    replace: [...scope.replace, ...values('replace')],
+    refreshOnly: scope.refreshOnly || values('refresh-only').length > 0,
+  };
+}
+
+/** `option` looks for changes made elsewhere, which a plan without a refresh would never find. */
+export function assertRefreshes(env: Env, option: string): void {
+  const last = read(env, '', 'plan', 'apply', 'destroy').findLast(({ name }) => name === 'refresh');
+  if (last && !isOn(last)) throw refusal(last, `${option} needs a refresh.`);
 }
 
 export function backendConfigFlags(env: Env): UserFlag[] {

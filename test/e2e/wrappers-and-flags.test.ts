@@ -104,3 +104,15 @@ test('a cloud-init that is killed every time fails the task with that status', a
     await server.stop();
   }
 });
+
+test('the review names a -target from TF_CLI_ARGS_plan, and nothing checks for drift without a refresh', async () => {
+  const infra = resource(s3(), { env: { TF_CLI_ARGS_plan: '-refresh=false -target terraform_data.x[1]' } });
+  const plan = await infra.plan(TWO);
+  expect(plan.json('summary.json')).toMatchObject({
+    scope: { targets: ['terraform_data.x[1]'] },
+    counts: { create: 1 },
+  });
+  const refusal = 'TF_CLI_ARGS_plan holds -refresh';
+  expect((await infra.refusePlan(plan, { guard: { recheck: true } })).error).toContain(refusal);
+  expect((await infra.failedApply(TWO, { action: 'preview', fail_on: 'drift' })).error).toContain(refusal);
+});

@@ -6,7 +6,7 @@ import {
   flagsEnv,
   initFlagsOf,
   planFlagsOf,
-  plansRefreshOnly,
+  withScopeFlags,
 } from '../../../src/engine/user-flags.ts';
 
 const names = (flags) => flags.map(({ name }) => name).join(' ');
@@ -84,7 +84,9 @@ test.each([
   ['-refresh-only', true],
   ['-refresh-only=false', false],
 ])('%s makes a plan refresh-only: %s', (text, expected) => {
-  expect(plansRefreshOnly({ TF_CLI_ARGS_plan: text })).toBe(expected);
+  expect(withScopeFlags({ targets: [], replace: [], refreshOnly: false }, { TF_CLI_ARGS_plan: text }).refreshOnly).toBe(
+    expected,
+  );
 });
 
 test('a variable that only the apply of a stored plan gets is refused, without its value', () => {
