@@ -2,7 +2,7 @@ import { Agent as HttpAgent } from 'node:http';
 import { Agent as HttpsAgent } from 'node:https';
 import { BlockList, isIP } from 'node:net';
 import { createSecureContext, type SecureContext } from 'node:tls';
-import type { Env } from '../../model/engine.ts';
+import type { Env } from '../model/engine.ts';
 import { trustedCertificates } from './trust.ts';
 
 /** A backend's own settings, which beat the environment. */

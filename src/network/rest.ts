@@ -3,15 +3,16 @@ import { type Agent, type IncomingHttpHeaders, type IncomingMessage, request as 
 import { request as secureRequest } from 'node:https';
 import { pipeline, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import type { Env } from '../../model/engine.ts';
-import { codeOf, Failure, messageOf } from '../../runtime/failure.ts';
-import { dig, jsonIn } from '../../runtime/json.ts';
-import type { Content } from '../store.ts';
+import type { Env } from '../model/engine.ts';
+import { codeOf, Failure, messageOf } from '../runtime/failure.ts';
+import { dig, jsonIn } from '../runtime/json.ts';
+
 import { agentFor } from './agent.ts';
 import { withRetries } from './retry.ts';
 import { ServerClock } from './server-clock.ts';
 
 export type Headers = Record<string, string>;
+type Part = { readonly text: string } | { readonly file: string };
 
 export interface Call {
   /** Completes "Could not …". */
@@ -20,7 +21,7 @@ export interface Call {
   readonly url: string | URL;
   readonly headers?: Headers;
   /** Sent one after another. Files are streamed. */
-  readonly body?: readonly Content[];
+  readonly body?: readonly Part[];
   /** Gives the headers that sign the request. It is asked again for each attempt. */
   readonly sign?: (method: string, url: URL, headers: Headers) => Promise<Headers>;
   /** Added to the server's words, by status. */
@@ -105,7 +106,7 @@ export class Rest {
   }
 }
 
-async function* bytesOf(body: readonly Content[]): AsyncIterable<Buffer> {
+async function* bytesOf(body: readonly Part[]): AsyncIterable<Buffer> {
   for (const part of body) yield* 'text' in part ? [Buffer.from(part.text)] : createReadStream(part.file);
 }
 

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { rootCertificates } from 'node:tls';
-import type { Env } from '../../model/engine.ts';
+import type { Env } from '../model/engine.ts';
 
 // Where Go, and so the engine, looks on Linux. Of the files it takes the first that exists.
 const FILES = [
