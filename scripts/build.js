@@ -16,6 +16,9 @@ const APART = {
   sshpk: 'sshpk',
   yaml: 'yaml',
   pg: 'pg',
+  // Its licence, the LGPL, also asks that users can replace it.
+  openpgp: './node_modules/openpgp/dist/node/openpgp.cjs',
+  yauzl: 'yauzl',
   'google-library.ts': './src/backends/native/google-library.ts',
   'pkcs12.ts': './src/backends/native/pkcs12.ts',
   'credential-providers.ts': './src/backends/s3/credential-providers.ts',
@@ -46,7 +49,7 @@ const lean = {
     const contents = standalone(ajv, { source: 'source', put: 'put', get: 'get' });
     builder.onLoad({ filter: /src\/options\/validators\.ts$/ }, () => ({ contents, resolveDir: root }));
     builder.onResolve(
-      { filter: /^(ssh2|sshpk|yaml|pg|\.\/(credential-providers|google-library|pkcs12)\.ts)$/ },
+      { filter: /^(ssh2|sshpk|yaml|pg|openpgp|yauzl|\.\/(credential-providers|google-library|pkcs12)\.ts)$/ },
       ({ path }) => ({
         path: `./${basename(path)}.js`,
         external: true,

@@ -1,10 +1,11 @@
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import { check } from './actions/check.ts';
 import { get } from './actions/get.ts';
 import { put } from './actions/put.ts';
 import { apply } from './cli/apply.ts';
 import { history, show } from './cli/browse.ts';
 import { lint } from './cli/lint.ts';
+import { tools } from './cli/tools.ts';
 import { runProgram, runStep } from './concourse/step.ts';
 
 /** Set by the build. */
@@ -41,7 +42,8 @@ onResource('show', 'print a stored plan')
 onResource('apply', 'show a stored plan, ask, and apply it')
   .argument('<id>', "the plan's id")
   .option('-j, --job <name>', 'the job whose put params to use, where several jobs apply plans')
-  .option('--engine-path <path>', "the engine to run, in place of the pipeline's engine_path")
+  .option('--engine-path <path>', "the engine to run, in place of the pipeline's engine_path or engine_version")
+  .option('--tools <dir>', 'a directory that the command "tools" filled, in place of the pipeline\'s tools')
   .option('--yes', 'do not ask')
   .action((pipeline, resource, id, flags) => runProgram(() => apply(pipeline, resource, id, flags)));
 
@@ -52,6 +54,17 @@ program
   .option('-t, --type <name>', 'the name of the resource type, if it is not recognised')
   .option('--strict', 'fail on warnings too')
   .action((pipeline, flags) => runProgram(() => lint(pipeline, flags)));
+
+program
+  .command('tools')
+  .description('fill a directory with the engines and locked providers that root modules need')
+  .argument('<dir>', 'the directory, for the option "tools"; it is created, or added to')
+  .argument('<root...>', 'the directories of the root modules')
+  .addOption(new Option('--engine <name>', 'the engine').choices(['terraform', 'opentofu']).default('terraform'))
+  .option('--engine-version <version>', 'a version or a constraint, as for engine_version', 'auto')
+  .option('--mirror <url>', "where the engine's releases are fetched, in place of the publisher's site")
+  .option('--public-key <file>', "the OpenPGP key that signs them, in place of the publisher's")
+  .action((dir, roots, flags) => runProgram(() => tools(dir, roots, flags)));
 
 program
   .command('check')

@@ -31,6 +31,7 @@ import type { BackendAccess, Checkout } from '../stages/prepare/checkout.ts';
 import type { Inputs } from '../stages/prepare/inputs.ts';
 import { inputsOfPlan } from '../stages/prepare/stored-inputs.ts';
 import { assertPending, planOfReport } from '../stages/prepare/stored-plan.ts';
+import { engineFor } from '../stages/prepare/tools.ts';
 import { assertCanLogIn, provision } from '../stages/provision.ts';
 import { announce, record } from '../stages/record.ts';
 import { applyOrCleanUp } from './shared/delete-on-failure.ts';
@@ -95,9 +96,12 @@ async function restore(
   environment: Environment,
   overlay: Overlay,
 ): Promise<[Checkout, Baseline]> {
-  const inputs = await inputsOfPlan(bundle, put, environment.name, overlay, { readOnlyLockFile: true });
+  const inputs = await inputsOfPlan(bundle, put, environment.name, overlay, {
+    initFlags: { readOnlyLockFile: true },
+    plannedBy: plannedBy(report, put),
+  });
   assertFlagsFit(report, bundle, inputs, put.source);
-  await assertSameEngine(report, inputs, put.source, environment);
+  await assertSameEngine(report, inputs, put, environment);
   await assertCanLogIn(put, inputs.provisioning);
   const [checkout, baseline] = await prepareToApply(inputs, put, environment, accessFor(report));
   const states = { planned: report.state, current: baseline.state };
@@ -152,8 +156,11 @@ async function retryProvisioning(
   log.line(`\nPlan ${report.id} has been applied. What failed after that is tried again.`);
   const cleared = await gate({ ...(await planOfReport(report, environment)), applied: true }, put, environment);
   // After the apply, the lock file may name a provider that nothing needs any more. `init` must be free to drop that.
-  const inputs = await inputsOfPlan(await download(report, environment), put, environment.name, overlay, {});
-  await assertSameEngine(report, inputs, put.source, environment);
+  const inputs = await inputsOfPlan(await download(report, environment), put, environment.name, overlay, {
+    initFlags: {},
+    plannedBy: plannedBy(report, put),
+  });
+  await assertSameEngine(report, inputs, put, environment);
   await assertCanLogIn(put, inputs.provisioning);
   const [checkout] = await prepareToApply(inputs, put, environment, accessFor(report));
   await lease.update(resumeAttempt(attemptId, put.build));
@@ -178,15 +185,21 @@ function assertFlagsFit({ summary }: Report, { manifest }: Bundle, { configurati
   if (!ephemeral) assertNoNewVariables(env, purpose, manifest.unstored.env);
 }
 
+function plannedBy({ plan }: Report, { source }: PutSettings): string | undefined {
+  return plan?.engine.kind === source.engine ? plan.engine.version : undefined;
+}
+
 /** The plan's files must be in place, because a version manager reads them. */
 async function assertSameEngine(
   { id, plan }: Report,
   { dir, configuration }: Inputs,
-  source: Source,
-  { backend }: Environment,
+  put: PutSettings,
+  environment: Environment,
 ): Promise<void> {
   if (!plan?.engine.version || !configuration) return;
-  const here = await engineVersion(backend.engine(), source.env, join(dir, configuration.root));
+  const { source } = put;
+  const engine = await engineFor(configuration, put, environment);
+  const here = await engineVersion(engine, source.env, join(dir, configuration.root));
   if (plan.engine.kind === source.engine && plan.engine.version === here) return;
   throw new Failure(
     `Plan ${id} was made by ${ENGINE_NAMES[plan.engine.kind]} ${plan.engine.version}, and this put runs ` +

@@ -20,6 +20,7 @@ import { Failure } from '../runtime/failure.ts';
 import { configuredName, fetchedPlan } from '../stages/prepare/fetched-plan.ts';
 import { requireSource } from '../stages/prepare/mounted-inputs.ts';
 import { concealFetchedOutputs } from '../stages/prepare/secrets.ts';
+import { assertTools } from '../stages/prepare/tools.ts';
 import { applyDirectly } from './apply.ts';
 import { applyStored, assertMeant } from './apply-stored.ts';
 import { approve } from './approve.ts';
@@ -55,8 +56,12 @@ export async function put(
   const { action, source, dir, naming } = settings;
   resolveBackends(source);
   if (naming.random) assertWorkspaces(source.backend, 'generate_random_name');
-  if (!['discard', 'verify', 'approve'].includes(action.kind))
-    findEngine(source.engine, source.enginePath, source.env.PATH, dir);
+  if (!['discard', 'verify', 'approve'].includes(action.kind)) {
+    // A stored plan can name the version that it needs.
+    const chosenLater = source.engineVersion || (action.kind === 'stored' && !source.enginePath);
+    if (!chosenLater) findEngine(source.engine, source.enginePath, source.env.PATH, dir);
+    if (action.kind !== 'unlock') assertTools(settings);
+  }
   if (action.kind === 'apply' || (action.kind === 'plan' && action.intent === 'apply')) requireSource(settings);
   concealFetchedOutputs(settings);
   stopGracefully();

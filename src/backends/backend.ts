@@ -1,10 +1,10 @@
 import { log } from '../concourse/log.ts';
-import { type Engine, findEngine } from '../engine/find.ts';
 import type { BackendSettings } from '../model/engine.ts';
 import { EncryptedState, parseState, type State } from '../model/state.ts';
 import type { Source } from '../options/source.ts';
 import { Failure } from '../runtime/failure.ts';
 import { conceal } from '../secrets/mask.ts';
+import { Engines } from '../tools/engines/engines.ts';
 import { backendSecrets } from './credentials.ts';
 import { typeOf } from './registry.ts';
 import type { States, Store } from './store.ts';
@@ -23,7 +23,7 @@ export interface Backend {
   readonly elsewhere?: Pick<States, 'workspaces' | 'read'>;
   /** How many environments to read at a time. It is lower if each read is an engine process. */
   readonly concurrency: number;
-  engine(): Engine;
+  readonly engines: Engines;
   /** The engine, initialised on the backend with no configuration. */
   bare(): Promise<BareBackend>;
 }
@@ -64,9 +64,11 @@ export function assertWorkspaces(backend: BackendSettings, option: string): void
 /** `inputs` is a put's directory. The engine is started only for a backend that we have no client for. */
 export async function openBackend(source: Source, inputs?: string): Promise<Backend> {
   const [settings, planStore] = resolveBackends(source);
-  const engine = (): Engine => findEngine(source.engine, source.enginePath, source.env.PATH, inputs);
-  const openBare = async (of: BackendSettings): Promise<BareBackend> =>
-    (await import('./workspaces/bare-backend.ts')).BareBackend.open(engine(), of, source.env, typeOf(of).locksToRead);
+  const engines = new Engines(source, inputs);
+  const openBare = async (of: BackendSettings): Promise<BareBackend> => {
+    const { BareBackend } = await import('./workspaces/bare-backend.ts');
+    return engines.forBackend((engine) => BareBackend.open(engine, of, source.env, typeOf(of).locksToRead));
+  };
   let opening: Promise<BareBackend> | undefined;
   const bare = (): Promise<BareBackend> => {
     opening ??= openBare(settings);
@@ -92,7 +94,7 @@ export async function openBackend(source: Source, inputs?: string): Promise<Back
     store: (other ?? own).store,
     states: own.states,
     concurrency: [own, other].some((each) => each?.store instanceof WorkspaceStore) ? 4 : 8,
-    engine,
+    engines,
     bare,
   };
 }

@@ -56,7 +56,7 @@ function paramsOfJob(
       (hasVariable(params.env_name) || String(params.env_name ?? envName) === envName) &&
       (job ?? own) === own,
   );
-  const dropped = enginePath ? [...CHOOSING, 'engine_path'] : CHOOSING;
+  const dropped = [...CHOOSING, 'tools', ...(enginePath ? ['engine_path', 'engine_version'] : [])];
   const choices = puts.map(({ params }) =>
     Object.fromEntries(Object.entries(params).filter(([key]) => !dropped.includes(key))),
   );

@@ -32,7 +32,9 @@ export function pathsRead(source: Options, params: Options, isMounted: (path: st
   const { action = 'apply' } = params;
   // A bare name is looked up on PATH, and a variable most often stands for a path in the image.
   const engine = given('engine_path').filter(({ path }) => path.includes('/') && !hasVariable(inputOf(path)));
+  const tools = given('tools').filter(({ path }) => !hasVariable(inputOf(path)));
   const always = [
+    ...(['discard', 'verify', 'approve', 'unlock'].includes(String(action)) ? [] : tools),
     ...(['discard', 'verify', 'approve'].includes(String(action)) ? [] : engine),
     ...(['discard', 'unlock', 'approve'].includes(String(action)) ? [] : given('guard.policy')),
     ...given('env_name_file'),

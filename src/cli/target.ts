@@ -15,6 +15,7 @@ import { readVariableFlags, type VariableFlags } from './variables.ts';
 export interface TargetFlags extends VariableFlags {
   readonly env?: string;
   readonly enginePath?: string;
+  readonly tools?: string;
 }
 
 /** One environment of one resource in a pipeline. */
@@ -36,7 +37,9 @@ export async function openTarget(file: string, resource: string, flags: TargetFl
   const source = {
     ...(isMap(given) ? given : {}),
     ...(flags.env !== undefined && { env_name: flags.env, env_pattern: null }),
-    ...(flags.enginePath && { engine_path: resolve(flags.enginePath) }),
+    ...(flags.enginePath && { engine_path: resolve(flags.enginePath), engine_version: null }),
+    // The pipeline's directory is on its workers.
+    tools: flags.tools ? resolve(flags.tools) : null,
   };
   const settings = resolveSource(source);
   if (!settings.envName) {

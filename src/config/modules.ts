@@ -35,8 +35,7 @@ export function readModule(dir: string, engine: EngineKind): Block[] {
   const blocks: Block[] = [];
   const named = new Map<string, Block>();
   for (const name of configurationFiles(dir, engine)) {
-    const text = new TextDecoder().decode(readLimited(join(dir, name), name));
-    for (const block of (name.endsWith('.json') ? scanJson : scanHcl)(text, name).blocks) {
+    for (const block of blocksIn(dir, name)) {
       const key = [block.type, ...block.labels].join('.');
       const base = isOverride(name) && block.labels.length > 0 ? named.get(key) : undefined;
       if (base) override(base, block);
@@ -47,6 +46,24 @@ export function readModule(dir: string, engine: EngineKind): Block[] {
     }
   }
   return blocks;
+}
+
+/** The `required_version` of each `terraform` block, with its file. One in an override file replaces all before it. */
+export function requiredVersions(dir: string, engine: EngineKind): { text: string; file: string }[] {
+  const found: { text: string; file: string }[] = [];
+  for (const file of configurationFiles(dir, engine)) {
+    const texts = blocksOf(blocksIn(dir, file), 'terraform').flatMap(
+      (block) => wordOf(block, 'required_version') ?? [],
+    );
+    if (isOverride(file) && texts.length > 0) found.length = 0;
+    found.push(...texts.map((text) => ({ text, file })));
+  }
+  return found;
+}
+
+function blocksIn(dir: string, name: string): Block[] {
+  const text = new TextDecoder().decode(readLimited(join(dir, name), name));
+  return (name.endsWith('.json') ? scanJson : scanHcl)(text, name).blocks;
 }
 
 export function blocksOf(blocks: readonly Block[], type: string): Block[] {

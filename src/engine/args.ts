@@ -1,3 +1,5 @@
+import type { Env } from '../model/engine.ts';
+
 // The arguments of every engine command. No value of a variable or a credential is ever among them.
 import type { Scope } from '../model/plan.ts';
 
@@ -6,6 +8,8 @@ export interface InitFlags {
   /** False if the modules are installed already, and must not be fetched again. */
   readonly getModules?: boolean;
   readonly readOnlyLockFile?: boolean;
+  /** Set if `tools` has providers for it. */
+  readonly offer?: Env;
   /** Set if the backend is our own copy of the state, to which the user's `-backend-config` does not apply. */
   readonly throwaway?: boolean;
 }
@@ -41,6 +45,14 @@ export function initArgs(common: CommonFlags, backendConfigFile: string, flags: 
     ...when(flags.readOnlyLockFile, '-lockfile=readonly'),
     ...varFileFlags(common.varFiles),
   ];
+}
+
+export function installArgs(): string[] {
+  return ['init', '-backend=false', '-no-color'];
+}
+
+export function mirrorArgs(into: string, platform: string): string[] {
+  return ['providers', 'mirror', '-no-color', `-platform=${platform}`, into];
 }
 
 export function planArgs(common: CommonFlags, out: string, flags: PlanFlags): string[] {

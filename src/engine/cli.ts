@@ -28,7 +28,7 @@ import {
   untaintArgs,
   versionArgs,
 } from './args.ts';
-import { assertSupportedVersion, type Engine, otherEngines } from './find.ts';
+import { assertSupportedVersion, type Engine, enginesOnPath } from './find.ts';
 import { kindOfLine, planJsonIn, stateIn, versionIn, workspacesIn } from './outcome.ts';
 import type { PlanOutput } from './plan-output.ts';
 import { EngineFailure, type Invocation, outcomeIn, spawnEngine } from './spawn.ts';
@@ -152,6 +152,7 @@ export class EngineCli {
     const command: Command = {
       ...output,
       args: (common) => initArgs(common, config, flags),
+      env: flags.offer,
       flags: [...this.present([...variableFlagsOf(module ? env : {}, 'plan', 'apply'), ...own]), ...settings],
     };
     await this.run(workspace, command).catch(async (error) => {
@@ -299,8 +300,8 @@ export class EngineCli {
     const { env, dir } = this.settings;
     const starts = (engine: Engine): Promise<boolean> => engineVersion(engine, env, dir).then(Boolean, () => false);
     if (await starts(this.engine)) return false;
-    for (const other of otherEngines(this.engine, env.PATH)) {
-      if (!(await starts(other))) continue;
+    for (const other of enginesOnPath(this.engine.kind, env.PATH)) {
+      if (other.path === this.engine.path || !(await starts(other))) continue;
       this.engine = other;
       return true;
     }

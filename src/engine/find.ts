@@ -22,17 +22,20 @@ export function findEngine(kind: EngineKind, given: string | undefined, searchPa
   if (path) return { kind, path: resolve(path) };
   if (given) throw new Failure(`engine_path "${given}" is not an executable file among the inputs or in the image.`);
   throw new Failure(
-    `${ENGINE_NAMES[kind]} is missing: there is no "${wanted}" on PATH. Install it, or set engine_path.`,
+    `${ENGINE_NAMES[kind]} is missing: there is no "${wanted}" on PATH. Install it, or set engine_version or engine_path.`,
   );
 }
 
-/** The other executables of this kind on PATH. */
-export function otherEngines({ kind, path: own }: Engine, searchPath?: string): Engine[] {
+export function enginesOnPath(kind: EngineKind, searchPath?: string): Engine[] {
   const paths = which.sync(COMMANDS[kind], { path: searchPath, nothrow: true, all: true }) ?? [];
-  return paths.map((path) => ({ kind, path: resolve(path) })).filter(({ path }) => path !== own);
+  return [...new Set(paths.map((path) => resolve(path)))].map((path) => ({ kind, path }));
+}
+
+export function isSupported(version: string): boolean {
+  return !isBefore(version, OLDEST);
 }
 
 export function assertSupportedVersion(kind: EngineKind, version: string): void {
-  if (!isBefore(version, OLDEST)) return;
+  if (isSupported(version)) return;
   throw new Failure(`${ENGINE_NAMES[kind]} ${version} is too old: ${OLDEST} or later is needed.`);
 }

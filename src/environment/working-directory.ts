@@ -121,7 +121,7 @@ export class WorkingDirectory {
     { throwaway, rewrite }: Pick<InitFlags, 'throwaway'> & Pick<Invocation, 'rewrite'> = {},
   ): Promise<void> {
     const [{ initFlags }, first] = [this.settings, !this.initialised];
-    const flags = first ? initFlags : { pluginDir: initFlags.pluginDir, getModules: false };
+    const flags = first ? initFlags : { pluginDir: initFlags.pluginDir, offer: initFlags.offer, getModules: false };
     await this.cli.init(workspace, backend, { ...flags, throwaway }, { shown: first, rewrite });
     this.initialised = true;
   }

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { statOf } from '../config/glob.ts';
+import { TOOLS_MARKER } from '../model/engine.ts';
 import { digestFile } from '../runtime/digest.ts';
 import { ignoreRules } from './ignore-rules.ts';
 import { GENERATED, isGenerated } from './overlay.ts';
@@ -80,6 +81,8 @@ export function listFiles(dir: string, { roots, extras, excluded, ignores }: Sel
     if (!stats || ignored.some(({ rules }) => !directory || !rules.hasExceptions)) return;
     const link = stats.isSymbolicLink() ? readlinkSync(absolute) : undefined;
     if (!directory && link === undefined && !stats.isFile()) return;
+    // Engines and providers are too large to store or to hash, and no put may move them.
+    if (directory && existsSync(join(absolute, TOOLS_MARKER))) return;
     if (ignored.length > 0) searched.add(path);
     else entries.set(path, { path, size: stats.isFile() ? stats.size : 0, mode: stats.mode & 0o777, directory, link });
 

@@ -29,3 +29,12 @@ export function isBefore(version: string, other: string): boolean {
   };
   return rank(version) < rank(other);
 }
+
+/** Where releases of the engine are fetched, and the key that signs them. Each defaults to the publisher's own. */
+export interface EngineMirror {
+  readonly url?: string;
+  readonly publicKey?: string | Uint8Array;
+}
+
+/** The file that marks a directory as filled by `concourse-terraform tools`. */
+export const TOOLS_MARKER = 'concourse-terraform-tools.json';

@@ -47,6 +47,8 @@ const EVERYWHERE: Key[] = [
   'parallelism',
   'delete_on_failure',
   'engine_path',
+  'engine_version',
+  'tools',
 ];
 const NAMED: Key[] = ['env_name', 'env_name_file'];
 const PLANNING: Key[] = ['private_key', 'known_hosts', 'guard'];
@@ -129,7 +131,11 @@ export function putProblems(params: PutOptions): Problem[] {
   if (needed && !needed.some(given)) {
     problems.push(problem('action', `"action: ${action}" needs ${needed.map((key) => `"${key}"`).join(' or ')}.`));
   }
-  for (const [a, b] of [['plan', 'plan_run'] as const, ['refresh_only', 'replace'] as const]) {
+  for (const [a, b] of [
+    ['plan', 'plan_run'] as const,
+    ['refresh_only', 'replace'] as const,
+    ['engine_path', 'engine_version'] as const,
+  ]) {
     if (given(a) && given(b)) problems.push(problem(b, `params.${a} and params.${b} exclude each other.`));
   }
   return stored ? problems : [...problems, ...taskProblems(params)];

@@ -1,4 +1,5 @@
 import type { FromSchema } from 'json-schema-to-ts';
+import { ENGINE_VERSION } from '../model/constraint.ts';
 import { anyMap, duration, environment, flag, object, scalar, text, texts } from './schema-parts.ts';
 import { provisioning, ssh } from './schema-provisioning.ts';
 
@@ -36,6 +37,10 @@ export const sourceOnly = {
     ['backend_type'],
   ),
   engine: { enum: ['terraform', 'opentofu'], description: 'Default `terraform`. Either must be 1.5.7 or later.' },
+  engine_mirror: object("Where `engine_version` fetches releases. Default: the publisher's own site and key.", {
+    url: text("A site in the layout of Terraform's release site, with `terraform/` or `tofu/` below it."),
+    public_key: text('The armoured OpenPGP key that signs the checksums.'),
+  }),
   encryption_key: {
     type: ['string', 'array'],
     minLength: 1,
@@ -77,6 +82,16 @@ export const sourceOrPut = {
   known_hosts: text('Host keys for git. Without them, a new host is accepted and a changed one is refused.'),
   delete_on_failure: flag('Destroys the environment after a failed apply, if it held no resources before.'),
   engine_path: text('An engine executable among the inputs or in the image, in place of the bundled one.'),
+  engine_version: {
+    type: 'string',
+    maxLength: 1000,
+    pattern: ENGINE_VERSION,
+    description:
+      'A version, a constraint, or `auto` for what the root module asks for. It is fetched unless it is at hand. Excludes `engine_path`.',
+  },
+  tools: text(
+    'A directory that `concourse-terraform tools` filled, among the inputs or in the image. What it holds is not downloaded. Default `/opt/tools`, where that exists.',
+  ),
   guard: object("Rules that a plan must pass. A put's rule replaces the source's rule of the same name.", {
     protect: texts('Address patterns that must not be deleted or replaced.'),
     max_destroy: { type: 'integer', minimum: 0, description: 'The most deletions and replacements, together.' },

@@ -1,5 +1,6 @@
-import type { BackendSettings, EngineKind } from '../model/engine.ts';
+import type { BackendSettings, EngineKind, EngineMirror } from '../model/engine.ts';
 import { envName } from '../model/env-name.ts';
+import { Failure } from '../runtime/failure.ts';
 import { mapValues } from '../runtime/json.ts';
 import { conceal } from '../secrets/mask.ts';
 import { secretsByName } from '../secrets/sources.ts';
@@ -14,6 +15,9 @@ export interface Source {
   readonly oldStorage: OldStorageOptions | undefined;
   readonly engine: EngineKind;
   readonly enginePath: string | undefined;
+  readonly engineVersion: string | undefined;
+  readonly engineMirror: EngineMirror | undefined;
+  readonly tools: string | undefined;
   readonly env: Readonly<Record<string, string>>;
   readonly encryptionKeys: readonly string[];
   readonly keep: number;
@@ -22,10 +26,16 @@ export interface Source {
   readonly envPattern: string | undefined;
 }
 
-/** Validates `source` and adds the step's own `env` and `engine_path`. `resolveBackends` checks the backend's own settings. */
-export function resolveSource(given: unknown, step: Pick<SourceOptions, 'env' | 'engine_path'> = {}): Source {
+type StepOptions = Pick<SourceOptions, 'env' | 'engine_path' | 'engine_version' | 'tools'>;
+
+/** Validates `source` and adds the step's own options. `resolveBackends` checks the backend's own settings. */
+export function resolveSource(given: unknown, step: StepOptions = {}): Source {
   const options = validate('source', given);
   refuse(sourceProblems(options));
+  const { engine_path: enginePath, engine_version: engineVersion, tools } = { ...options, ...step };
+  if (enginePath && engineVersion) {
+    throw new Failure('engine_path and engine_version exclude each other, also between source and params.');
+  }
   const env = mapValues({ ...options.env, ...step.env }, String);
   const encryptionKeys = [options.encryption_key ?? []].flat();
 
@@ -36,7 +46,10 @@ export function resolveSource(given: unknown, step: Pick<SourceOptions, 'env' | 
     planStore: options.plan_store && backendOf(options.plan_store),
     oldStorage: options.migrated_from_storage,
     engine: options.engine ?? 'terraform',
-    enginePath: step.engine_path ?? options.engine_path,
+    enginePath,
+    engineVersion,
+    engineMirror: mirrorOf(options),
+    tools,
     env,
     encryptionKeys,
     keep: options.keep ?? 20,
@@ -47,8 +60,23 @@ export function resolveSource(given: unknown, step: Pick<SourceOptions, 'env' | 
 }
 
 export function sourceProblems(source: SourceOptions): Problem[] {
-  if (source.env_name === undefined || source.env_pattern === undefined) return [];
-  return [{ path: ['env_pattern'], message: 'source.env_name and source.env_pattern exclude each other.' }];
+  const pairs = [['env_name', 'env_pattern'] as const, ['engine_path', 'engine_version'] as const];
+  return pairs
+    .filter((pair) => pair.every((key) => source[key] !== undefined))
+    .map(([a, b]) => ({ path: [b], message: `source.${a} and source.${b} exclude each other.` }));
+}
+
+/** Whether it is an http or https URL. A password in it is masked from now on. */
+export function isMirrorUrl(url: string): boolean {
+  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) return false;
+  conceal([new URL(url).password]);
+  return true;
+}
+
+function mirrorOf({ engine_mirror: mirror }: SourceOptions): EngineMirror | undefined {
+  if (mirror?.url && !isMirrorUrl(mirror.url))
+    throw new Failure('source.engine_mirror.url must be an http or https URL.');
+  return mirror && { url: mirror.url, publicKey: mirror.public_key };
 }
 
 function backendOf(options: Pick<SourceOptions, 'backend_type' | 'backend_config'>): BackendSettings {

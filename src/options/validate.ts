@@ -1,6 +1,6 @@
 import type { ErrorObject, ValidateFunction } from 'ajv';
-
 import { isLosslessNumber } from 'lossless-json';
+import { ENGINE_VERSION } from '../model/constraint.ts';
 import { dig, isMap, mapValues } from '../runtime/json.ts';
 import { blankEntries } from './blanks.ts';
 import { nearest } from './hints.ts';
@@ -99,6 +99,12 @@ function explain(place: Place, error: ErrorObject, options: unknown): Problem {
           path,
           aboutKey: error.propertyName,
           message: `"${error.propertyName}" in ${name} is not a valid name for a variable.`,
+        };
+      }
+      if (params.pattern === ENGINE_VERSION) {
+        return {
+          path,
+          message: `${name} must be a version such as "1.9.8", a constraint such as "~> 1.9.0", or auto.`,
         };
       }
       if (params.pattern === DURATION) {

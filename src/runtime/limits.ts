@@ -6,6 +6,8 @@ export const MIB = 2 ** 20;
 export const LIMITS = {
   /** Of a request or a file, and of a YAML file once its aliases are written out. */
   bytes: 16 * MIB,
+  /** Of the downloaded archive of an engine or a provider. It is never in memory. */
+  archiveBytes: 2048 * MIB,
   /** Lists, maps and blocks inside each other. */
   depth: 500,
   /** A state notes an output's type beside it, with two levels for each of the value's. */

@@ -147,6 +147,8 @@ export interface Manifest {
   variables: Variable[];
   provisioning: { reprovision: string[]; tasks: StoredTask[]; forced: string[]; cloudInit: boolean | string[] };
   plugin_dir?: string;
+  /** The option, as it was given. A release that ignores it runs its own engine, and refuses a plan of another version. */
+  engine_version?: string;
   /** Values in the variables or the plan that must be masked, although the configuration may not mark them. */
   secrets?: string[];
   /** The names of what the plan was given and we never store. */

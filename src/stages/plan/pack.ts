@@ -70,6 +70,7 @@ export async function packInputs(
       secrets: [...new Set([...inVariables, ...(plan && planFile ? secretsInPlan(plan) : [])])],
       provisioning: { ...provisioning, tasks: provisioning.tasks.map(asStored) },
       plugin_dir: configuration?.initFlags.pluginDir,
+      engine_version: configuration?.engineVersion,
       unstored: {
         env: Object.keys(env).filter((name) => !name.startsWith('TF_VAR_')),
         ephemeral: given.filter((name) => configuration?.module.variables.get(name)?.ephemeral),

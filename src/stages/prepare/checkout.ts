@@ -13,6 +13,7 @@ import type { PutSettings } from '../../options/put.ts';
 import { Failure } from '../../runtime/failure.ts';
 import type { Inputs } from './inputs.ts';
 import { concealInputs } from './secrets.ts';
+import { engineFor, providersFor } from './tools.ts';
 
 /** Inputs, with the engine initialised in their root module. */
 export interface Checkout extends Inputs {
@@ -58,15 +59,17 @@ export async function prepare(
   const dir = join(put.dir, root);
   assertConfigFlags(settings, env, dir, Boolean(credentialsApart));
   const pluginDir = initFlags.pluginDir && requirePath(dir, initFlags.pluginDir, 'plugin_dir', 'directory');
+  log.heading(`Initialising ${ENGINE_NAMES[source.engine]} in ${root}`);
+  const engine = await engineFor(configuration, put, environment);
+  const offer = await providersFor(configuration, put, env, overlay);
   const workdir = new WorkingDirectory(environment, {
-    ...{ engine: environment.backend.engine(), dir, overlay, env, lockTimeout, parallelism, module, variables },
+    ...{ engine, dir, overlay, env, lockTimeout, parallelism, module, variables },
     backend: credentialsApart
       ? withoutCredentials(settings, source.env, { engine: source.engine, throughEnv })
       : settings,
-    initFlags: { ...initFlags, pluginDir },
+    initFlags: { ...initFlags, pluginDir, offer },
     encryptsState,
   });
-  log.heading(`Initialising ${ENGINE_NAMES[source.engine]} in ${root}`);
   if (createNothing && !(await environment.exists())) await workdir.useCopyOf((await environment.state())?.text);
   else await workdir.useBackend();
   if (!createNothing) warnWithoutLocking(source);

@@ -18,6 +18,10 @@ export interface Configuration {
   readonly variables: readonly Variable[];
   readonly imports: ReadonlyMap<string, string>;
   readonly initFlags: InitFlags;
+  /** The put's `engine_version`, or else the one that stored inputs were made with. */
+  readonly engineVersion: string | undefined;
+  /** The version that made the stored plan. With `engineVersion`, it is the one that is chosen. */
+  readonly plannedBy?: string;
 }
 
 /** The files and values that a plan is made from, or that a stored plan was made from. */

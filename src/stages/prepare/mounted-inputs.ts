@@ -12,6 +12,7 @@ import type { PutSettings } from '../../options/put.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
 import { ephemeralFiles, extraFiles, type Inputs, notStored } from './inputs.ts';
+import { versionFiles } from './tools.ts';
 
 /** The put's `terraform_source`, for an action that cannot do without it. */
 export function requireSource({ dir, root }: PutSettings): string {
@@ -81,6 +82,7 @@ export async function mountedInputs(
     variables: settle(variables, module),
     imports,
     initFlags: { pluginDir: put.pluginDir },
+    engineVersion: source.engineVersion,
   };
   return {
     dir,
@@ -97,7 +99,12 @@ export async function mountedInputs(
 export function mountedSelection(put: PutSettings, root: string): Selection {
   return {
     roots: [inputOf(root)],
-    extras: [join(root, '.terraform/modules'), join(root, '.terraform.lock.hcl'), ...extraFiles(put)],
+    extras: [
+      join(root, '.terraform/modules'),
+      join(root, '.terraform.lock.hcl'),
+      ...versionFiles(put, root),
+      ...extraFiles(put),
+    ],
     excluded: notStored(put),
     ignores: readIgnores(put.dir, [inputOf(root), root]),
   };

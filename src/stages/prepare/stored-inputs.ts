@@ -2,7 +2,6 @@ import { join, resolve } from 'node:path';
 import { resolveBackends } from '../../backends/backend.ts';
 import { log, orWarn } from '../../concourse/log.ts';
 import { readRootModule } from '../../config/root-module.ts';
-import type { InitFlags } from '../../engine/args.ts';
 import type { Environment } from '../../environment/environment.ts';
 import { type Bundle, loadBundle } from '../../history/bundle.ts';
 import { findRun } from '../../history/journal.ts';
@@ -26,7 +25,7 @@ export async function inputsOfPlan(
   put: PutSettings,
   envName: string,
   overlay: Overlay,
-  initFlags: InitFlags,
+  { initFlags, plannedBy }: Pick<Configuration, 'initFlags' | 'plannedBy'>,
 ): Promise<Inputs> {
   const { variables: saved, unstored, provisioning, selection } = bundle.manifest;
   // Only ephemeral variables come from this put. Without any, its var_files need not be mounted.
@@ -46,6 +45,7 @@ export async function inputsOfPlan(
     ...restored,
     variables: replayVariables(saved, settle(today, restored.module), restored.module),
     initFlags: { ...restored.initFlags, ...initFlags },
+    plannedBy,
   };
   return { dir: put.dir, overlay, configuration, provisioning, selection };
 }
@@ -118,7 +118,7 @@ export async function withSavedVariables(mounted: Inputs, { history }: Environme
   return { ...mounted, configuration: { ...configuration, variables: [...missing, ...configuration.variables] } };
 }
 
-/** Puts a bundle's files in place. The mounted `keep`, `engine_path`, `plugin_dir` and the backend's own files stay. */
+/** Puts a bundle's files in place. The mounted `keep`, `engine_path`, `tools`, `plugin_dir` and the backend's own files stay. */
 async function restore(
   bundle: Bundle,
   put: PutSettings,
@@ -131,7 +131,8 @@ async function restore(
   const { root } = manifest;
   const plugins = root !== undefined && put.pluginDir ? spellingsOf(dir, resolve(dir, root, put.pluginDir)) : [];
   // To keep a directory that holds the root module would be to keep the newer configuration.
-  const tools = [...enginePaths(put), ...plugins, ...backendPaths(put, root ?? '.')].filter(
+  const own = put.source.tools ? spellingsOf(dir, put.source.tools) : [];
+  const tools = [...enginePaths(put), ...own, ...plugins, ...backendPaths(put, root ?? '.')].filter(
     (path) => isMounted(dir, path) && !isInside(path, root ?? '.'),
   );
   await restoreFiles(bundle, dir, overlay, [...keep, ...tools], purpose);
@@ -147,6 +148,7 @@ async function restore(
     module: readRootModule(join(dir, root), put.source.engine),
     variables: [],
     imports: new Map(),
+    engineVersion: put.source.enginePath ? undefined : (put.source.engineVersion ?? manifest.engine_version),
     initFlags,
   };
 }

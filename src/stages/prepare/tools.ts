@@ -1,0 +1,79 @@
+import { readdirSync } from 'node:fs';
+
+// The engine and the providers that a put's configuration runs with.
+import { join, relative } from 'node:path';
+import { log } from '../../concourse/log.ts';
+import { LOCK_FILE } from '../../config/lock-file.ts';
+import type { Engine } from '../../engine/find.ts';
+import { initFlagsOf } from '../../engine/user-flags.ts';
+import type { Environment } from '../../environment/environment.ts';
+import { inputOf } from '../../inputs/files.ts';
+import type { Overlay } from '../../inputs/overlay.ts';
+import { isMounted, normalised, requirePath } from '../../inputs/paths.ts';
+import type { Env } from '../../model/engine.ts';
+import type { PutSettings } from '../../options/put.ts';
+import { Failure } from '../../runtime/failure.ts';
+import { findTools } from '../../tools/directory.ts';
+import { nearestVersionFile, type Wanted, wantedBy, wantedByModule } from '../../tools/engines/wanted.ts';
+import type { Configuration } from './inputs.ts';
+
+/** Refuses a `tools` that is not there, before anything changes. */
+export function assertTools({ dir, source: { tools } }: PutSettings): void {
+  if (!tools) return;
+  const input = inputOf(normalised(dir, tools));
+  if (!isMounted(dir, input)) {
+    throw new Failure(
+      `tools: "${tools}" lies in the input "${input}", which does not exist in this step. From version 8, Concourse ` +
+        `mounts only the inputs that a put's params name. Make "${input}" in this job, and list it in the put's "inputs".`,
+    );
+  }
+  const path = requirePath(dir, tools, 'tools', 'directory');
+  if (findTools(tools, dir)) return;
+  if (readdirSync(path).every((name) => name.startsWith('.')))
+    log.warn(`tools: "${tools}" is empty, so all is downloaded.`);
+  else
+    throw new Failure(
+      `tools: "${tools}" was not filled by "concourse-terraform tools". For a mirror of providers, use plugin_dir.`,
+    );
+}
+
+export function engineFor(configuration: Configuration, put: PutSettings, { backend }: Environment): Promise<Engine> {
+  return backend.engines.forModule(wantedFor(configuration, put), join(put.dir, configuration.root));
+}
+
+/** The file that `engine_version: auto` reads, which is stored even if it is ignored. */
+export function versionFiles({ dir, source }: PutSettings, root: string): string[] {
+  if (source.engineVersion !== 'auto') return [];
+  const file = nearestVersionFile(join(dir, root), join(dir, inputOf(root)), source.engine);
+  return file ? [relative(dir, file.path)] : [];
+}
+
+/** The environment with which `init` takes providers from `tools`. */
+export async function providersFor(
+  { root, initFlags }: Configuration,
+  { dir, source }: PutSettings,
+  env: Env,
+  overlay: Overlay,
+): Promise<Env | undefined> {
+  const tools = findTools(source.tools, dir);
+  if (!tools) return undefined;
+  const flag = initFlagsOf(env, !initFlags.readOnlyLockFile).find(
+    ({ name, value = 'true' }) => name === 'plugin-dir' || (name === 'upgrade' && !/^(0|f|false)$/i.test(value)),
+  );
+  const unused = (why: string): undefined => void log.line(`No providers come from tools, because ${why}.`);
+  if (initFlags.pluginDir) return unused('plugin_dir is set');
+  if (flag) return unused(`${flag.variable} holds -${flag.name}`);
+  if (!isMounted(dir, join(root, LOCK_FILE))) return unused(`there is no ${LOCK_FILE} to check them against`);
+  const { offerProviders } = await import('../../tools/providers/offer.ts');
+  return offerProviders(tools, join(dir, root), { kind: source.engine, env, overlay });
+}
+
+function wantedFor(
+  { root, engineVersion, plannedBy }: Configuration,
+  { dir, source }: PutSettings,
+): Wanted | undefined {
+  if (!engineVersion) return undefined;
+  if (plannedBy) return wantedBy(plannedBy, 'the stored plan');
+  if (engineVersion === 'auto') return wantedByModule(join(dir, root), join(dir, inputOf(root)), source.engine);
+  return wantedBy(engineVersion, source.engineVersion ? 'engine_version' : 'the engine_version of the saved inputs');
+}

@@ -1,0 +1,57 @@
+import { type Engine, enginesOnPath, findEngine } from '../../engine/find.ts';
+import type { Source } from '../../options/source.ts';
+import { scratchDirectory } from '../../runtime/scratch.ts';
+import { findTools } from '../directory.ts';
+import type { EngineChooser } from './choose.ts';
+import { ANY_VERSION, type Wanted, wantedBy } from './wanted.ts';
+
+/** The engines of one step. `inputs` is a put's directory. */
+export class Engines {
+  private chooser: Promise<EngineChooser> | undefined;
+  private readonly chosen = new Map<string, Promise<Engine>>();
+
+  constructor(
+    private readonly source: Source,
+    private readonly inputs?: string,
+  ) {}
+
+  /** The engine for the root module in `dir`. If no version is wanted, it is `engine_path`, or the one on PATH. */
+  async forModule(wanted: Wanted | undefined, dir: string): Promise<Engine> {
+    if (!wanted) return this.installed();
+    const key = `${wanted.text}\0${dir}`;
+    const engine = this.chosen.get(key) ?? this.choose(wanted, dir);
+    this.chosen.set(key, engine);
+    return engine;
+  }
+
+  /**
+   * Runs `work`, which only lists, reads or writes workspaces. Any version can do that, so the one on PATH goes first,
+   * and a `check` downloads nothing. It may not know the backend's settings, though, or there may be none.
+   */
+  async forBackend<T>(work: (engine: Engine) => Promise<T>): Promise<T> {
+    const { engine: kind, engineVersion, env } = this.source;
+    if (!engineVersion) return work(this.installed());
+    const wanted = engineVersion === 'auto' ? ANY_VERSION : wantedBy(engineVersion, 'engine_version');
+    const fitting = (): Promise<Engine> => this.forModule(wanted, scratchDirectory('empty'));
+    const [first] = enginesOnPath(kind, env.PATH);
+    if (!first) return work(await fitting());
+    return work(first).catch(async (error) => {
+      const other = await fitting().catch(() => first);
+      if (other.path === first.path) throw error;
+      return work(other);
+    });
+  }
+
+  private installed(): Engine {
+    const { engine, enginePath, env } = this.source;
+    return findEngine(engine, enginePath, env.PATH, this.inputs);
+  }
+
+  private async choose(wanted: Wanted, dir: string): Promise<Engine> {
+    const { engine: kind, engineMirror: mirror, env, tools } = this.source;
+    this.chooser ??= import('./choose.ts').then(
+      ({ EngineChooser }) => new EngineChooser({ kind, mirror, env, tools: findTools(tools, this.inputs) }),
+    );
+    return (await (await this.chooser).choose(wanted, dir)).engine;
+  }
+}

@@ -1,0 +1,82 @@
+// One release of an engine in a directory: its archive, the checksums, and their signature.
+import { createWriteStream, existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import type { Key } from 'openpgp';
+import type { Engine } from '../../engine/find.ts';
+import { COMMANDS, ENGINE_NAMES, type EngineKind, type EngineMirror } from '../../model/engine.ts';
+import { digestFile } from '../../runtime/digest.ts';
+import { Failure, messageOf } from '../../runtime/failure.ts';
+import { readLimited } from '../../runtime/read-limited.ts';
+import { scratchDirectory } from '../../runtime/scratch.ts';
+import { PLATFORM } from '../directory.ts';
+import { HASHICORP_KEY, OPENTOFU_KEY } from './publisher-keys.ts';
+import { readKeys, signerOf } from './signature.ts';
+
+export interface Release {
+  readonly kind: EngineKind;
+  readonly version: string;
+}
+
+export function releaseName({ kind, version }: Release): string {
+  return `${ENGINE_NAMES[kind]} ${version}`;
+}
+
+export function releaseFiles({ kind, version }: Release): { archive: string; checksums: string; signature: string } {
+  const start = `${COMMANDS[kind]}_${version}`;
+  return {
+    archive: `${start}_${PLATFORM}.zip`,
+    checksums: `${start}_SHA256SUMS`,
+    signature: `${start}_SHA256SUMS.sig`,
+  };
+}
+
+export function trustedKeys(kind: EngineKind, mirror: EngineMirror | undefined): Promise<Key[]> {
+  const publisher = kind === 'terraform' ? HASHICORP_KEY : OPENTOFU_KEY;
+  return readKeys(mirror?.publicKey ?? publisher, "The engine mirror's public_key");
+}
+
+/** Resolves to the archive's signed checksum, and the key that signed it. */
+export async function signedChecksum(
+  release: Release,
+  dir: string,
+  keys: readonly Key[],
+): Promise<{ checksum: string; key: Key }> {
+  const files = releaseFiles(release);
+  if (!existsSync(join(dir, files.signature))) throw refusal(release, `its signature, ${files.signature}, is missing`);
+  const checksums = readLimited(join(dir, files.checksums), files.checksums);
+  const signature = readLimited(join(dir, files.signature), files.signature);
+  const key = await signerOf(checksums, signature, keys).catch((error) => {
+    throw refusal(release, messageOf(error));
+  });
+  const lines = String(checksums).matchAll(/^([0-9a-f]{64}) [ *]?(?:\.\/)?(\S+)\r?$/gim);
+  const checksum = [...lines].find(([, , name]) => name === files.archive)?.[1];
+  if (checksum) return { checksum: checksum.toLowerCase(), key };
+  throw refusal(release, `its signature is of other checksums, which do not list ${files.archive}`);
+}
+
+/** Checks the archive, and only then unpacks its executable. */
+export async function unpackRelease(release: Release, dir: string, checksum: string): Promise<Engine> {
+  const { archive } = releaseFiles(release);
+  const actual = await digestFile(join(dir, archive));
+  if (actual !== checksum) {
+    throw refusal(release, `${archive} has the wrong checksum, ${actual}, and the signed one is ${checksum}`);
+  }
+  const command = COMMANDS[release.kind];
+  const path = join(scratchDirectory('engine'), command);
+  try {
+    const zip = await (await import('yauzl')).openPromise(join(dir, archive));
+    for await (const entry of zip.eachEntry()) {
+      if (entry.fileName !== command) continue;
+      await pipeline(await zip.openReadStreamPromise(entry), createWriteStream(path, { mode: 0o755 }));
+      return { kind: release.kind, path };
+    }
+  } catch (error) {
+    throw new Failure(`Could not unpack ${archive}: ${messageOf(error)}`);
+  }
+  throw refusal(release, `${archive} holds no "${command}"`);
+}
+
+function refusal(release: Release, reason: string): Failure {
+  return new Failure(`${releaseName(release)} is refused, and was not run: ${reason}.`);
+}

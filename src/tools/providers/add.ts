@@ -1,0 +1,99 @@
+// Adds a locked provider to `tools`. The engine installs it, and so checks it as it does any download.
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import { log, orWarn } from '../../concourse/log.ts';
+import { LOCK_FILE, type LockedProvider } from '../../config/lock-file.ts';
+import { hclString } from '../../config/write.ts';
+import type { Engine } from '../../engine/find.ts';
+import { installProviders, mirrorProviders } from '../../engine/providers.ts';
+import type { Env } from '../../model/engine.ts';
+import { digest, digestFile } from '../../runtime/digest.ts';
+import { Failure } from '../../runtime/failure.ts';
+import { toJson } from '../../runtime/json.ts';
+import { scratchDirectory, scratchFile } from '../../runtime/scratch.ts';
+import { isWellFormed, PLATFORM, packedName, providerPaths, unpackedName } from '../directory.ts';
+import { place } from '../fill.ts';
+import { fetchArchive } from './archive.ts';
+import { type CliConfig, envWith, readCliConfig, withMirror, withRoot } from './cli-config.ts';
+import { checkableForm } from './offer.ts';
+
+export async function addProvider(
+  tools: string,
+  provider: LockedProvider,
+  { engine, env, root }: { engine: Engine; env: Env; root: string },
+): Promise<void> {
+  const name = `${provider.address} ${provider.version}`;
+  if (!isWellFormed(provider)) throw new Failure(`${join(root, LOCK_FILE)}: "${name}" is no provider and version.`);
+  if (await isSound(tools, provider)) return log.line(`Provider ${name} is there already.`);
+  log.line(`Fetching provider ${name}...`);
+
+  const dir = moduleThatNeeds(provider);
+  const config = withRoot(readCliConfig(engine.kind, env, root), root);
+  const fromRegistry = (mirror: string): Promise<void> =>
+    mirrorProviders(engine, dir, { ...env, ...envWith(config) }, mirror, PLATFORM);
+  const archive = await orWarn('Its archive could not be fetched, so the engine is asked to install it', () =>
+    fetchArchive(provider, { kind: engine.kind, config, env }, fromRegistry),
+  );
+  await installProviders(engine, dir, { ...env, ...envWith(archive ? offering(archive, provider, config) : config) });
+
+  const installed = join(dir, '.terraform/providers', unpackedName(provider));
+  if (!existsSync(installed)) throw new Failure(`The engine did not install ${name}. Is it in dev_overrides?`);
+  const hash = await hashOfPackage(installed);
+  if (!archive && !provider.hashes.includes(hash)) {
+    throw new Failure(
+      `Provider ${name} cannot be checked: its source gives no archive, and ${join(root, LOCK_FILE)} has no "h1:" ` +
+        `hash for ${PLATFORM}. Run "init" on this platform, and commit the lock file.`,
+    );
+  }
+  const paths = providerPaths(tools, provider);
+  rmSync(paths.hash, { force: true });
+  place(realpathSync(installed), paths.unpacked);
+  if (archive) place(archive, paths.archive);
+  else rmSync(paths.archive, { force: true });
+  place(scratchFile('h1', `${hash}\n`), paths.hash);
+  rmSync(dir, { recursive: true });
+}
+
+/** Whether a put could use what is there, and it has not changed since it was added. */
+async function isSound(tools: string, provider: LockedProvider): Promise<boolean> {
+  const { unpacked, hash } = providerPaths(tools, provider);
+  if (!existsSync(hash) || !existsSync(unpacked) || !(await checkableForm(tools, provider))) return false;
+  return readFileSync(hash, 'utf8').trim() === (await hashOfPackage(unpacked));
+}
+
+/** The engine's `h1:` hash, which is Go's hash of a directory. */
+async function hashOfPackage(dir: string): Promise<string> {
+  const names = readdirSync(dir, { recursive: true, encoding: 'utf8' });
+  let list = '';
+  for (const name of names.filter((each) => statSync(join(dir, each)).isFile()).sort()) {
+    list += `${await digestFile(join(dir, name))}  ${name}\n`;
+  }
+  return `h1:${Buffer.from(digest(list), 'hex').toString('base64')}`;
+}
+
+/** The real root module would need its modules, its variables and its backend. */
+function moduleThatNeeds({ address, version, hashes }: LockedProvider): string {
+  const dir = scratchDirectory('module');
+  const needs = { terraform: { required_providers: { it: { source: address, version } } } };
+  writeFileSync(join(dir, 'main.tf.json'), toJson(needs));
+  const entry = `version = ${hclString(version)}\nconstraints = ${hclString(version)}\nhashes = [${hashes.map(hclString)}]`;
+  writeFileSync(join(dir, LOCK_FILE), `provider ${hclString(address)} {\n${entry}\n}\n`);
+  return dir;
+}
+
+function offering(archive: string, provider: LockedProvider, config: CliConfig): CliConfig {
+  const mirror = scratchDirectory('mirror');
+  mkdirSync(dirname(join(mirror, packedName(provider))), { recursive: true });
+  symlinkSync(archive, join(mirror, packedName(provider)));
+  return withMirror(config, mirror, [provider.address]);
+}

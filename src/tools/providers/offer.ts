@@ -1,0 +1,69 @@
+// Lets `init` take providers from `tools`, in a form that the engine checks against the lock file.
+import { existsSync, lstatSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { log } from '../../concourse/log.ts';
+import { type LockedProvider, lockedProviders } from '../../config/lock-file.ts';
+import type { Overlay } from '../../inputs/overlay.ts';
+import type { EngineKind, Env } from '../../model/engine.ts';
+import { digestFile } from '../../runtime/digest.ts';
+import { scratchDirectory } from '../../runtime/scratch.ts';
+import { isWellFormed, PLATFORM, packedName, providerPaths, unpackedName } from '../directory.ts';
+import { envWith, readCliConfig, withMirror } from './cli-config.ts';
+
+/**
+ * The form in which the engine can check a provider in `tools`, if any. It checks an unpacked one only against `h1:`
+ * hashes, and runs it unchecked if the lock file has none. So that form needs its own hash in the lock file.
+ */
+export async function checkableForm(
+  tools: string,
+  provider: LockedProvider,
+): Promise<'unpacked' | 'archive' | undefined> {
+  const { unpacked, archive, hash } = providerPaths(tools, provider);
+  const noted = existsSync(hash) ? readFileSync(hash, 'utf8').trim() : '';
+  if (noted.startsWith('h1:') && provider.hashes.includes(noted) && existsSync(unpacked)) return 'unpacked';
+  return existsSync(archive) && provider.hashes.includes(`zh:${await digestFile(archive)}`) ? 'archive' : undefined;
+}
+
+/** Resolves to the environment for `init` in `root`, if `tools` has any of its providers. */
+export async function offerProviders(
+  tools: string,
+  root: string,
+  { kind, env, overlay }: { kind: EngineKind; env: Env; overlay: Overlay },
+): Promise<Env | undefined> {
+  const mirror = scratchDirectory('providers');
+  const offered: string[] = [];
+  const locked = lockedProviders(root).filter(isWellFormed);
+  for (const provider of locked) {
+    const name = `${provider.address} ${provider.version}`;
+    const { unpacked, archive } = providerPaths(tools, provider);
+    const form = await checkableForm(tools, provider);
+    // Whatever an earlier `init` left here could be a link into `tools`, and a download would write through it.
+    const installed = join(root, '.terraform/providers', unpackedName(provider));
+    if (form || isLink(installed)) overlay.claim(installed);
+    if (form === 'unpacked') {
+      link(unpacked, join(mirror, unpackedName(provider)));
+      // `init` hashes a provider that is in place already once, and one that it installs several times.
+      link(unpacked, installed);
+      log.line(`Provider ${name} comes from tools.`);
+    } else if (form === 'archive') {
+      link(archive, join(mirror, packedName(provider)));
+      log.line(
+        `Provider ${name} comes from tools, and has to be unpacked. To save that time, add its hash to the lock ` +
+          `file with "providers lock -platform=${PLATFORM}".`,
+      );
+    } else if (existsSync(unpacked)) {
+      log.warn(`Provider ${name} in tools matches no hash in the lock file, so it is downloaded.`);
+    } else log.line(`Provider ${name} is not in tools, so it is downloaded.`);
+    if (form) offered.push(provider.address);
+  }
+  return offered.length > 0 ? envWith(withMirror(readCliConfig(kind, env, root), mirror, offered)) : undefined;
+}
+
+function isLink(path: string): boolean {
+  return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ?? false;
+}
+
+function link(target: string, path: string): void {
+  mkdirSync(dirname(path), { recursive: true });
+  symlinkSync(target, path);
+}

@@ -1,0 +1,177 @@
+import { appendFileSync, lstatSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from '@jest/globals';
+import { s3 } from '../support/backends.ts';
+import { filesUnder, freshDir, writeFiles } from '../support/machine.ts';
+import {
+  commandLine,
+  lockEntry,
+  providerPackage,
+  sha256,
+  startProviderMirror,
+  startRegistry,
+} from '../support/releases.ts';
+import { holding, repo, resource, trace } from '../support/resource.ts';
+import { storedBytes } from '../support/stored.ts';
+
+const [NULL, LOCAL] = await Promise.all(['null', 'local'].map(providerPackage));
+const HOSTS = { terraform: 'registry.terraform.io', opentofu: 'registry.opentofu.org' };
+const OTHER_PLATFORM = `h1:${sha256('darwin_arm64', 'base64')}`;
+const BLOCKS = {
+  null: 'resource "null_resource" "it" {}\n',
+  local: 'resource "local_file" "it" {\n  filename = "made"\n  content = ""\n}\n',
+};
+
+function stack(host, providers, hashes = ({ h1, zh }) => [h1, zh]) {
+  const sources = providers.map(({ name }) => `${name} = { source = "${host}/hashicorp/${name}" }\n`).join('');
+  return repo(
+    `terraform {\nrequired_providers {\n${sources}}\n}\n${providers.map(({ name }) => BLOCKS[name]).join('')}`,
+    {
+      'repo/.terraform.lock.hcl': providers.map((each) => lockEntry(host, each, hashes(each))).join('\n'),
+    },
+  );
+}
+
+async function fill(files, env, flags = [], dir = join(freshDir(), 'tools')) {
+  const { all, failed } = await commandLine(writeFiles(freshDir(), files), ['tools', dir, 'repo', ...flags], env);
+  if (failed) throw new Error(all);
+  return { dir, log: all };
+}
+
+const snapshot = (dir) =>
+  readdirSync(dir, { recursive: true }).map((name) => [name, lstatSync(join(dir, name)).ctimeMs]);
+const fileIn = (dir, ending) => filesUnder(dir).find((path) => path.endsWith(ending));
+
+describe.each(Object.entries(HOSTS))('on %s', (engine, host) => {
+  async function filled(hashes = undefined) {
+    const mirror = await startProviderMirror(host, [NULL, LOCAL]);
+    const files = stack(host, [NULL], hashes);
+    const { dir } = await fill(files, mirror.env, ['--engine', engine]);
+    mirror.requests.length = 0;
+    return { mirror, files, dir, infra: resource(s3(), { engine, env: mirror.env, tools: dir }) };
+  }
+
+  test('a plan and its apply need no source, and neither change nor store tools inside their input', async () => {
+    const { mirror, files, dir, infra } = await filled();
+    mirror.down = true;
+    const [job, inside] = [writeFiles(freshDir(), { ...files, 'repo/tools': { dir } }), { tools: 'repo/tools' }];
+    const [before, cache] = [snapshot(join(job, 'repo/tools')), freshDir()];
+    const plan = await infra.plan({}, { ...inside, env: { TF_PLUGIN_CACHE_DIR: cache } }, { dir: job });
+    const { log } = await infra.applyPlan(plan, inside, {}, { dir: job });
+    expect(log).toContain('null_resource.it: Creation complete');
+    expect(mirror.requests).toEqual([]);
+    expect(snapshot(join(job, 'repo/tools'))).toEqual(before);
+    expect(readdirSync(cache)).toEqual([]);
+    expect(await storedBytes(infra.backend)).not.toContain('repo/tools');
+  });
+
+  test("only a missing provider is downloaded, and another platform's lock file works", async () => {
+    const { mirror, infra } = await filled();
+    await infra.apply(stack(host, [NULL, LOCAL], ({ zh }) => [OTHER_PLATFORM, zh]));
+    expect(mirror.archives()).toEqual([LOCAL.archive]);
+    expect(mirror.requests.filter((path) => path.includes('/null/'))).toEqual([]);
+  });
+
+  test('a changed provider never runs', async () => {
+    const { mirror, files, dir, infra } = await filled();
+    const ran = trace();
+    writeFileSync(fileIn(dir, NULL.file), `#!/bin/sh\n${ran.echo('ran')}\n`);
+    const before = snapshot(dir);
+    const { log } = await infra.failedApply(files);
+    expect(log).toMatch(/Error.*hashicorp\/null.*checksums/s);
+    expect(snapshot(dir)).toEqual(before);
+
+    // The engine would not check the unpacked files against these hashes.
+    appendFileSync(fileIn(dir, '.zip'), 'changed');
+    const sound = await infra.apply(stack(host, [NULL], ({ zh }) => [zh]));
+    expect(sound.log).toContain(`hashicorp/null ${NULL.version} in tools matches no hash in the lock file`);
+    expect(mirror.archives()).toEqual([NULL.archive]);
+    expect(ran.lines()).toEqual([]);
+  });
+});
+
+test('with no lock file, a provider is downloaded', async () => {
+  const mirror = await startProviderMirror(HOSTS.terraform, [NULL]);
+  const files = stack(HOSTS.terraform, [NULL]);
+  const { dir } = await fill(files, mirror.env);
+  const { log } = await resource(s3(), { env: mirror.env, tools: dir })
+    .plan(repo(files['repo/main.tf']))
+    .then(({ put }) => put);
+  expect(log).toContain('there is no .terraform.lock.hcl to check them against');
+  expect(mirror.archives()).toEqual([NULL.archive, NULL.archive]);
+});
+
+test("a registry's credentials in the home directory count for the command, and beside tools", async () => {
+  const registry = await startRegistry([NULL, LOCAL]);
+  const HOME = writeFiles(freshDir(), {
+    '.terraform.d/credentials.tfrc.json': JSON.stringify({
+      credentials: { [registry.host]: { token: registry.token } },
+    }),
+  });
+  const env = { ...registry.env, HOME, TF_CLI_CONFIG_FILE: '' };
+  const { dir } = await fill(
+    stack(registry.host, [NULL], ({ zh }) => [zh]),
+    env,
+  );
+  await resource(s3(), { env, tools: dir }).apply(stack(registry.host, [NULL, LOCAL], ({ zh }) => [zh]));
+  expect(registry.archives()).toEqual([NULL.archive, LOCAL.archive]);
+});
+
+describe('the command', () => {
+  const host = HOSTS.terraform;
+
+  test('adds only what is missing or damaged', async () => {
+    const mirror = await startProviderMirror(host, [NULL, LOCAL]);
+    const first = await fill(stack(host, [NULL]), mirror.env);
+    expect(first.log).toContain(`Fetching provider ${host}/hashicorp/null ${NULL.version}`);
+    const again = await fill(stack(host, [NULL, LOCAL]), mirror.env, [], first.dir);
+    expect(again.log).toContain(`hashicorp/null ${NULL.version} is there already`);
+    expect(mirror.archives()).toEqual([NULL.archive, LOCAL.archive]);
+
+    const file = fileIn(first.dir, NULL.file);
+    const sound = sha256(readFileSync(file));
+    appendFileSync(file, 'damage');
+    await fill(stack(host, [NULL]), mirror.env, [], first.dir);
+    expect(sha256(readFileSync(file))).toBe(sound);
+  });
+
+  test('copies from an unpacked mirror, if the lock file can vouch for it', async () => {
+    const { dir } = await fill(stack(host, [NULL]), {});
+    expect(lstatSync(fileIn(dir, NULL.file)).mode & 0o777).toBe(0o755);
+    await expect(
+      fill(
+        stack(host, [NULL], ({ zh }) => [zh]),
+        {},
+      ),
+    ).rejects.toThrow(/hashicorp\/null \S+ cannot be checked/);
+  });
+
+  test('refuses an archive that does not match the lock file', async () => {
+    const mirror = await startProviderMirror(host, [{ ...NULL, zip: LOCAL.zip }]);
+    const dir = join(freshDir(), 'tools');
+    await expect(fill(stack(host, [NULL]), mirror.env, [], dir)).rejects.toThrow(/hashicorp\/null.*checksums/s);
+    expect(readdirSync(dir)).toEqual(['concourse-terraform-tools.json']);
+  });
+
+  test.each([
+    [['repo', 'repo'], '"repo" holds other files, such as "main.tf"'],
+    [['tools', 'nowhere'], '"nowhere" does not exist'],
+    [['tools', '.'], '"." holds no configuration files'],
+    [['tools', 'repo', '--engine-version', 'new'], '"new" in --engine-version is neither a version'],
+    [['tools', 'repo', '--mirror', 'releases.test'], '--mirror must be an http or https URL'],
+    [['tools', 'repo', '--public-key', 'repo/main.tf'], 'holds no OpenPGP public key'],
+  ])('refuses %j, and makes nothing', async (args, message) => {
+    const cwd = writeFiles(freshDir(), holding('a'));
+    const { all, exitCode } = await commandLine(cwd, ['tools', ...args]);
+    expect(all).toContain(message);
+    expect(exitCode).toBe(1);
+    expect(readdirSync(cwd, { recursive: true })).toEqual(['repo', 'repo/main.tf']);
+  });
+});
+
+test.each([
+  ['cache/tools', 'lies in the input "cache", which does not exist in this step'],
+  ['repo', 'was not filled by "concourse-terraform tools"'],
+])('tools: %s is refused', async (tools, message) => {
+  expect((await resource(s3(), { tools }).failedApply(holding('a'))).error).toContain(message);
+});
