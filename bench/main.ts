@@ -4,9 +4,11 @@ import { consul, pg, s3 } from '../test/support/backends.ts';
 import { azurerm, gcs, stopEmulators } from '../test/support/emulators.ts';
 import { startServers } from '../test/support/servers.ts';
 import { checkGrowth, putGrowth } from './growth.ts';
+import { realProvider } from './provider.ts';
 import { NATIVE_TARGETS, ratios, S3_TARGETS } from './ratios.ts';
 
 const PARTS = {
+  provider: realProvider,
   s3: () => ratios('S3 store (MinIO)', s3, S3_TARGETS),
   gcs: () => ratios('Google Cloud Storage (fake-gcs-server)', gcs, NATIVE_TARGETS),
   azurerm: () => ratios('Azure (Azurite)', azurerm, NATIVE_TARGETS),

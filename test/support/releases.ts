@@ -47,7 +47,7 @@ export async function startSite() {
   const { key, cert, file } = await tls;
   const site = { files: {}, requests: [], rule: undefined, down: false };
   const server = createServer({ key, cert }, (request, response) => {
-    site.requests.push(request.url);
+    if (request.method === 'GET') site.requests.push(request.url);
     if (site.down) return response.writeHead(410).end();
     if (site.rule?.(request, response)) return;
     const body = site.files[request.url];
