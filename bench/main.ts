@@ -6,6 +6,7 @@ import { startServers } from '../test/support/servers.ts';
 import { checkGrowth, putGrowth } from './growth.ts';
 import { realProvider } from './provider.ts';
 import { NATIVE_TARGETS, ratios, S3_TARGETS } from './ratios.ts';
+import { secrets } from './secrets.ts';
 
 const PARTS = {
   provider: realProvider,
@@ -16,6 +17,7 @@ const PARTS = {
   consul: () => ratios('Workspace store (Consul)', consul),
   check: checkGrowth,
   growth: putGrowth,
+  secrets,
 };
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 if (!wanted.every((name) => name in PARTS)) throw new Error(`The parts are ${Object.keys(PARTS).join(', ')}.`);
