@@ -2,9 +2,9 @@ import { createWriteStream } from 'node:fs';
 import type { IncomingMessage } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import { log } from '../concourse/log.ts';
-import { type Call, isRefusal, type Rest } from '../network/rest.ts';
 import { interruption } from '../runtime/interrupt.ts';
 import { LIMITS, MIB, overLimit } from '../runtime/limits.ts';
+import { type Call, isRefusal, type Rest } from '../runtime/network/rest.ts';
 
 const MOST_REDIRECTS = 10;
 const PROGRESS_MS = 5000;

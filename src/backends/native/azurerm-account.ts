@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import type { BackendSettings, EngineKind, Env } from '../../model/engine.ts';
-import { type Call, type Headers, isRefusal, Rest } from '../../network/rest.ts';
 import { Failure } from '../../runtime/failure.ts';
+import { type Call, type Headers, isRefusal, Rest } from '../../runtime/network/rest.ts';
 import { entraSignIn } from './azurerm-sign-in.ts';
 import { isTrue, renewing, type Setting, settingsOf } from './client.ts';
 

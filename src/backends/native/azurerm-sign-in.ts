@@ -1,8 +1,8 @@
 // Microsoft's library for this reads neither PKCS#12 nor `msi_endpoint`, and is slow to load. Each way is one request.
 import { createHash, randomUUID, sign } from 'node:crypto';
 import type { EngineKind, Env } from '../../model/engine.ts';
-import type { Rest } from '../../network/rest.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
+import type { Rest } from '../../runtime/network/rest.ts';
 import { isTrue, readNamedFile, type Setting, type Token } from './client.ts';
 
 type SignIn = (resource: string) => Promise<Token & { subscription?: string }>;

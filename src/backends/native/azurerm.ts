@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import type { BackendSettings, EngineKind, Env } from '../../model/engine.ts';
-import { type Call, isRefusal, Rest } from '../../network/rest.ts';
+import { type Call, isRefusal, Rest } from '../../runtime/network/rest.ts';
 import type { Condition, Content } from '../store.ts';
 import { type Account, reachAccount } from './azurerm-account.ts';
 import { between, type Client, type Fetched, type Objects } from './client.ts';

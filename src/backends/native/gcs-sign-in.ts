@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import type { BackendSettings, Env } from '../../model/engine.ts';
-import { type Headers, Rest } from '../../network/rest.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
 import { isMap, jsonIn } from '../../runtime/json.ts';
+import { type Headers, Rest } from '../../runtime/network/rest.ts';
 import { atHome, readNamedFile, renewing, settingsOf } from './client.ts';
 
 const STORAGE_SCOPE = 'https://www.googleapis.com/auth/devstorage.read_write';

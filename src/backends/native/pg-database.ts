@@ -1,7 +1,7 @@
 import { Pool, type PoolConfig } from 'pg';
-import { withRetries } from '../../network/retry.ts';
-import { ServerClock } from '../../network/server-clock.ts';
 import { codeOf, Failure, messageOf } from '../../runtime/failure.ts';
+import { withRetries } from '../../runtime/network/retry.ts';
+import { ServerClock } from '../../runtime/network/server-clock.ts';
 
 export type Query = <Row>(sql: string, values?: unknown[]) => Promise<Row[]>;
 

@@ -4,8 +4,8 @@ import { userInfo } from 'node:os';
 import type { ConnectionOptions } from 'node:tls';
 import type { PoolConfig } from 'pg';
 import type { Env } from '../../model/engine.ts';
-import { trustedCertificates } from '../../network/trust.ts';
 import { Failure } from '../../runtime/failure.ts';
+import { trustedCertificates } from '../../runtime/network/trust.ts';
 import { atHome, readNamedFile } from './client.ts';
 
 export type Options = Record<string, string | undefined>;

@@ -12,9 +12,9 @@ import {
   S3Client,
 } from '@aws-sdk/client-s3';
 import type { Env } from '../../model/engine.ts';
-import { withRetries } from '../../network/retry.ts';
-import { ServerClock } from '../../network/server-clock.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
+import { withRetries } from '../../runtime/network/retry.ts';
+import { ServerClock } from '../../runtime/network/server-clock.ts';
 import type { Content } from '../store.ts';
 import { connectionTo } from './connection.ts';
 import { credentialsFor } from './credentials.ts';

@@ -37,23 +37,24 @@ export async function signerOf(checksums: Uint8Array, detached: Uint8Array, keys
         verificationKeys: key,
         // Without this, a bad signature is no error.
         expectSigned: true,
-        // A key whose life was extended, as HashiCorp's was, looks younger than the releases that it has signed.
+        // A key whose life was extended looks younger than what it has signed. It must then be valid today.
         config: { allowInsecureVerificationWithReformattedKeys: true },
       });
       return key;
     } catch (error) {
+      if (/digest did not match|verification failed/i.test(messageOf(error))) {
+        throw new Failure('its signature is of other checksums than those that came with it');
+      }
       fault = error;
     }
   }
   if (fault === undefined) {
-    const [signers, trusted] = [ids.map((id) => id.toHex()), keys.map((key) => key.getFingerprint())];
+    const [signers, trusted] = [ids.map((id) => id.toHex()), [...new Set(keys.map((key) => key.getFingerprint()))]];
     throw new Failure(
       `its signature is by another key, ${signers.join(', ').toUpperCase()}, and not by ${trusted.join(' or ').toUpperCase()}`,
     );
   }
-  if (/digest did not match|verification failed/i.test(messageOf(fault))) {
-    throw new Failure('its signature is of other checksums than those that came with it');
-  }
+
   throw new Failure(`its signature is not valid (${messageOf(fault)})`);
 }
 

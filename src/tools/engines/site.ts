@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { COMMANDS, ENGINE_NAMES, type EngineKind, type Env } from '../../model/engine.ts';
-import { isRefusal, Rest } from '../../network/rest.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { dig, isMap, jsonIn } from '../../runtime/json.ts';
 import { LIMITS } from '../../runtime/limits.ts';
+import { isRefusal, Rest } from '../../runtime/network/rest.ts';
 import { scratchPath } from '../../runtime/scratch.ts';
 import { PLATFORM } from '../directory.ts';
 import { download } from '../download.ts';

@@ -11,8 +11,8 @@ test.each([
   ['opentofu', 'E3E6E43D84CB852EADB0051D0C0AF313E5FD9F80'],
 ])("the key for %s has its publisher's fingerprint, and can sign", async (kind, fingerprint) => {
   const keys = await trustedKeys(kind, undefined);
-  expect(keys.map((each) => each.getFingerprint().toUpperCase())).toEqual([fingerprint]);
-  await expect(keys[0].getSigningKey(undefined, new Date('2026-12-01'))).resolves.toBeDefined();
+  expect(new Set(keys.map((each) => each.getFingerprint().toUpperCase()))).toEqual(new Set([fingerprint]));
+  await expect(keys.at(-1).getSigningKey(undefined, new Date('2026-12-01'))).resolves.toBeDefined();
 });
 
 test.each([

@@ -2,7 +2,6 @@ import { Agent as HttpAgent } from 'node:http';
 import { Agent as HttpsAgent } from 'node:https';
 import { BlockList, isIP } from 'node:net';
 import { createSecureContext, type SecureContext } from 'node:tls';
-import type { Env } from '../model/engine.ts';
 import { trustedCertificates } from './trust.ts';
 
 /** A backend's own settings, which beat the environment. */
@@ -18,7 +17,7 @@ export interface Route {
 const contexts = new WeakMap<object, SecureContext>();
 
 /** Reaches `target` through the proxy and with the certificates that the engine would use. */
-export async function agentFor(target: URL, env: Env, route: Route = {}): Promise<HttpAgent> {
+export async function agentFor(target: URL, env: NodeJS.ProcessEnv, route: Route = {}): Promise<HttpAgent> {
   const secure = target.protocol === 'https:';
   const tls = secure && { secureContext: contextOf(env, route.ca), rejectUnauthorized: !route.insecure };
   const options = { keepAlive: true, maxSockets: 32, ...tls };
@@ -33,7 +32,7 @@ export async function agentFor(target: URL, env: Env, route: Route = {}): Promis
   return (await import('./proxy.ts')).proxyAgent(url, toProxy, secure ? options : undefined);
 }
 
-function contextOf(env: Env, ca: Buffer | undefined): SecureContext {
+function contextOf(env: NodeJS.ProcessEnv, ca: Buffer | undefined): SecureContext {
   const context = contexts.get(ca ?? env) ?? createSecureContext({ ca: ca ?? trustedCertificates(env) });
   contexts.set(ca ?? env, context);
   return context;

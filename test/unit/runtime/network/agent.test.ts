@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { bypassesProxy } from '../../../src/network/agent.ts';
+import { bypassesProxy } from '../../../../src/runtime/network/agent.ts';
 
 test.each([
   ['http://localhost:9000', '', true],

@@ -1,7 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { rootCertificates } from 'node:tls';
-import type { Env } from '../model/engine.ts';
 
 // Where Go, and so the engine, looks on Linux. Of the files it takes the first that exists.
 const FILES = [
@@ -15,7 +14,7 @@ const FILES = [
 const DIRECTORIES = ['/etc/ssl/certs', '/etc/pki/tls/certs'];
 
 /** The certificates that the engine trusts under this environment, and those that Node.js does. */
-export function trustedCertificates(env: Env): string[] {
+export function trustedCertificates(env: NodeJS.ProcessEnv): string[] {
   const bundle = (env.SSL_CERT_FILE ? [env.SSL_CERT_FILE] : FILES).reduce((found, path) => found || textOf(path), '');
   const loose = (env.SSL_CERT_DIR?.split(':') ?? DIRECTORIES).flatMap(filesIn).map(textOf);
   const texts = [bundle, ...loose, ...rootCertificates, textOf(env.NODE_EXTRA_CA_CERTS ?? '')];

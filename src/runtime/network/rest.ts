@@ -3,9 +3,8 @@ import { type Agent, type IncomingHttpHeaders, type IncomingMessage, request as 
 import { request as secureRequest } from 'node:https';
 import { pipeline, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import type { Env } from '../model/engine.ts';
-import { codeOf, Failure, messageOf } from '../runtime/failure.ts';
-import { dig, jsonIn } from '../runtime/json.ts';
+import { codeOf, Failure, messageOf } from '../failure.ts';
+import { dig, jsonIn } from '../json.ts';
 
 import { agentFor } from './agent.ts';
 import { withRetries } from './retry.ts';
@@ -50,7 +49,7 @@ export class Rest {
   readonly clock = new ServerClock();
   private readonly agents = new Map<string, Promise<Agent>>();
 
-  constructor(private readonly env: Env) {}
+  constructor(private readonly env: NodeJS.ProcessEnv) {}
 
   async send<T>(call: Call, read: (reply: IncomingMessage) => Promise<T>): Promise<T> {
     if (!URL.canParse(String(call.url))) throw new Failure(`Could not ${call.doing}: its address is not a URL.`);
