@@ -35,7 +35,7 @@ ARG VERSION=dev
 ARG REVISION=unknown
 LABEL org.opencontainers.image.title="concourse-terraform-resource" \
   org.opencontainers.image.description="A Concourse resource type that plans in one job and applies exactly that plan in another" \
-  org.opencontainers.image.licenses="Apache-2.0 AND BUSL-1.1 AND MPL-2.0" \
+  org.opencontainers.image.licenses="Apache-2.0 AND BUSL-1.1 AND MPL-2.0 AND LGPL-3.0-or-later" \
   org.opencontainers.image.version="${VERSION}" \
   org.opencontainers.image.revision="${REVISION}"
 

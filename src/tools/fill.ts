@@ -10,10 +10,10 @@ import {
   statSync,
   writeFileSync,
 } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { TOOLS_MARKER } from '../model/engine.ts';
 import { Failure } from '../runtime/failure.ts';
-import { findTools, TOOLS_FORMAT } from './directory.ts';
+import { DEFAULT_TOOLS, findTools, TOOLS_FORMAT } from './directory.ts';
 
 /** Makes `dir` a tools directory, unless it is one, and gives its real path. */
 export function createTools(dir: string): string {
@@ -22,13 +22,15 @@ export function createTools(dir: string): string {
   if (existsSync(dir) && !statSync(dir).isDirectory())
     throw new Failure(`"${dir}" is a file, and must be a directory.`);
   mkdirSync(dir, { recursive: true });
-  // A tools directory is left out of every stored plan, so it must hold nothing else.
+  // A tools directory is left out of every stored plan, so it must hold nothing else. The one in the image is no input.
   const [other] = readdirSync(dir).filter((name) => !/^(\.git(ignore|keep)|lost\+found)$/.test(name));
-  if (other)
+  if (other && resolve(dir) !== DEFAULT_TOOLS)
     throw new Failure(
       `"${dir}" holds other files, such as "${other}". Name a new or empty directory first, and then the root modules.`,
     );
   writeFileSync(join(dir, TOOLS_MARKER), `${JSON.stringify({ format: TOOLS_FORMAT })}\n`);
+  // Inside a checkout, it would make each plan's commit count as edited.
+  if (!existsSync(join(dir, '.gitignore'))) writeFileSync(join(dir, '.gitignore'), '*\n');
   return realpathSync(dir);
 }
 

@@ -2,7 +2,9 @@ import { appendFileSync, lstatSync, readdirSync, readFileSync, writeFileSync } f
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { s3 } from '../support/backends.ts';
-import { filesUnder, freshDir, writeFiles } from '../support/machine.ts';
+import { Concourse, green } from '../support/concourse/concourse.ts';
+import { runTaskHere } from '../support/concourse/resource-types.ts';
+import { cleanEnv, filesUnder, freshDir, project, writeFiles } from '../support/machine.ts';
 import {
   commandLine,
   lockEntry,
@@ -117,6 +119,21 @@ test("a registry's credentials in the home directory count for the command, and 
   expect(registry.archives()).toEqual([NULL.archive, LOCAL.archive]);
 });
 
+test('examples/tools-cache.yml plans and applies with what its task has filled', async () => {
+  const PATH = `${join(project, 'dist')}:${cleanEnv().PATH}`;
+  const runTask = (task) => runTaskHere({ ...task, env: { PATH, HTTPS_PROXY: 'http://127.0.0.1:1' } });
+  const ci = new Concourse('examples/tools-cache.yml', {
+    secrets: { repo_uri: 'repo.git', state_bucket: 'state' },
+    runTask,
+  });
+  const lock = lockEntry(HOSTS.terraform, NULL, [NULL.h1]);
+  ci.push('repo', { 'terraform/app/null.tf': BLOCKS.null, 'terraform/app/.terraform.lock.hcl': lock });
+  await ci.settle();
+  for (const build of [ci.builds[0], await ci.run('apply')]) {
+    expect(green(build).step('put', 'infra').log).toContain(`hashicorp/null ${NULL.version} comes from tools.`);
+  }
+});
+
 describe('the command', () => {
   const host = HOSTS.terraform;
 
@@ -150,7 +167,7 @@ describe('the command', () => {
     const mirror = await startProviderMirror(host, [{ ...NULL, zip: LOCAL.zip }]);
     const dir = join(freshDir(), 'tools');
     await expect(fill(stack(host, [NULL]), mirror.env, [], dir)).rejects.toThrow(/hashicorp\/null.*checksums/s);
-    expect(readdirSync(dir)).toEqual(['concourse-terraform-tools.json']);
+    expect(readdirSync(dir)).toEqual(['.gitignore', 'concourse-terraform-tools.json']);
   });
 
   test.each([
@@ -170,8 +187,14 @@ describe('the command', () => {
 });
 
 test.each([
-  ['cache/tools', 'lies in the input "cache", which does not exist in this step'],
-  ['repo', 'was not filled by "concourse-terraform tools"'],
-])('tools: %s is refused', async (tools, message) => {
-  expect((await resource(s3(), { tools }).failedApply(holding('a'))).error).toContain(message);
+  ['cache/tools', {}, 'lies in the input "cache", which does not exist in this step'],
+  ['repo', {}, 'was not filled by "concourse-terraform tools"'],
+  [
+    'repo',
+    { 'repo/concourse-terraform-tools.json': '{"format": 1}' },
+    'terraform_source lies in "repo", which is a tools',
+  ],
+  ['tools', { 'tools/concourse-terraform-tools.json': '{"format": 2}' }, 'was filled by a newer release'],
+])('tools: %s with %j is refused', async (tools, files, message) => {
+  expect((await resource(s3(), { tools }).failedApply({ ...holding('a'), ...files })).error).toContain(message);
 });

@@ -12,7 +12,7 @@ import type { PutSettings } from '../../options/put.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
 import { ephemeralFiles, extraFiles, type Inputs, notStored } from './inputs.ts';
-import { versionFiles } from './tools.ts';
+import { assertOutsideTools, versionFiles } from './tools.ts';
 
 /** The put's `terraform_source`, for an action that cannot do without it. */
 export function requireSource({ dir, root }: PutSettings): string {
@@ -60,6 +60,7 @@ export async function mountedInputs(
 ): Promise<Inputs> {
   const { dir, source } = put;
   const root = placeRoot(dir, path, overlay);
+  assertOutsideTools(dir, root);
   // Before we add any files of our own.
   const commit = await readCommit(dir, root);
   const variables = await readVariables(dir, put.variables, envName);

@@ -1,7 +1,6 @@
 import { readdirSync } from 'node:fs';
-
 // The engine and the providers that a put's configuration runs with.
-import { join, relative } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { log } from '../../concourse/log.ts';
 import { LOCK_FILE } from '../../config/lock-file.ts';
 import type { Engine } from '../../engine/find.ts';
@@ -11,6 +10,7 @@ import { inputOf } from '../../inputs/files.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
 import { isMounted, normalised, requirePath } from '../../inputs/paths.ts';
 import type { Env } from '../../model/engine.ts';
+import { TOOLS_MARKER } from '../../model/engine.ts';
 import type { PutSettings } from '../../options/put.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { findTools } from '../../tools/directory.ts';
@@ -39,6 +39,14 @@ export function assertTools({ dir, source: { tools } }: PutSettings): void {
 
 export function engineFor(configuration: Configuration, put: PutSettings, { backend }: Environment): Promise<Engine> {
   return backend.engines.forModule(wantedFor(configuration, put), join(put.dir, configuration.root));
+}
+
+/** Nothing in a tools directory is stored, so a root module there could be planned and never applied. */
+export function assertOutsideTools(dir: string, root: string): void {
+  for (let path = root; path !== '.'; path = dirname(path)) {
+    if (!isMounted(dir, join(path, TOOLS_MARKER))) continue;
+    throw new Failure(`terraform_source lies in "${path}", which is a tools directory. Keep the two apart.`);
+  }
 }
 
 /** The file that `engine_version: auto` reads, which is stored even if it is ignored. */
