@@ -1,21 +1,24 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { get } from '../actions/get.ts';
-import { logTo, table } from '../concourse/log.ts';
+import { log, logTo, table, WARNING } from '../concourse/log.ts';
 import type { Run } from '../history/formats/current.ts';
+import { PAGE_FILE } from '../render/get-files.ts';
 import { commitText, timeText } from '../render/headline.ts';
+import { Failure, messageOf } from '../runtime/failure.ts';
 import { scratchDirectory } from '../runtime/scratch.ts';
 import { findPlan, openTarget, type TargetFlags } from './target.ts';
 import { logFor } from './terminal.ts';
 
 interface Flags extends TargetFlags {
   readonly json?: boolean;
+  readonly html?: string;
 }
 
 /** Oldest first. */
 export async function history(file: string, resource: string, flags: Flags): Promise<string> {
   logFor(process.stderr);
-  const { runs, envName, running } = await openTarget(file, resource, flags);
+  const { runs, envName, running } = await openTarget(file, resource, flags, 'journals');
   if (flags.json) return JSON.stringify(runs.map(publicPart), null, 2);
   if (runs.length === 0) return `"${envName}" has no runs.`;
   const rows = runs.map((run) => [
@@ -40,18 +43,30 @@ export async function show(
   flags: Flags,
 ): Promise<string | undefined> {
   logFor(process.stderr);
-  const target = await openTarget(file, resource, flags);
+  const target = await openTarget(file, resource, flags, 'plans');
   const plan = findPlan(target, id);
   const dir = scratchDirectory('plan');
   if (flags.json) logTo(() => {});
+  // Of a get's log, only a warning that the plan is stale or superseded is not on the page.
+  else if (flags.html !== undefined) logFor(process.stderr, (text) => text.startsWith(WARNING));
   else logFor(process.stdout);
   await get({ source: target.source, version: plan.version }, dir).finally(() => logFor(process.stderr));
+  if (flags.html !== undefined) writePage(join(dir, PAGE_FILE), flags.html, plan.id);
   if (!flags.json) return undefined;
   return JSON.stringify(
     { ...publicPart(plan), summary: JSON.parse(readFileSync(join(dir, 'summary.json'), 'utf8')) },
     null,
     2,
   );
+}
+
+function writePage(page: string, file: string, id: string): void {
+  try {
+    writeFileSync(file, readFileSync(page));
+  } catch (error) {
+    throw new Failure(`--html needs a file that can be written: ${messageOf(error)}`);
+  }
+  log.line(`Wrote the page of ${id} to ${file}.`);
 }
 
 function publicPart({ id, time, kind, intent, status, build, version, source, approved_by }: Run): object {

@@ -1,3 +1,6 @@
+import type { ModuleCall } from './modules.ts';
+import type { Attribute } from './scanner.ts';
+
 // Where in a configuration paths are written.
 
 import { relative, resolve } from 'node:path';
@@ -28,6 +31,12 @@ export interface Planned {
   readonly workspace: string;
   readonly variables: Readonly<Record<string, unknown>>;
   readonly resources: PlanJson['resource_changes'];
+  /** In place of the modules that `init` installed. */
+  readonly calls?: readonly ModuleCall[];
+  /** Looks only into the blocks that may call a function which reads a file. That is much faster. */
+  readonly onlyFunctions?: boolean;
+  /** Is shown each top-level block of each call, with a way to work out the attributes within it. */
+  readonly visit?: (prefix: string, block: Block, value: (body: Body, name: string) => Value) => void;
 }
 
 type Names = Scope['lookUp'];
@@ -52,7 +61,7 @@ class Search {
     private readonly planned: Planned,
     private readonly paths: PathCollector,
   ) {
-    this.dirs = new Map(moduleCalls(planned.root).map(({ prefix, dir }) => [prefix, dir]));
+    this.dirs = new Map((planned.calls ?? moduleCalls(planned.root)).map(({ prefix, dir }) => [prefix, dir]));
     for (const { address, change } of planned.resources ?? []) {
       const known = this.values.get(withoutKeys(address)) ?? [];
       if (address.endsWith(']')) this.keyed.add(withoutKeys(address));
@@ -80,6 +89,8 @@ class Search {
     const names = new Map<string, Value>([
       ['path', fromJson({ module: relative(root, dir) || '.', root: '.', cwd: root })],
       ['terraform', fromJson({ workspace })],
+      ['true', ['true']],
+      ['false', ['false']],
       ['var', labelled('variable', (block, name) => given(name) ?? this.value(block, 'default', lookUp))],
       ['local', once(new Map(locals), (block, name) => this.value(block, name, lookUp))],
       ['module', labelled('module', (block, name) => this.call(`${prefix}module.${name}.`, block, lookUp))],
@@ -88,12 +99,17 @@ class Search {
     for (const value of [names.get('local'), names.get('module'), outputs]) membersOf(value ?? []);
 
     for (const block of blocks.filter(({ type }) => !/^(variable|locals|module|output|terraform)$/.test(type))) {
+      if (this.planned.onlyFunctions && !mayReadFile(block)) continue;
       const address = prefix + [...(block.type === 'data' ? ['data'] : []), ...block.labels].join('.');
       const reader = /^(resource|data)$/.test(block.type)
         ? { address }
         : { signsIn: /^(provider|ephemeral)$/.test(block.type) };
       const inner = this.repeated(block, 'each', lookUp, reader);
       this.body(block, (name) => (name === 'self' ? this.instances(address) : inner(name)), reader);
+    }
+    const { visit } = this.planned;
+    for (const block of blocks) {
+      visit?.(prefix, block, (body, name) => this.value(body, name, this.repeated(block, 'each', lookUp, {})));
     }
     return outputs;
   }
@@ -183,6 +199,11 @@ class Search {
     if (!attribute) return [];
     return orUnknown(() => evaluate(attribute.text, { lookUp, call: this.paths.functions(this.planned.root, reader) }));
   }
+}
+
+function mayReadFile({ attributes, blocks }: Body): boolean {
+  const calls = ({ text }: Attribute): boolean => /file\w*\s*\(/.test(text);
+  return [...attributes.values()].some(calls) || blocks.some(mayReadFile);
 }
 
 /** A collection whose members are worked out once, when they are first needed. */

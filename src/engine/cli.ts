@@ -73,9 +73,6 @@ interface Command extends Partial<Omit<Invocation, 'args' | 'cwd' | 'hint'>> {
   readonly flags?: readonly UserFlag[];
 }
 
-/** For short commands whose output only we read: the engine collects garbage less often, and ends sooner. */
-const BRIEF = { GOGC: '400' };
-
 /** Node cannot hold a longer text. */
 const LARGEST_OUTPUT_MIB = 500;
 
@@ -89,7 +86,7 @@ export async function engineVersion(engine: Engine, env: Env, dir: string): Prom
   await spawnEngine(engine, {
     args: versionArgs(),
     cwd: dir,
-    env: { ...engineEnv(env), ...BRIEF, ...flagsEnv('version', []) },
+    env: { ...engineEnv(env), ...flagsEnv('version', []) },
     collect: (line) => {
       version = versionIn(line) ?? version;
       return true;
@@ -183,7 +180,7 @@ export class EngineCli {
 
   async show(workspace: string, planFile: string): Promise<{ json: PlanJson; jsonFile: string }> {
     const jsonFile = scratchPath('plan.json');
-    await this.runWithVariables(workspace, { args: () => showArgs(planFile), into: jsonFile, env: BRIEF });
+    await this.runWithVariables(workspace, { args: () => showArgs(planFile), into: jsonFile });
     const output = readOutput(jsonFile, "The plan's JSON");
     const text = planJsonIn(output);
     if (text.length < output.length) writeFileSync(jsonFile, text);

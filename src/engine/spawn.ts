@@ -11,6 +11,7 @@ import { Failure } from '../runtime/failure.ts';
 import { interruption } from '../runtime/interrupt.ts';
 import { PrintedState, QuotedVariables } from '../secrets/diagnostics.ts';
 import type { Engine } from './find.ts';
+import { collectorEnv } from './memory.ts';
 import { type Outcome, OutcomeReader, type Stream } from './outcome.ts';
 import { interruptEngine, killGroup } from './processes.ts';
 
@@ -60,7 +61,14 @@ export async function spawnEngine(engine: Engine, invocation: Invocation): Promi
   const file = into === undefined ? undefined : openSync(into, 'w', 0o600);
   const child = execa(engine.path, args, {
     cwd,
-    env: { HOME: homedir(), CHECKPOINT_DISABLE: '1', ...invocation.env, TF_IN_AUTOMATION: '1', TF_INPUT: '0' },
+    env: {
+      HOME: homedir(),
+      CHECKPOINT_DISABLE: '1',
+      ...invocation.env,
+      ...collectorEnv(invocation.env),
+      TF_IN_AUTOMATION: '1',
+      TF_INPUT: '0',
+    },
     extendEnv: false,
     stdio: ['ignore', (file ?? 'pipe') as 'pipe', 'pipe'],
     buffer: false,

@@ -16,7 +16,7 @@ test('history, show and apply work from a pipeline file, with the params of its 
     'pipeline.yml': `resources:
 - name: infra
   type: terraform
-  source: {env_name: pr((suffix)), backend_type: s3, backend_config: {<<: ${JSON.stringify(config)}, secret_key: ((aws.secret))}}
+  source: {env_name: pr((suffix)), env: {TOKEN: ((age))}, backend_type: s3, backend_config: {<<: ${JSON.stringify(config)}, secret_key: ((aws.secret))}}
 jobs:
 - name: apply
   plan: [{put: infra, params: {plan: infra, guard: {min_plan_age: ((age))}}}]`,
@@ -124,6 +124,13 @@ test('the package works outside the checkout, speaks the protocol, and holds the
   expect(JSON.parse((await installed(['check'], request)).stdout)).toEqual([version]);
   await installed(['in', join(dir, 'got')], { ...request, version });
   expect(read(dir, 'got/outputs/value')).toBe('a');
+
+  const terraform = { backend: { s3: request.source.backend_config } };
+  writeFiles(dir, { 'repo/web/main.tf.json': JSON.stringify({ terraform }) });
+  writeFiles(dir, { 'pipeline.yml': (await installed(['init', 'repo'])).stdout });
+  expect((await installed(['lint', '--strict', 'pipeline.yml'])).exitCode).toBe(0);
+  const keys = ['access_key', 'secret_key'].flatMap((key) => ['-v', `web_${key}=${terraform.backend.s3[key]}`]);
+  expect((await installed(['status', 'pipeline.yml', ...keys])).stdout).toMatch(/^web +default +never/m);
 
   const valid = new Ajv({ strict: false }).compile(
     JSON.parse(read(dir, 'lib/node_modules', manifest.name, 'dist/schema.json')),

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
-import { addressesIn, byHand, STORES, WORKSPACE_STORE } from '../support/backends.ts';
+import { addressesIn, byHand, STORES, s3, WORKSPACE_STORE } from '../support/backends.ts';
 import { freshDir, script, until } from '../support/machine.ts';
 import { holding, repo, resource, running, succeeds, trace } from '../support/resource.ts';
 
@@ -254,4 +254,15 @@ describe('on any store', () => {
     expect(await infra.with({ env_name: null }).check(plan)).toEqual([state, plan, destroyed]);
     expect(await infra.with({ env_name: null }).check()).toEqual([]);
   });
+});
+
+test("under env_pattern, check brings back only each environment's newest state and its pending plans", async () => {
+  const backend = s3();
+  const [a, b] = ['a', 'b'].map((env_name) => resource(backend, { env_name }));
+  await a.apply(holding('old'));
+  const [state, plan] = [await a.apply(holding('new')), await a.plan(holding('next'))];
+  const given = await b.apply(holding('b'));
+  expect(await a.with({ env_name: null, env_pattern: '*' }).check(given.version)).toEqual(
+    [state, plan, given].map(({ version }) => version),
+  );
 });

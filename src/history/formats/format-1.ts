@@ -1,3 +1,5 @@
+import type { Picture } from '../../model/reach.ts';
+
 // Format 1, as released. A key may be added only if an older release can ignore it without harm.
 // No type here refers to the options, so a change to an option cannot change the format by accident.
 
@@ -121,12 +123,16 @@ export interface PlanFacts {
   bundle?: string;
   fingerprint?: Fingerprint;
   components?: readonly Component[];
+  /** By variable, the places among its leaves that hold a secret. A put that judges the plan may not be given them. */
+  secret_leaves?: Record<string, number[]>;
   /** What a reviewer must know about how the plan was made. */
   notes?: string[];
   /** Set if it was made from the saved inputs, because the input of this `terraform_source` was not mounted. */
   unmounted?: string;
   /** Every instance that the plan knows, so that the guard can tell when a pattern matches nothing. */
   addresses?: string[];
+  /** For `plan.html`. Absent if no resource changes, and from the plans of older releases. */
+  picture?: Picture;
 }
 
 /** Lets `plan_run` find the plan that was made from the mounted files. */
@@ -143,7 +149,14 @@ export interface Manifest {
   format: 1;
   /** The root module. Absent from a plan that only runs tasks. */
   root?: string;
-  selection: { roots: string[]; extras: string[]; excluded: string[]; ignores: Record<string, string> };
+  /** A release that ignores `modules` restores the same files, and sets all of `roots` aside. */
+  selection: {
+    roots: string[];
+    modules?: string[];
+    extras: string[];
+    excluded: string[];
+    ignores: Record<string, string>;
+  };
   variables: Variable[];
   provisioning: { reprovision: string[]; tasks: StoredTask[]; forced: string[]; cloudInit: boolean | string[] };
   plugin_dir?: string;
@@ -165,6 +178,8 @@ export interface Surroundings {
   watched: { path: string; pattern?: string }[];
   /** The identity of each entry that was there and is not stored, by path. Empty if any content will do. */
   left_out: Record<string, string>;
+  /** For `bundle: modules`: one digest of the files beside the modules that are neither stored nor in `left_out`. */
+  rest?: string;
   /** The unstored paths that a put must have, to apply this plan, or to destroy or provision with these inputs. */
   needed: { apply: string[]; destroy: string[]; provision: string[] };
 }
