@@ -16,6 +16,9 @@ const APART = {
   sshpk: 'sshpk',
   yaml: 'yaml',
   pg: 'pg',
+  // Its licence, the LGPL, also asks that users can replace it.
+  openpgp: './node_modules/openpgp/dist/node/openpgp.cjs',
+  yauzl: 'yauzl',
   dagre: '@dagrejs/dagre',
   'google-library.ts': './src/backends/native/google-library.ts',
   'microsoft-library.ts': './src/backends/native/microsoft-library.ts',
@@ -50,7 +53,7 @@ const lean = {
     builder.onResolve(
       {
         filter:
-          /^(ssh2|sshpk|yaml|pg|@dagrejs\/dagre|\.\/(credential-providers|(google|microsoft)-library|pkcs12)\.ts)$/,
+          /^(ssh2|sshpk|yaml|pg|openpgp|yauzl|@dagrejs\/dagre|\.\/(credential-providers|(google|microsoft)-library|pkcs12)\.ts)$/,
       },
       ({ path }) => ({
         path: `./${basename(path)}.js`,

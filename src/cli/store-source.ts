@@ -44,5 +44,7 @@ export function sourceToRead(given: unknown, fill: Fill, reading: Reading): unkn
     Object.fromEntries(Object.entries(map).filter(([key, value]) => isNeeded(key) || known(value) !== undefined));
 
   const kept = keep(source, (key) => needed.includes(key));
+  // Without its mirror, the engine would be fetched from the publisher.
+  if (source.engine_mirror && !kept.engine_mirror) delete kept.engine_version;
   return fill(isMap(kept.env) ? { ...kept, env: keep(kept.env, isNeededEnv) } : kept);
 }

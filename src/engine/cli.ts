@@ -28,7 +28,7 @@ import {
   untaintArgs,
   versionArgs,
 } from './args.ts';
-import { assertSupportedVersion, type Engine, otherEngines } from './find.ts';
+import { assertSupportedVersion, type Engine, enginesOnPath } from './find.ts';
 import { kindOfLine, planJsonIn, stateIn, versionIn, workspacesIn } from './outcome.ts';
 import type { PlanOutput } from './plan-output.ts';
 import { EngineFailure, type Invocation, outcomeIn, spawnEngine } from './spawn.ts';
@@ -73,9 +73,6 @@ interface Command extends Partial<Omit<Invocation, 'args' | 'cwd' | 'hint'>> {
   readonly flags?: readonly UserFlag[];
 }
 
-/** For short commands whose output only we read: the engine collects garbage less often, and ends sooner. */
-const BRIEF = { GOGC: '400' };
-
 /** Node cannot hold a longer text. */
 const LARGEST_OUTPUT_MIB = 500;
 
@@ -89,7 +86,7 @@ export async function engineVersion(engine: Engine, env: Env, dir: string): Prom
   await spawnEngine(engine, {
     args: versionArgs(),
     cwd: dir,
-    env: { ...engineEnv(env), ...BRIEF, ...flagsEnv('version', []) },
+    env: { ...engineEnv(env), ...flagsEnv('version', []) },
     collect: (line) => {
       version = versionIn(line) ?? version;
       return true;
@@ -152,6 +149,7 @@ export class EngineCli {
     const command: Command = {
       ...output,
       args: (common) => initArgs(common, config, flags),
+      env: flags.offer,
       flags: [...this.present([...variableFlagsOf(module ? env : {}, 'plan', 'apply'), ...own]), ...settings],
     };
     await this.run(workspace, command).catch(async (error) => {
@@ -182,7 +180,7 @@ export class EngineCli {
 
   async show(workspace: string, planFile: string): Promise<{ json: PlanJson; jsonFile: string }> {
     const jsonFile = scratchPath('plan.json');
-    await this.runWithVariables(workspace, { args: () => showArgs(planFile), into: jsonFile, env: BRIEF });
+    await this.runWithVariables(workspace, { args: () => showArgs(planFile), into: jsonFile });
     const output = readOutput(jsonFile, "The plan's JSON");
     const text = planJsonIn(output);
     if (text.length < output.length) writeFileSync(jsonFile, text);
@@ -299,8 +297,8 @@ export class EngineCli {
     const { env, dir } = this.settings;
     const starts = (engine: Engine): Promise<boolean> => engineVersion(engine, env, dir).then(Boolean, () => false);
     if (await starts(this.engine)) return false;
-    for (const other of otherEngines(this.engine, env.PATH)) {
-      if (!(await starts(other))) continue;
+    for (const other of enginesOnPath(this.engine.kind, env.PATH)) {
+      if (other.path === this.engine.path || !(await starts(other))) continue;
       this.engine = other;
       return true;
     }

@@ -1,6 +1,7 @@
 // The flags in TF_CLI_ARGS and TF_CLI_ARGS_<command>. Their users write them for the commands that they would type, and
 // we run others: a destroy is `plan -destroy` and `apply`, and much is bookkeeping. So each flag is routed by its meaning.
 import type { Env } from '../model/engine.ts';
+import type { Scope } from '../model/plan.ts';
 import { Failure } from '../runtime/failure.ts';
 import { quote } from '../runtime/shell.ts';
 

@@ -1,7 +1,7 @@
 import type { NetworkRequestOptions, NetworkResponse, NodeAuthOptions } from '@azure/msal-node';
 import type { EngineKind, Env } from '../../model/engine.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
-import type { Rest } from '../network/rest.ts';
+import type { Rest } from '../../runtime/network/rest.ts';
 import { isTrue, readNamedFile, type Setting, type Token } from './client.ts';
 
 type SignIn = (resource: string) => Promise<Token & { subscription?: string }>;
