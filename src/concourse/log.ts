@@ -1,7 +1,24 @@
 import { messageOf } from '../runtime/failure.ts';
 import { mask } from '../secrets/mask.ts';
 
-let write = (text: string): unknown => process.stderr.write(text);
+/** The engine prints thousands of short lines. Writing each by itself would take processor time from the engine. */
+const BATCH = { ms: 25, characters: 16 * 1024 };
+
+let [waiting, timer]: [string, NodeJS.Timeout | undefined] = ['', undefined];
+
+/** A line after a pause is written at once. Those that follow it closely are written together. */
+let write = (text: string): unknown => {
+  waiting += text;
+  return (!timer || waiting.length > BATCH.characters) && flushLog();
+};
+
+/** Whoever ends the process calls this first. */
+export function flushLog(): void {
+  clearTimeout(timer);
+  timer = waiting === '' ? undefined : setTimeout(flushLog, BATCH.ms).unref();
+  if (waiting !== '') process.stderr.write(waiting);
+  waiting = '';
+}
 
 export function logTo(writer: (text: string) => unknown): void {
   write = writer;
@@ -13,6 +30,8 @@ const paint =
     `\u001b[${code}m${text}\u001b[0m`;
 export const colour = { bold: paint('1'), red: paint('1;31'), green: paint('32'), yellow: paint('33') };
 
+export const WARNING = colour.yellow('Warning:');
+
 /** Only whole lines are written, because Concourse redacts credentials within a line. */
 function line(text: string): void {
   write(`${mask(text)}\n`);
@@ -23,7 +42,7 @@ export const log = {
   /** For a stored plan's text, which the put that made it has masked. Only that put knew which words are names. */
   masked: (text: string): void => void write(`${text}\n`),
   heading: (text: string): void => line(`\n${colour.bold(`==> ${text}`)}`),
-  warn: (text: string): void => line(`${colour.yellow('Warning:')} ${text}`),
+  warn: (text: string): void => line(`${WARNING} ${text}`),
   error: (text: string): void => line(`\n${colour.red('Error:')} ${text}`),
 };
 

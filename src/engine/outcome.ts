@@ -24,6 +24,8 @@ export type LineKind = 'waiting for lock' | 'progress' | 'creating' | 'other';
 
 /** A provisioner's output has ` (local-exec)` after the address, and a key is quoted. So neither passes for progress. */
 const ADDRESS = String.raw`(?:[\p{L}\p{N}_.-]|\[\d+\]|\["(?:[^"\\]|\\.)*"\])+`;
+/** Most lines hold none of these, which spares compiling and trying the expressions below. */
+const MAY_BE_PROGRESS = /\.{3}| complete|state lock/;
 const about = (what: string): RegExp => new RegExp(`^${ADDRESS}(?: \\(deposed object \\w+\\))?: (?:${what})`, 'u');
 
 const LINES: readonly [LineKind, RegExp][] = [
@@ -34,6 +36,9 @@ const LINES: readonly [LineKind, RegExp][] = [
   ['creating', about('(Creating|Still creating)\\.{3}')],
 ];
 const CREATED = about('Creation complete after ');
+/** A value is indented further, so it cannot pass for this. Letters are not spelt out, as that would slow every get. */
+const ANNOUNCEMENT =
+  /^ {1,2}# ((?:[^\s"]|"(?:[^"\\]|\\.)*")+) (?:\(deposed object (\w+)\) )?(?:has moved to (.+)|(?!has ))/;
 
 /**
  * The known races: creating a workspace takes a lock that the engine does not wait for, and on pg all workspaces share
@@ -155,7 +160,14 @@ export class PlanText {
 
 export function kindOfLine(line: string): LineKind {
   const plain = headOf(line);
+  if (!MAY_BE_PROGRESS.test(plain)) return 'other';
   return LINES.find(([, pattern]) => pattern.test(plain))?.[0] ?? 'other';
+}
+
+/** The instance whose change a part of the plan's text, without colour, announces first. Notes on drift do not count. */
+export function announcedIn(part: string): { address: string; deposed?: string } | undefined {
+  const [, address, deposed, movedTo] = ANNOUNCEMENT.exec(part) ?? [];
+  return address ? { address: movedTo ?? address, deposed } : undefined;
 }
 
 /** Rewords "Creation complete after 2s [id=…]" for an instance that was only provisioned. */

@@ -2,7 +2,6 @@ import { closeSync, openSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { execa } from 'execa';
 import { atExit } from '../concourse/clean-up.ts';
 import { eachLine } from '../concourse/lines.ts';
 import { log } from '../concourse/log.ts';
@@ -11,6 +10,7 @@ import { Failure } from '../runtime/failure.ts';
 import { interruption } from '../runtime/interrupt.ts';
 import { PrintedState, QuotedVariables } from '../secrets/diagnostics.ts';
 import type { Engine } from './find.ts';
+import { collectorEnv } from './memory.ts';
 import { type Outcome, OutcomeReader, type Stream } from './outcome.ts';
 import { interruptEngine, killGroup } from './processes.ts';
 
@@ -56,11 +56,20 @@ export function outcomeIn(error: unknown): Outcome | undefined {
 /** The one place that starts the engine. */
 export async function spawnEngine(engine: Engine, invocation: Invocation): Promise<void> {
   const { args, cwd, shown = false, into, hint = '' } = invocation;
+  // Imported here, so that a step which starts no engine does not load it.
+  const { execa } = await import('execa');
   if (shown) interruption.throwIfAborted();
   const file = into === undefined ? undefined : openSync(into, 'w', 0o600);
   const child = execa(engine.path, args, {
     cwd,
-    env: { HOME: homedir(), CHECKPOINT_DISABLE: '1', ...invocation.env, TF_IN_AUTOMATION: '1', TF_INPUT: '0' },
+    env: {
+      HOME: homedir(),
+      CHECKPOINT_DISABLE: '1',
+      ...invocation.env,
+      ...collectorEnv(invocation.env),
+      TF_IN_AUTOMATION: '1',
+      TF_INPUT: '0',
+    },
     extendEnv: false,
     stdio: ['ignore', (file ?? 'pipe') as 'pipe', 'pipe'],
     buffer: false,

@@ -1,3 +1,5 @@
+import type { Picture } from '../../model/reach.ts';
+
 // Format 1, as released. A key may be added only if an older release can ignore it without harm.
 // No type here refers to the options, so a change to an option cannot change the format by accident.
 
@@ -121,12 +123,16 @@ export interface PlanFacts {
   bundle?: string;
   fingerprint?: Fingerprint;
   components?: readonly Component[];
+  /** By variable, the places among its leaves that hold a secret. A put that judges the plan may not be given them. */
+  secret_leaves?: Record<string, number[]>;
   /** What a reviewer must know about how the plan was made. */
   notes?: string[];
   /** Set if it was made from the saved inputs, because the input of this `terraform_source` was not mounted. */
   unmounted?: string;
   /** Every instance that the plan knows, so that the guard can tell when a pattern matches nothing. */
   addresses?: string[];
+  /** For `plan.html`. Absent if no resource changes, and from the plans of older releases. */
+  picture?: Picture;
 }
 
 /** Lets `plan_run` find the plan that was made from the mounted files. */
@@ -154,6 +160,8 @@ export interface Manifest {
   variables: Variable[];
   provisioning: { reprovision: string[]; tasks: StoredTask[]; forced: string[]; cloudInit: boolean | string[] };
   plugin_dir?: string;
+  /** The option, as it was given. A release that ignores it runs its own engine, and refuses a plan of another version. */
+  engine_version?: string;
   /** Values in the variables or the plan that must be masked, although the configuration may not mark them. */
   secrets?: string[];
   /** The names of what the plan was given and we never store. */

@@ -13,6 +13,7 @@ import { Failure } from '../../runtime/failure.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
 import { companionsOf } from './companions.ts';
 import { ephemeralFiles, extraFiles, type Inputs, notStored } from './inputs.ts';
+import { assertOutsideTools, versionFiles } from './tools.ts';
 import { upstreamOf } from './upstream.ts';
 
 /** The put's `terraform_source`, for an action that cannot do without it. */
@@ -61,6 +62,7 @@ export async function mountedInputs(
 ): Promise<Inputs> {
   const { dir, source } = put;
   const root = placeRoot(dir, path, overlay);
+  assertOutsideTools(dir, root);
   // Before we add any files of our own.
   const commit = await readCommit(dir, root);
   const variables = await readVariables(dir, put.variables, envName);
@@ -83,6 +85,7 @@ export async function mountedInputs(
     variables: settle(variables, module),
     imports,
     initFlags: { pluginDir: put.pluginDir },
+    engineVersion: source.engineVersion,
   };
   return {
     dir,
@@ -101,7 +104,12 @@ export function mountedSelection(put: PutSettings, root: string): Selection {
   return {
     roots: [inputOf(root)],
     modules: put.bundle === 'modules' ? [root, ...companionsOf(put, root)] : undefined,
-    extras: [join(root, '.terraform/modules'), join(root, '.terraform.lock.hcl'), ...extraFiles(put)],
+    extras: [
+      join(root, '.terraform/modules'),
+      join(root, '.terraform.lock.hcl'),
+      ...versionFiles(put, root),
+      ...extraFiles(put),
+    ],
     excluded: notStored(put),
     ignores: readIgnores(put.dir, [inputOf(root), root]),
   };
