@@ -112,6 +112,20 @@ test('adopts each backend as written, with variables for secrets and for what is
   expect(log).toContain('"g" keeps its state in a local file');
 });
 
+test('each stack gets the engine and the version that it asks for', async () => {
+  const { source } = await init({
+    'a/main.tf': `${onS3('a')}terraform { required_version = "~> 1.9" }`,
+    'tofu/.tool-versions': 'opentofu 1.9.1\n',
+    'tofu/b/main.tf': onS3('b'),
+    'tofu/c/main.tf': onS3('c'),
+    'd/main.tf': onS3('d'),
+  });
+  const engines = ['a', 'tofu-b', 'tofu-c', 'd'].map((name) =>
+    [source(name).engine, source(name).engine_version].join(),
+  );
+  expect(engines).toEqual([',auto', 'opentofu,auto', 'opentofu,auto', ',']);
+});
+
 test('two stacks never get one state', async () => {
   const { source, log } = await init({
     'a/main.tf': backend('gcs', 'bucket = "b"'),

@@ -69,5 +69,9 @@ export function shareSources(sources: readonly Settings[], anchors: Anchors): Se
     'stack',
     whole.map(({ backend_config: _, vars: __, ...rest }) => rest),
   );
-  return shared.map((source, index) => ({ ...source, ...own[index] }));
+  // Then what stacks of one kind share, such as all on OpenTofu, if that is more than one line.
+  const kindAt = (index: number): string =>
+    Object.keys(shared[index] ?? {}).length > 2 ? canonicalJson({ ...shared[index], '<<': null }) : String(index);
+  const byKind = anchors.shareWithin(shared, kindAt, () => 'stack');
+  return byKind.map((source, index) => ({ ...source, ...own[index] }));
 }

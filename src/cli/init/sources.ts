@@ -58,6 +58,7 @@ export function sourceOf(stack: Named, variables: Variables): Settings {
     env_name: 'default',
     bundle: 'modules',
     ...(engine === 'opentofu' && { engine }),
+    ...(stack.namesVersion && { engine_version: 'auto' }),
     backend_type: backend?.type ?? asked('backend_type'),
     backend_config: backend ? printable(backend.config, [], backend.type, name, variables) : asked('backend_config'),
     ...(backend &&
