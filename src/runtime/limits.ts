@@ -24,6 +24,8 @@ export const LIMITS = {
   envBytes: 131_071,
   /** Of one job in a pipeline. For each step, lint lists what the earlier ones made. */
   jobSteps: 2000,
+  /** Of one root module, at any depth, when `init` follows them. */
+  moduleCalls: 10_000,
   /** Of one put, from `vars` and all its `var_files`. */
   variables: 200_000,
   variableBytes: 32 * MIB,

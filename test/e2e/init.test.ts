@@ -173,12 +173,19 @@ test('in a git checkout, paths start at its top, ignored directories are left ou
     'infra/a/main.tf': onS3('a'),
     'infra/tmp/main.tf': onS3('tmp'),
     'other/main.tf': onS3('o'),
-    '.gitignore': 'tmp/',
+    'infra/a/terraform.tfvars': '',
+    '.gitignore': 'tmp/\n*.tfvars',
   });
   await run(dir, 'git', 'init');
   await run(dir, 'git', 'remote', 'add', 'origin', 'git@git.example.com:infra.git');
-  const { stacks, source, resource_types } = await init(dir, 'infra', '--image', 'registry.example.com:5000/tf:1.10');
+  const { stacks, source, log, resource_types } = await init(
+    dir,
+    'infra',
+    '--image',
+    'registry.example.com:5000/tf:1.10',
+  );
   expect(stacks).toEqual(['infra-a']);
+  expect(log).toContain('Git ignores "infra/a/terraform.tfvars"');
   expect(source('infra-a-source')).toEqual({
     uri: 'git@git.example.com:infra.git',
     private_key: '((repo_private_key))',

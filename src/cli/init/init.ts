@@ -1,4 +1,4 @@
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { local } from '../../backends/local.ts';
 import { typeOf } from '../../backends/registry.ts';
 import { remote } from '../../backends/remote.ts';
@@ -92,7 +92,12 @@ function withName(stack: Stack, { dir }: Repository, names: Names): Named {
   return { ...stack, name };
 }
 
-function warnOfWhatWorkersLack(stacks: readonly Named[], { dir }: Repository): void {
+function warnOfWhatWorkersLack(stacks: readonly Named[], { dir, ignored }: Repository): void {
+  const paths = new Set(stacks.map(({ path }) => path));
+  const unshared = [...ignored].filter((file) => paths.has(dirname(file)) && /\.(tf|tofu|tfvars)(\.json)?$/.test(file));
+  if (unshared.length > 0) {
+    log.warn(`Git ignores ${listText(unshared)}, so no worker has that. Commit it, or give its values in "vars".`);
+  }
   const personal = stacks
     .flatMap(({ backend }) => Object.keys(backend?.config ?? {}))
     .filter((key) => /^profile$|_(files?|paths?)$/.test(key));

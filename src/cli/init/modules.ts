@@ -1,3 +1,4 @@
+import { LIMITS } from '../../runtime/limits.ts';
 import { nearestVersionFile } from '../../tools/engines/wanted.ts';
 
 // Finds a repository's root modules. All paths are relative to its top.
@@ -13,8 +14,6 @@ import { isInside, normalised } from '../../inputs/paths.ts';
 import type { EngineKind } from '../../model/engine.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { overLimit } from '../../runtime/limits.ts';
-
-const MOST_CALLS = 10_000;
 
 /** OpenTofu, if the module has files that only it reads or writes. */
 export function engineOf(top: string, path: string): EngineKind {
@@ -74,8 +73,8 @@ export class Modules {
   callsOf(root: string): ModuleCall[] {
     const calls: ModuleCall[] = [];
     const add = (prefix: string, path: string, callers: readonly string[]): void => {
-      if (calls.push({ prefix, dir: join(this.top, path) }) > MOST_CALLS) {
-        throw overLimit(`The root module "${root}"`, MOST_CALLS, 'calls of local modules');
+      if (calls.push({ prefix, dir: join(this.top, path) }) > LIMITS.moduleCalls) {
+        throw overLimit(`The root module "${root}"`, LIMITS.moduleCalls, 'calls of local modules');
       }
       for (const block of blocksOf(this.read(path), 'module')) {
         const source = wordOf(block, 'source') ?? '';
