@@ -67,7 +67,7 @@ export type ApplyResult =
 
 type Output = Pick<Invocation, 'shown' | 'rewrite'>;
 
-interface Command extends Partial<Omit<Invocation, 'args' | 'cwd' | 'hint'>> {
+interface Command extends Partial<Omit<Invocation, 'args' | 'cwd'>> {
   readonly args: (common: CommonFlags) => readonly string[];
   /** What it gets of the flags in `TF_CLI_ARGS*`. */
   readonly flags?: readonly UserFlag[];
@@ -150,6 +150,9 @@ export class EngineCli {
       ...output,
       args: (common) => initArgs(common, config, flags),
       env: flags.offer,
+      hint:
+        flags.offer &&
+        '\nIt took providers from tools. If one does not match the lock file, run "concourse-terraform tools" again.',
       flags: [...this.present([...variableFlagsOf(module ? env : {}, 'plan', 'apply'), ...own]), ...settings],
     };
     await this.run(workspace, command).catch(async (error) => {
@@ -356,7 +359,7 @@ export class EngineCli {
           TF_WORKSPACE: workspace,
           TF_DATA_DIR: undefined,
         },
-        hint: sources.length > 0 ? `\nIt ran with flags from ${sources.join(' and ')}.` : undefined,
+        hint: (command.hint ?? '') + (sources.length > 0 ? `\nIt ran with flags from ${sources.join(' and ')}.` : ''),
         rewrite: (line, stream) => {
           if (starting && stream === 'stdout') {
             starting = line !== '';

@@ -152,15 +152,14 @@ describe('the command', () => {
     expect(sha256(readFileSync(file))).toBe(sound);
   });
 
-  test('copies from an unpacked mirror, if the lock file can vouch for it', async () => {
+  test('copies from an unpacked mirror, and warns if the lock file cannot vouch for it', async () => {
     const { dir } = await fill(stack(host, [NULL]), {});
     expect(lstatSync(fileIn(dir, NULL.file)).mode & 0o777).toBe(0o755);
-    await expect(
-      fill(
-        stack(host, [NULL], ({ zh }) => [zh]),
-        {},
-      ),
-    ).rejects.toThrow(/hashicorp\/null \S+ cannot be checked/);
+    const { log } = await fill(
+      stack(host, [NULL], ({ zh }) => [zh]),
+      {},
+    );
+    expect(log).toContain(`Puts will still download ${host}/hashicorp/null`);
   });
 
   test('refuses an archive that does not match the lock file', async () => {

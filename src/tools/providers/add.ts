@@ -50,9 +50,9 @@ export async function addProvider(
   if (!existsSync(installed)) throw new Failure(`The engine did not install ${name}. Is it in dev_overrides?`);
   const hash = await hashOfPackage(installed);
   if (!archive && !provider.hashes.includes(hash)) {
-    throw new Failure(
-      `Provider ${name} cannot be checked: its source gives no archive, and ${join(root, LOCK_FILE)} has no "h1:" ` +
-        `hash for ${PLATFORM}. Run "init" on this platform, and commit the lock file.`,
+    log.warn(
+      `Puts will still download ${name}, as they cannot check this copy. Its source gives no archive, and ` +
+        `${join(root, LOCK_FILE)} has no "h1:" hash for ${PLATFORM}. Run "init" on this platform, and commit that file.`,
     );
   }
   const paths = providerPaths(tools, provider);
