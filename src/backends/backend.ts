@@ -1,10 +1,10 @@
 import { log } from '../concourse/log.ts';
+import { Engines } from '../engine/versions/engines.ts';
 import type { BackendSettings } from '../model/engine.ts';
 import { EncryptedState, parseState, type State } from '../model/state.ts';
 import type { Source } from '../options/source.ts';
 import { Failure } from '../runtime/failure.ts';
 import { conceal } from '../secrets/mask.ts';
-import { Engines } from '../tools/engines/engines.ts';
 import { backendSecrets } from './credentials.ts';
 import { typeOf } from './registry.ts';
 import type { States, Store } from './store.ts';

@@ -4,17 +4,17 @@ import { log } from '../concourse/log.ts';
 import { LOCK_FILE, lockedProviders } from '../config/lock-file.ts';
 import { configurationFiles } from '../config/modules.ts';
 import { engineEnv } from '../engine/cli.ts';
+import { addProvider } from '../engine/tools/add.ts';
+import { releasePath } from '../engine/tools/directory.ts';
+import { createTools, place } from '../engine/tools/fill.ts';
+import { EngineChooser } from '../engine/versions/choose.ts';
+import { readKeys } from '../engine/versions/signature.ts';
+import { type Wanted, wantedBy, wantedByModule } from '../engine/versions/wanted.ts';
 import { requirePath } from '../inputs/paths.ts';
 import type { EngineKind, EngineMirror } from '../model/engine.ts';
 import { isMirrorUrl } from '../options/source.ts';
 import { Failure } from '../runtime/failure.ts';
 import { readLimited } from '../runtime/read-limited.ts';
-import { releasePath } from '../tools/directory.ts';
-import { EngineChooser } from '../tools/engines/choose.ts';
-import { readKeys } from '../tools/engines/signature.ts';
-import { type Wanted, wantedBy, wantedByModule } from '../tools/engines/wanted.ts';
-import { createTools, place } from '../tools/fill.ts';
-import { addProvider } from '../tools/providers/add.ts';
 import { logFor } from './terminal.ts';
 
 interface Flags {

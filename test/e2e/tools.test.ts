@@ -123,7 +123,7 @@ test('examples/tools-cache.yml plans and applies with what its task has filled',
   const PATH = `${join(project, 'dist')}:${cleanEnv().PATH}`;
   const runTask = (task) => runTaskHere({ ...task, env: { PATH, HTTPS_PROXY: 'http://127.0.0.1:1' } });
   const ci = new Concourse('examples/tools-cache.yml', {
-    secrets: { repo_uri: 'repo.git', state_bucket: 'state' },
+    secrets: { repo_uri: 'repo.git', state_bucket: 'state', registry: 'registry.example.com' },
     runTask,
   });
   const lock = lockEntry(HOSTS.terraform, NULL, [NULL.h1]);

@@ -4,7 +4,9 @@ import { dirname, join, relative } from 'node:path';
 import { log } from '../../concourse/log.ts';
 import { LOCK_FILE } from '../../config/lock-file.ts';
 import type { Engine } from '../../engine/find.ts';
+import { findTools } from '../../engine/tools/directory.ts';
 import { initFlagsOf } from '../../engine/user-flags.ts';
+import { nearestVersionFile, type Wanted, wantedBy, wantedByModule } from '../../engine/versions/wanted.ts';
 import type { Environment } from '../../environment/environment.ts';
 import { inputOf } from '../../inputs/files.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
@@ -13,8 +15,6 @@ import type { Env } from '../../model/engine.ts';
 import { TOOLS_MARKER } from '../../model/engine.ts';
 import type { PutSettings } from '../../options/put.ts';
 import { Failure } from '../../runtime/failure.ts';
-import { findTools } from '../../tools/directory.ts';
-import { nearestVersionFile, type Wanted, wantedBy, wantedByModule } from '../../tools/engines/wanted.ts';
 import type { Configuration } from './inputs.ts';
 
 /** Refuses a `tools` that is not there, before anything changes. */
@@ -72,7 +72,7 @@ export async function providersFor(
   if (initFlags.pluginDir) return unused('plugin_dir is set');
   if (flag) return unused(`${flag.variable} holds -${flag.name}`);
   if (!isMounted(dir, join(root, LOCK_FILE))) return unused(`there is no ${LOCK_FILE} to check them against`);
-  const { offerProviders } = await import('../../tools/providers/offer.ts');
+  const { offerProviders } = await import('../../engine/tools/offer.ts');
   return offerProviders(tools, join(dir, root), { kind: source.engine, env, overlay });
 }
 

@@ -6,8 +6,8 @@ import { dig, isMap, jsonIn } from '../../runtime/json.ts';
 import { LIMITS } from '../../runtime/limits.ts';
 import { isRefusal, Rest } from '../../runtime/network/rest.ts';
 import { scratchPath } from '../../runtime/scratch.ts';
-import { PLATFORM } from '../directory.ts';
 import { download } from '../download.ts';
+import { PLATFORM } from '../tools/directory.ts';
 import { releaseFiles, releaseName } from './release.ts';
 
 /** A bucket that may not be listed answers 403 for a missing file. */

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { wantedByModule } from '../../../src/tools/engines/wanted.ts';
-import { freshDir, writeFiles } from '../../support/machine.ts';
+import { wantedByModule } from '../../../../src/engine/versions/wanted.ts';
+import { freshDir, writeFiles } from '../../../support/machine.ts';
 
 const requires = (text) => `terraform {\n  required_version = "${text}"\n}\n`;
 

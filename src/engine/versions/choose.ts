@@ -2,13 +2,13 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { log, orWarn } from '../../concourse/log.ts';
-import { engineEnv, engineVersion } from '../../engine/cli.ts';
-import { assertSupportedVersion, type Engine, enginesOnPath, isSupported } from '../../engine/find.ts';
 import { exactVersion, newestFitting } from '../../model/constraint.ts';
 import { ENGINE_NAMES, type EngineKind, type EngineMirror, type Env } from '../../model/engine.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
-import { releasePath, releasesIn } from '../directory.ts';
+import { engineEnv, engineVersion } from '../cli.ts';
+import { assertSupportedVersion, type Engine, enginesOnPath, isSupported } from '../find.ts';
+import { releasePath, releasesIn } from '../tools/directory.ts';
 import { type Release, releaseName, signedChecksum, trustedKeys, unpackRelease } from './release.ts';
 import { readKeys } from './signature.ts';
 import { ReleaseSite } from './site.ts';

@@ -14,17 +14,17 @@ import { dirname, join } from 'node:path';
 import { log, orWarn } from '../../concourse/log.ts';
 import { LOCK_FILE, type LockedProvider } from '../../config/lock-file.ts';
 import { hclString } from '../../config/write.ts';
-import type { Engine } from '../../engine/find.ts';
-import { installProviders, mirrorProviders } from '../../engine/providers.ts';
 import type { Env } from '../../model/engine.ts';
 import { digest, digestFile } from '../../runtime/digest.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { toJson } from '../../runtime/json.ts';
 import { scratchDirectory, scratchFile } from '../../runtime/scratch.ts';
-import { isWellFormed, PLATFORM, packedName, providerPaths, unpackedName } from '../directory.ts';
-import { place } from '../fill.ts';
+import type { Engine } from '../find.ts';
 import { fetchArchive } from './archive.ts';
 import { type CliConfig, envWith, readCliConfig, withMirror, withRoot } from './cli-config.ts';
+import { isWellFormed, PLATFORM, packedName, providerPaths, unpackedName } from './directory.ts';
+import { place } from './fill.ts';
+import { installProviders, mirrorProviders } from './install.ts';
 import { checkableForm } from './offer.ts';
 
 export async function addProvider(

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { envWith, readCliConfig, serves, tokenFor, withMirror } from '../../../src/tools/providers/cli-config.ts';
-import { freshDir, read, writeFiles } from '../../support/machine.ts';
+import { envWith, readCliConfig, serves, tokenFor, withMirror } from '../../../../src/engine/tools/cli-config.ts';
+import { freshDir, read, writeFiles } from '../../../support/machine.ts';
 
 const AWS = 'registry.terraform.io/hashicorp/aws';
 

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
-import { trustedKeys } from '../../../src/tools/engines/release.ts';
-import { readKeys, signerOf } from '../../../src/tools/engines/signature.ts';
-import { throwawayKey } from '../../support/releases.ts';
+import { trustedKeys } from '../../../../src/engine/versions/release.ts';
+import { readKeys, signerOf } from '../../../../src/engine/versions/signature.ts';
+import { throwawayKey } from '../../../support/releases.ts';
 
 const SUMS = Buffer.from('checksums\n');
 const [key, other] = await Promise.all([throwawayKey(), throwawayKey()]);

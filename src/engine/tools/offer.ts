@@ -7,8 +7,8 @@ import type { Overlay } from '../../inputs/overlay.ts';
 import type { EngineKind, Env } from '../../model/engine.ts';
 import { digestFile } from '../../runtime/digest.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
-import { isWellFormed, PLATFORM, packedName, providerPaths, unpackedName } from '../directory.ts';
 import { envWith, readCliConfig, withMirror } from './cli-config.ts';
+import { isWellFormed, PLATFORM, packedName, providerPaths, unpackedName } from './directory.ts';
 
 /**
  * The form in which the engine can check a provider in `tools`, if any. It checks an unpacked one only against `h1:`

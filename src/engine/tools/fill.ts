@@ -11,8 +11,8 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { TOOLS_MARKER } from '../model/engine.ts';
-import { Failure } from '../runtime/failure.ts';
+import { TOOLS_MARKER } from '../../model/engine.ts';
+import { Failure } from '../../runtime/failure.ts';
 import { DEFAULT_TOOLS, findTools, TOOLS_FORMAT } from './directory.ts';
 
 /** Makes `dir` a tools directory, unless it is one, and gives its real path. */

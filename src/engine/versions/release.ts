@@ -3,13 +3,13 @@ import { createWriteStream, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { Key } from 'openpgp';
-import type { Engine } from '../../engine/find.ts';
 import { COMMANDS, ENGINE_NAMES, type EngineKind, type EngineMirror } from '../../model/engine.ts';
 import { digestFile } from '../../runtime/digest.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
 import { readLimited } from '../../runtime/read-limited.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
-import { PLATFORM } from '../directory.ts';
+import type { Engine } from '../find.ts';
+import { PLATFORM } from '../tools/directory.ts';
 import { HASHICORP_KEY, OPENTOFU_KEY } from './publisher-keys.ts';
 import { readKeys, signerOf } from './signature.ts';
 

@@ -1,8 +1,8 @@
 // The engine's commands that only fetch providers. They need no backend, and get none of the user's flags.
-import type { Env } from '../model/engine.ts';
-import { installArgs, mirrorArgs } from './args.ts';
-import type { Engine } from './find.ts';
-import { spawnEngine } from './spawn.ts';
+import type { Env } from '../../model/engine.ts';
+import { installArgs, mirrorArgs } from '../args.ts';
+import type { Engine } from '../find.ts';
+import { spawnEngine } from '../spawn.ts';
 
 /** Installs the providers of the module in `dir` into its `.terraform`, checked against its lock file. */
 export function installProviders(engine: Engine, dir: string, env: Env): Promise<void> {

@@ -1,7 +1,7 @@
-import { type Engine, enginesOnPath, findEngine } from '../../engine/find.ts';
 import type { Source } from '../../options/source.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
-import { findTools } from '../directory.ts';
+import { type Engine, enginesOnPath, findEngine } from '../find.ts';
+import { findTools } from '../tools/directory.ts';
 import type { EngineChooser } from './choose.ts';
 import { ANY_VERSION, type Wanted, wantedBy } from './wanted.ts';
 

@@ -1,4 +1,4 @@
-// The keys that sign the publishers' releases. test/unit/tools/signature.test.ts holds them to their fingerprints.
+// The keys that sign the publishers' releases. test/unit/engine/versions/signature.test.ts holds them to their fingerprints.
 
 /**
  * C874 011F 0AB4 0511 0D02 1055 3436 5D94 72D7 468F, twice, as Terraform 1.15.5 carries it: as it was made in 2021, and

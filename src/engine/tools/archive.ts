@@ -8,9 +8,9 @@ import { dig, jsonIn } from '../../runtime/json.ts';
 import { LIMITS } from '../../runtime/limits.ts';
 import { type Call, isRefusal, Rest } from '../../runtime/network/rest.ts';
 import { scratchDirectory, scratchPath } from '../../runtime/scratch.ts';
-import { PLATFORM, packedName, unpackedName } from '../directory.ts';
 import { download } from '../download.ts';
 import { type CliConfig, serves, settingOf, tokenFor } from './cli-config.ts';
+import { PLATFORM, packedName, unpackedName } from './directory.ts';
 
 export interface ProviderSources {
   readonly kind: EngineKind;

@@ -2,10 +2,10 @@
 // signatures, and providers against the lock file.
 import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import type { LockedProvider } from '../config/lock-file.ts';
-import { COMMANDS, type EngineKind, TOOLS_MARKER } from '../model/engine.ts';
-import { Failure } from '../runtime/failure.ts';
-import { dig, jsonIn } from '../runtime/json.ts';
+import type { LockedProvider } from '../../config/lock-file.ts';
+import { COMMANDS, type EngineKind, TOOLS_MARKER } from '../../model/engine.ts';
+import { Failure } from '../../runtime/failure.ts';
+import { dig, jsonIn } from '../../runtime/json.ts';
 
 export const DEFAULT_TOOLS = '/opt/tools';
 export const TOOLS_FORMAT = 1;
