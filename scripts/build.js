@@ -21,6 +21,7 @@ const APART = {
   yauzl: 'yauzl',
   dagre: '@dagrejs/dagre',
   'google-library.ts': './src/backends/native/google-library.ts',
+  'microsoft-library.ts': './src/backends/native/microsoft-library.ts',
   'pkcs12.ts': './src/backends/native/pkcs12.ts',
   'credential-providers.ts': './src/backends/s3/credential-providers.ts',
 };
@@ -52,7 +53,7 @@ const lean = {
     builder.onResolve(
       {
         filter:
-          /^(ssh2|sshpk|yaml|pg|openpgp|yauzl|@dagrejs\/dagre|\.\/(credential-providers|google-library|pkcs12)\.ts)$/,
+          /^(ssh2|sshpk|yaml|pg|openpgp|yauzl|@dagrejs\/dagre|\.\/(credential-providers|(google|microsoft)-library|pkcs12)\.ts)$/,
       },
       ({ path }) => ({
         path: `./${basename(path)}.js`,
