@@ -103,16 +103,19 @@ export function providerPackage(name) {
 export const lockEntry = (host, { name, version }, hashes) =>
   `provider "${host}/hashicorp/${name}" {\n  version = "${version}"\n  hashes = ${JSON.stringify(hashes)}\n}\n`;
 
-/** A network mirror with these providers, and a CLI configuration that names it. */
-export async function startProviderMirror(host, providers, more = '') {
+/** A network mirror with these providers, and a CLI configuration that names it and holds the token for its lists. */
+export async function startProviderMirror(host, providers) {
   const site = await startSite();
+  const credentials = `credentials "127.0.0.1:${site.port}" { token = "mirror-token" }`;
+  site.rule = ({ url, headers }, response) =>
+    url.endsWith('.json') && headers.authorization !== 'Bearer mirror-token' && response.writeHead(401).end();
   for (const { name, version, zip, archive } of providers) {
     const dir = `/${host}/hashicorp/${name}`;
     site.files[`${dir}/index.json`] = JSON.stringify({ versions: { [version]: {} } });
     site.files[`${dir}/${version}.json`] = JSON.stringify({ archives: { [PLATFORM]: { url: archive } } });
     site.files[`${dir}/${archive}`] = zip;
   }
-  const config = `provider_installation {\n  network_mirror { url = "${site.url}/" }\n}\n${more}`;
+  const config = `provider_installation {\n  network_mirror { url = "${site.url}/" }\n}\n${credentials}\n`;
   site.env.TF_CLI_CONFIG_FILE = join(writeFiles(freshDir(), { config }), 'config');
   return site;
 }
