@@ -53,25 +53,38 @@ const lean = {
         external: true,
       }),
     );
-    // The S3 client is always given its credentials, so it never reaches for its own copy of the default chain.
+    builder.onResolve({ filter: /^\.\/aws-library\.ts$/ }, () => ({ path: 'cached:aws-library', external: true }));
+  },
+};
+
+/** The S3 client is always given its credentials, so it never reaches for its own copy of the default chain. */
+const withoutDefaultChain = {
+  name: 'without-default-chain',
+  setup(builder) {
     builder.onResolve({ filter: /^@(aws-sdk|smithy)\/credential-provider-/ }, ({ kind }) =>
       kind === 'dynamic-import' ? { external: true } : undefined,
     );
   },
 };
 
+/** What load.cjs runs. */
+const cached = {
+  ...common,
+  outdir: lib,
+  banner: { js: '(function (require, __dirname, module) {' },
+  footer: { js: '})' },
+};
+
 rmSync(dist, { recursive: true, force: true });
 mkdirSync(lib, { recursive: true });
 const results = await Promise.all([
   build({
-    ...common,
+    ...cached,
     entryPoints: Object.values(EXECUTABLES).map((entry) => `src/${entry}.ts`),
-    outdir: lib,
     define: { PACKAGE_VERSION: JSON.stringify(version) },
     plugins: [lean],
-    banner: { js: '(function (require, __dirname) {' },
-    footer: { js: '})' },
   }),
+  build({ ...cached, entryPoints: ['src/backends/s3/aws-library.ts'], plugins: [withoutDefaultChain] }),
   // ssh2 and pg work without their native add-ons.
   build({ ...common, entryPoints: APART, outdir: lib, external: ['cpu-features', 'pg-native', '*.node'] }),
 ]);

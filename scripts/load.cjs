@@ -3,11 +3,19 @@
 const { existsSync, readFileSync } = require('node:fs');
 const { Script } = require('node:vm');
 
-module.exports = (name) => {
+const loaded = new Map();
+
+/** Gives a bundle's exports. A bundle asks for another such bundle as `cached:NAME`. */
+function load(name) {
+  if (loaded.has(name)) return loaded.get(name).exports;
   const [filename, cache] = [`${__dirname}/${name}.js`, `${__dirname}/${name}.cache`];
   const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;
   // The build writes each bundle as one function.
-  const script = new Script(readFileSync(filename, 'utf8'), { filename, cachedData });
-  script.runInThisContext()(require, __dirname);
-  return script;
-};
+  const bundle = { script: new Script(readFileSync(filename, 'utf8'), { filename, cachedData }), exports: {} };
+  loaded.set(name, bundle);
+  const requireOrLoad = (id) => (id.startsWith('cached:') ? load(id.slice('cached:'.length)) : require(id));
+  bundle.script.runInThisContext()(requireOrLoad, __dirname, bundle);
+  return bundle.exports;
+}
+
+module.exports = Object.assign(load, { loaded });

@@ -7,8 +7,11 @@ import { execa } from 'execa';
 const RECORDER = `
   const [lib, name] = process.argv.splice(2);
   process.argv[2] = process.argv[1];
-  const script = require(lib + '/load.cjs')(name);
-  process.on('exit', () => require('node:fs').writeFileSync(lib + '/' + name + '.cache', script.createCachedData()));`;
+  const load = require(lib + '/load.cjs');
+  load(name);
+  process.on('exit', () => {
+    for (const [each, { script }] of load.loaded) require('node:fs').writeFileSync(lib + '/' + each + '.cache', script.createCachedData());
+  });`;
 
 const PLAN = {
   terraform_version: '9.9.9',

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { NodeHttpHandler } from '@smithy/node-http-handler';
+import { NodeHttpHandler } from './aws-library.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
 import { agentFor } from '../network/agent.ts';
 import { isOn, type S3Settings } from './settings.ts';
