@@ -4,7 +4,7 @@ import { type Request, type Response, stepDirectory } from '../concourse/request
 import { stopGracefully } from '../concourse/step.ts';
 import { engineEnv } from '../engine/cli.ts';
 import { findEngine } from '../engine/find.ts';
-import { assertUserFlags, plansRefreshOnly } from '../engine/user-flags.ts';
+import { assertRefreshes, assertUserFlags, withScopeFlags } from '../engine/user-flags.ts';
 import { Environment } from '../environment/environment.ts';
 import { fetchReport } from '../environment/fetch.ts';
 import { namesInUse } from '../environment/find.ts';
@@ -20,6 +20,7 @@ import { Failure } from '../runtime/failure.ts';
 import { configuredName, fetchedPlan } from '../stages/prepare/fetched-plan.ts';
 import { requireSource } from '../stages/prepare/mounted-inputs.ts';
 import { concealFetchedOutputs } from '../stages/prepare/secrets.ts';
+import { assertTools } from '../stages/prepare/tools.ts';
 import { applyDirectly } from './apply.ts';
 import { applyStored, assertMeant } from './apply-stored.ts';
 import { approve } from './approve.ts';
@@ -55,8 +56,12 @@ export async function put(
   const { action, source, dir, naming } = settings;
   resolveBackends(source);
   if (naming.random) assertWorkspaces(source.backend, 'generate_random_name');
-  if (!['discard', 'verify', 'approve'].includes(action.kind))
-    findEngine(source.engine, source.enginePath, source.env.PATH, dir);
+  if (!['discard', 'verify', 'approve'].includes(action.kind)) {
+    // A stored plan can name the version that it needs.
+    const chosenLater = source.engineVersion || (action.kind === 'stored' && !source.enginePath);
+    if (!chosenLater) findEngine(source.engine, source.enginePath, source.env.PATH, dir);
+    if (action.kind !== 'unlock') assertTools(settings);
+  }
   if (action.kind === 'apply' || (action.kind === 'plan' && action.intent === 'apply')) requireSource(settings);
   concealFetchedOutputs(settings);
   stopGracefully();
@@ -113,14 +118,16 @@ async function perform(
   }
 }
 
-/** Refuses flags in `TF_CLI_ARGS*` that this action cannot honour, and takes up the one that changes what a plan means. */
+/** Refuses flags in `TF_CLI_ARGS*` that this action cannot honour, and takes up those that change what a plan means. */
 function withUserFlags(settings: PutSettings): PutSettings {
   const { action, source, scope } = settings;
   const env = engineEnv(source.env);
   const intent = action.kind === 'plan' ? action.intent : action.kind;
   if (intent === 'apply') assertUserFlags(env, 'apply');
   if (intent === 'destroy' || intent === 'retire') assertUserFlags(env, 'destroy');
-  return plansRefreshOnly(env) ? { ...settings, scope: { ...scope, refreshOnly: true } } : settings;
+  if ('failOn' in action && action.failOn === 'drift') assertRefreshes(env, '"fail_on: drift"');
+  if (intent === 'stored' && settings.guard.recheck) assertRefreshes(env, 'guard.recheck');
+  return { ...settings, scope: withScopeFlags(scope, env) };
 }
 
 /** The version of the plan among the inputs, for an action that takes one. */

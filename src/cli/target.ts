@@ -16,6 +16,7 @@ import { type Fill, readVariableFlags, type VariableFlags } from './variables.ts
 export interface TargetFlags extends VariableFlags {
   readonly env?: string;
   readonly enginePath?: string;
+  readonly tools?: string;
 }
 
 /** One environment of one resource in a pipeline. */
@@ -42,7 +43,9 @@ export async function openTarget(
   const withFlags = (options: unknown): Record<string, unknown> => ({
     ...(isMap(options) ? options : {}),
     ...(flags.env !== undefined && { env_name: flags.env, env_pattern: null }),
-    ...(flags.enginePath && { engine_path: resolve(flags.enginePath) }),
+    ...(flags.enginePath && { engine_path: resolve(flags.enginePath), engine_version: null }),
+    // The pipeline's directory is on its workers.
+    tools: flags.tools ? resolve(flags.tools) : null,
   });
   const written = findResource(pipeline, resource).source;
   // What a flag replaces needs no value.

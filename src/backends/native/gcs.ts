@@ -5,7 +5,7 @@ import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import type { BackendSettings, Env } from '../../model/engine.ts';
 import { Failure } from '../../runtime/failure.ts';
-import { type Call, type Headers, isRefusal, Rest } from '../network/rest.ts';
+import { type Call, type Headers, isRefusal, Rest } from '../../runtime/network/rest.ts';
 import type { Condition, Content } from '../store.ts';
 import { atHome, between, type Client, type Fetched, type Objects, readNamedFile, settingsOf } from './client.ts';
 import { googleSignIn } from './gcs-sign-in.ts';
