@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { backendId } from '../backends/credentials.ts';
 import { log } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
-import { engineEnv, engineVersion } from '../engine/cli.ts';
+import { engineEnv, engineVersion, initNotesVersion } from '../engine/cli.ts';
 import { assertNoNewVariables, assertUserFlags } from '../engine/user-flags.ts';
 import type { Environment, Lease } from '../environment/environment.ts';
 import { responseOf } from '../environment/fetch.ts';
@@ -101,9 +101,15 @@ async function restore(
     plannedBy: plannedBy(report, put),
   });
   assertFlagsFit(report, bundle, inputs, put.source);
-  await assertSameEngine(report, inputs, put, environment);
+  // Where `init` tells the engine's version, no process is started to ask for it. Moving an old state comes before `init`.
+  const planned = plannedBy(report, put);
+  const toldByInit = planned && initNotesVersion(put.source.engine, planned) && !put.source.oldStorage;
+  if (!toldByInit) await assertSameEngine(report, inputs, put, environment);
   await assertCanLogIn(put, inputs.provisioning);
-  const [checkout, baseline] = await prepareToApply(inputs, put, environment, accessFor(report));
+  const [checkout, baseline] = await prepareToApply(inputs, put, environment, accessFor(report), async (workdir) => {
+    if (toldByInit) workdir?.cli.confirmVersion(planned);
+    await assertSameEngine(report, inputs, put, environment);
+  });
   const states = { planned: report.state, current: baseline.state };
   assertPending(report.id, environment.name, planStatus(baseline.journal, report.id, states));
   return [checkout, baseline];

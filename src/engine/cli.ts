@@ -4,6 +4,7 @@ import pRetry from 'p-retry';
 import { log } from '../concourse/log.ts';
 import type { RootModule } from '../config/root-module.ts';
 import { GENERATED, type Overlay } from '../inputs/overlay.ts';
+import type { EngineKind } from '../model/engine.ts';
 import { type BackendSetup, type Env, isBefore } from '../model/engine.ts';
 import type { Cleared } from '../model/plan.ts';
 import type { PlanJson } from '../model/plan-json.ts';
@@ -96,6 +97,11 @@ export async function engineVersion(engine: Engine, env: Env, dir: string): Prom
   return version;
 }
 
+/** Whether this engine's `init` notes its version beside the backend's settings. */
+export function initNotesVersion(kind: EngineKind, version: string): boolean {
+  return kind === 'terraform' && !isBefore(version, '1.11');
+}
+
 /** Our environment with the user's `env` over it. `TF_VAR_*` is left out: `EngineCli` passes the variables it is given. */
 export function engineEnv(env: Env): Env {
   return Object.fromEntries(Object.entries({ ...process.env, ...env }).filter(([name]) => !name.startsWith('TF_VAR_')));
@@ -123,6 +129,12 @@ export class EngineCli {
   /** The version, if it can be told without starting the engine. */
   get knownVersion(): string | undefined {
     return versions.get(`${this.engine.path}\0${this.settings.dir}`);
+  }
+
+  /** Takes this for the version if `init` has noted it. The note lacks a suffix such as `-rc1`, so it can only confirm. */
+  confirmVersion(expected: string): void {
+    const noted = this.hasBackend && versionIn(readFileSync(this.backendFile, 'utf8'));
+    if (noted === expected) versions.set(`${this.engine.path}\0${this.settings.dir}`, expected);
   }
 
   version(): Promise<string> {

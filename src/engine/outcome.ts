@@ -23,11 +23,11 @@ export type Stream = 'stdout' | 'stderr';
 export type LineKind = 'waiting for lock' | 'progress' | 'creating' | 'other';
 
 /** A provisioner's output has ` (local-exec)` after the address, and a key is quoted. So neither passes for progress. */
-const ADDRESS = String.raw`(?:[\p{L}\p{N}_.-]|\[\d+\]|\["(?:[^"\\]|\\.)*"\])+`;
-/** Most lines hold none of these, which spares compiling and trying the expressions below. */
-const MAY_BE_PROGRESS = /\.{3}| complete|state lock/;
-const about = (what: string): RegExp => new RegExp(`^${ADDRESS}(?: \\(deposed object \\w+\\))?: (?:${what})`, 'u');
+const ADDRESS = String.raw`(?:[\w.\x80-\uffff-]|\[\d+\]|\["(?:[^"\\]|\\.)*"\])+`;
+const about = (what: string): RegExp => new RegExp(`^${ADDRESS}(?: \\(deposed object \\w+\\))?: (?:${what})`);
 
+/** Most lines hold none of these, which spares trying each expression below. */
+const MAY_BE_PROGRESS = /\.{3}| complete|state lock/;
 const LINES: readonly [LineKind, RegExp][] = [
   ['waiting for lock', /^Acquiring state lock\. This may take/],
   ['progress', about('(Refreshing state|Preparing import|Reading|Still (reading|opening)|Opening|Closing)\\.{3}')],
@@ -36,7 +36,7 @@ const LINES: readonly [LineKind, RegExp][] = [
   ['creating', about('(Creating|Still creating)\\.{3}')],
 ];
 const CREATED = about('Creation complete after ');
-/** A value is indented further, so it cannot pass for this. Letters are not spelt out, as that would slow every get. */
+/** A value is indented further, so it cannot pass for this. */
 const ANNOUNCEMENT =
   /^ {1,2}# ((?:[^\s"]|"(?:[^"\\]|\\.)*")+) (?:\(deposed object (\w+)\) )?(?:has moved to (.+)|(?!has ))/;
 

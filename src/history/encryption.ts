@@ -5,13 +5,14 @@ import {
   createReadStream,
   createWriteStream,
   openSync,
+  readFileSync,
   readSync,
   statSync,
   writeFileSync,
 } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { Failure } from '../runtime/failure.ts';
-import { scratchPath } from '../runtime/scratch.ts';
+import { scratchFile, scratchPath } from '../runtime/scratch.ts';
 
 // An encrypted object is MAGIC, a salt, the AES-256-GCM ciphertext, and its tag.
 const MAGIC = Buffer.from('CTFENC01');
@@ -59,6 +60,12 @@ export async function decryptFile(
     `No key in source.encryption_key opens ${name}: it was encrypted with another key, or it has been tampered with. ` +
       'To rotate keys, put the new one first, and keep the old ones in the list until the next apply.',
   );
+}
+
+/** Like `decryptFile`, for an object in memory. */
+export async function decrypt(content: Buffer, name: string, keys: readonly string[]): Promise<Buffer> {
+  if (!content.subarray(0, MAGIC.length).equals(MAGIC)) return content;
+  return readFileSync((await decryptFile(scratchFile('download', content), name, keys)).file);
 }
 
 /** Keys may be passphrases, so each is stretched, once. Every object then gets a key and nonce of its own. */

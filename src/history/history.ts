@@ -8,10 +8,10 @@ import { envOfKey, JOURNALS, type ObjectName, objectOfKey, runsOf, storeKey } fr
 import type { Condition, Store } from '../backends/store.ts';
 import { orWarn } from '../concourse/log.ts';
 import { timeOfId } from '../model/version.ts';
-import { digestFile } from '../runtime/digest.ts';
+import { digestFile, digest as digestOf } from '../runtime/digest.ts';
 import { Failure } from '../runtime/failure.ts';
 import { scratchPath } from '../runtime/scratch.ts';
-import { decryptFile, encryptFile } from './encryption.ts';
+import { decrypt, decryptFile, encryptFile } from './encryption.ts';
 import type { Journal, Run } from './formats/current.ts';
 import { emptyJournal, keysInUse, parseJournal } from './journal.ts';
 import { pendingPlans } from './plan-status.ts';
@@ -91,20 +91,25 @@ export class History {
   async load(name: ObjectName, digest?: string): Promise<string | undefined> {
     const file = (await this.download(name))?.file;
     if (!file || digest === undefined || digest === (await digestFile(file))) return file;
-    throw new Failure(
-      `The ${name.kind} of ${name.id} does not match its checksum, so it is refused: ${this.locate(name)} was ` +
-        'changed after it was stored. Find out who can write there, and run the plan job again.',
-    );
+    throw this.altered(name);
   }
 
   /** Like `load`, for an object that must be there. */
   async require(name: ObjectName, digest?: string): Promise<string> {
     const file = await this.load(name, digest);
     if (file) return file;
-    throw new Failure(
-      `The ${name.kind} of ${name.id} is not stored for "${this.envName}". It has expired, as only the newest ` +
-        `${this.settings.keep} runs of each kind are kept ("keep"), or it belongs to another backend.`,
+    throw this.missing(name);
+  }
+
+  /** Like `require`, but gives the content. One that is not encrypted never touches the disk. */
+  async requireText(name: ObjectName, expected?: string): Promise<string> {
+    const found = await this.store.get(storeKey(this.envName, name), async (body) =>
+      Buffer.concat(await body.toArray()),
     );
+    if (!found) throw this.missing(name);
+    const content = await decrypt(found.value, this.label(name), this.settings.encryptionKeys);
+    if (expected !== undefined && expected !== digestOf(content)) throw this.altered(name);
+    return content.toString();
   }
 
   /** Encrypts all that is still needed with the first of several keys, so that the others can be dropped. */
@@ -200,6 +205,20 @@ export class History {
     for (const key of keysInUse(base)) this.wereUsed.add(key);
     this.used = keysInUse(journal);
     return result;
+  }
+
+  private altered(name: ObjectName): Failure {
+    return new Failure(
+      `The ${name.kind} of ${name.id} does not match its checksum, so it is refused: ${this.locate(name)} was ` +
+        'changed after it was stored. Find out who can write there, and run the plan job again.',
+    );
+  }
+
+  private missing(name: ObjectName): Failure {
+    return new Failure(
+      `The ${name.kind} of ${name.id} is not stored for "${this.envName}". It has expired, as only the newest ` +
+        `${this.settings.keep} runs of each kind are kept ("keep"), or it belongs to another backend.`,
+    );
   }
 
   private label({ id, kind }: ObjectName): string {

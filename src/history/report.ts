@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import type { Build } from '../model/build.ts';
 import { headOf, type State } from '../model/state.ts';
 import { withAddresses } from '../model/summary.ts';
@@ -42,7 +41,7 @@ export function saveReport(history: History, report: Report): Promise<string> {
 
 export async function loadReport(history: History, id: string, checksum?: string): Promise<Report> {
   const name = { id, kind: 'report' } as const;
-  const text = readFileSync(await history.require(name, checksum), 'utf8');
+  const text = await history.requireText(name, checksum);
   const report = upgrade<Report>('report', jsonIn(text), `The report of ${id}`);
   if (report?.id !== id || report.summary?.env_name !== history.envName) {
     throw new Failure(`The report of ${id} is damaged, or is that of another run: see ${history.locate(name)}.`);

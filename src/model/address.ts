@@ -2,8 +2,9 @@ import { Failure } from '../runtime/failure.ts';
 
 const NAME = String.raw`[\p{ID_Start}_][\p{ID_Continue}-]*`;
 const KEY = String.raw`\[(?:\d+|"(?:[^"\\]|\\.)*")\]`;
-const SEGMENT = new RegExp(String.raw`(${NAME}|\*)(${KEY}|\[\*\])?(?:\.(?!$)|$)`, 'guy');
-const ADDRESS = new RegExp(String.raw`^(?:module\.${NAME}(?:${KEY})?\.)*${NAME}\.${NAME}(?:${KEY})?$`, 'u');
+// These two are compiled where they are used, as that takes a millisecond and most steps need neither.
+const SEGMENT = String.raw`(${NAME}|\*)(${KEY}|\[\*\])?(?:\.(?!$)|$)`;
+const ADDRESS = String.raw`^(?:module\.${NAME}(?:${KEY})?\.)*${NAME}\.${NAME}(?:${KEY})?$`;
 
 // The engine also runs the expressions below, so they use only syntax that both JavaScript and RE2 have.
 const ANY_NAME = String.raw`[^.\[]+`;
@@ -23,7 +24,7 @@ export interface Pattern {
 
 /** With `anyDepth`, a pattern that names no module matches inside every module too. */
 export function parsePattern(text: string, anyDepth = false): Pattern {
-  const segments = [...text.matchAll(SEGMENT)];
+  const segments = [...text.matchAll(new RegExp(SEGMENT, 'guy'))];
   const names = segments.map(([, name = '']) => name);
   const keys = segments.map(([, , key]) => key);
   let modules = 0;
@@ -52,7 +53,7 @@ export function parsePattern(text: string, anyDepth = false): Pattern {
 }
 
 export function isInstanceAddress(text: string): boolean {
-  return ADDRESS.test(text);
+  return new RegExp(ADDRESS, 'u').test(text);
 }
 
 /** `module.app["x"].aws_instance.web[0]` gives `module.app.aws_instance.web`. */

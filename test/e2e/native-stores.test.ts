@@ -14,7 +14,7 @@ describe.each(NATIVE)('on %s', (_, create) => {
     const applied = await infra.applyPlan(plan);
     expect(await infra.outputs(applied)).toEqual({ value: 'a' });
     expect(await infra.check()).toEqual([plan.version, applied.version]);
-    expect(engine.commands()).toEqual(['init', 'plan', 'show', 'version', 'init', 'apply']);
+    expect(engine.commands()).toEqual(['init', 'plan', 'show', 'init', 'apply']);
     expect(await infra.backend.allWorkspaces()).toEqual(['prod']);
     await infra.put({ action: 'destroy' });
     expect(await infra.backend.allWorkspaces()).toEqual([]);

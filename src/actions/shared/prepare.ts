@@ -1,8 +1,10 @@
 import type { Environment } from '../../environment/environment.ts';
+import type { WorkingDirectory } from '../../environment/working-directory.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
 import { moveOldState } from '../../legacy/adopt.ts';
 import { assertNoOldPlan } from '../../legacy/old-plans.ts';
 import type { PutSettings } from '../../options/put.ts';
+import { interruption } from '../../runtime/interrupt.ts';
 import { restoreErroredState } from '../../stages/apply/errored-state.ts';
 import { assertNothingLost, type Baseline, readBaseline } from '../../stages/prepare/baseline.ts';
 import { type BackendAccess, type Checkout, prepare } from '../../stages/prepare/checkout.ts';
@@ -31,16 +33,24 @@ export async function prepareToChange(
   return [checkout, baseline];
 }
 
-/** Initialises the engine, and brings the state and the journal up to date. */
+/**
+ * Initialises the engine, and brings the state and the journal up to date. `afterInit` can refuse before the engine
+ * writes anything. It runs after a failed `init` too, with no directory, as it may know the cause.
+ */
 export async function prepareToApply(
   inputs: Inputs,
   put: PutSettings,
   environment: Environment,
   access?: BackendAccess,
+  afterInit?: (workdir?: WorkingDirectory) => Promise<void>,
 ): Promise<[Checkout, Baseline]> {
   await assertNoOldPlan(environment);
   await moveOldState(environment, put);
-  const checkout = await prepare(inputs, put, environment, access);
+  const checkout = await prepare(inputs, put, environment, access).catch(async (error) => {
+    if (!interruption.aborted) await afterInit?.();
+    throw error;
+  });
+  await afterInit?.(checkout.workdir);
   await restoreErroredState(checkout, environment, put);
   return [checkout, await readBaseline(environment)];
 }

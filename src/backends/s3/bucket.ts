@@ -4,12 +4,18 @@ import { isIP } from 'node:net';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import type { PutObjectCommandInput } from '@aws-sdk/client-s3';
-import { DeleteObjectCommand, GetObjectCommand, ListObjectsV2Command, PutObjectCommand, S3Client } from './aws-library.ts';
 import type { Env } from '../../model/engine.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
 import { withRetries } from '../../runtime/network/retry.ts';
 import { ServerClock } from '../../runtime/network/server-clock.ts';
 import type { Content, Listed } from '../store.ts';
+import {
+  DeleteObjectCommand,
+  GetObjectCommand,
+  ListObjectsV2Command,
+  PutObjectCommand,
+  S3Client,
+} from './aws-library.ts';
 import { connectionTo } from './connection.ts';
 import { credentialsFor } from './credentials.ts';
 import { explainS3, isTransient, S3Failure } from './errors.ts';
@@ -68,6 +74,9 @@ export class Bucket {
       useFipsEndpoint: !endpoint && isOn(settings.use_fips_endpoint),
       useDualstackEndpoint: !endpoint && isOn(settings.use_dualstack_endpoint),
       maxAttempts: 1,
+      // We do the retries and set the timeouts. Saying so spares the SDK from searching for these settings.
+      retryMode: 'standard',
+      defaultsMode: 'legacy',
       // Some S3 servers reject the checksum headers that the SDK would add.
       requestChecksumCalculation: 'WHEN_REQUIRED',
       responseChecksumValidation: 'WHEN_REQUIRED',

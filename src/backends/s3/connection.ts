@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { NodeHttpHandler } from './aws-library.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
 import { agentFor } from '../../runtime/network/agent.ts';
+import { NodeHttpHandler } from './aws-library.ts';
 import { isOn, type S3Settings } from './settings.ts';
 
 /** Reaches `url` through the proxy and with the certificates that the s3 backend would use. */

@@ -42,11 +42,12 @@ export function splitByChange(changes: readonly ResourceChange[], whole: Diff): 
 /** Every change, by module. The script shows the filter, because only it can make that work. */
 export function changeList({ changes, counts }: Summary, diffs: readonly Diff[]): Html {
   const modules = new Map<string, Html[]>([['', []]]);
+  const blocks = diffBlocks(diffs);
   for (const action of LOSSES_FIRST) {
     changes.forEach((change, index) => {
       if (change.action !== action) return;
       const { module } = splitAddress(change.address);
-      addTo(modules, module, changeRow(change, module, index, diffs[index]));
+      addTo(modules, module, changeRow(change, module, index, (diffs[index] && blocks[index]) || NO_DIFF));
     });
   }
   const groups = [...modules].map(
@@ -73,7 +74,7 @@ function actionsOf({ action, imported, previous_address }: ResourceChange): stri
   return `${action}${imported && action !== 'import' ? ' import' : ''}${previous_address && action !== 'move' ? ' move' : ''}`;
 }
 
-function changeRow(change: ResourceChange, module: string, index: number, diff: Diff = ''): Html {
+function changeRow(change: ResourceChange, module: string, index: number, body: Html): Html {
   const { address, action, previous_address, imported, order } = change;
   const notes = [
     reasonOf(change),
@@ -81,7 +82,7 @@ function changeRow(change: ResourceChange, module: string, index: number, diff: 
     previous_address && `moved from ${previous_address}`,
     imported && action !== 'import' && 'imported',
   ].filter(Boolean);
-  const body = diff.length > 0 ? diffBlock(diff) : NO_DIFF;
+
   const name = module ? html`<i>${module}.</i>${address.slice(module.length + 1)}` : address;
   return html`<details class="change" id="${anchorOf(index)}" data-actions="${actionsOf(change)}"><summary>${tag(action)}<span><code>${name}</code>${notes.length > 0 && html` <small>${notes.join('; ')}</small>`}</span></summary>${body}</details>
 `;
@@ -89,13 +90,18 @@ function changeRow(change: ResourceChange, module: string, index: number, diff: 
 
 const NO_DIFF = html`<p>The stored text has no part of its own for this change. See the rest of the plan below, or the log of the build that made it.</p>`;
 
-export function diffBlock(diff: Diff): Html {
-  const text = `${escaped(diff).trimEnd()}\n`;
+/** All are painted in one pass, with a line between them that no plan's text can hold. */
+export function diffBlocks(diffs: readonly Diff[]): Html[] {
+  const between = '\u0001\n';
+  const text = escaped(diffs.map((diff) => `${diff.trimEnd()}\n`).join(between));
   const painted = (
     text.includes('# forces replacement') ? text.replace(FORCING, '<span class="forces">$1</span>') : text
   )
     .replace(ADDED, '<span class="create">$&</span>')
     .replace(REMOVED, '<span class="delete">$&</span>')
     .replace(UPDATED, '<span class="update">$&</span>');
-  return new Html(`<pre>${painted.replaceAll(SIGNED, '')}</pre>`);
+  return painted
+    .replaceAll(SIGNED, '')
+    .split(between)
+    .map((block) => new Html(`<pre>${block}</pre>`));
 }

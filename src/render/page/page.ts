@@ -3,7 +3,7 @@ import type { Report } from '../../history/formats/current.ts';
 import { withoutColours } from '../../secrets/escapes.ts';
 import { diffOf } from '../diff.ts';
 import { countsText, sectionsOf, titleOf } from '../headline.ts';
-import { changeList, diffBlock, splitByChange } from './changes.ts';
+import { changeList, diffBlocks, splitByChange } from './changes.ts';
 import { type Content, counted, Html, html } from './html.ts';
 import { overview } from './overview.ts';
 import { pictureSection } from './picture.ts';
@@ -43,8 +43,8 @@ ${overview(report)}
 ${facts.length > 0 && html`<div class="cards">${facts}</div>`}
 ${plan?.picture && pictureSection(plan.picture, summary.changes)}
 ${listed && changeList(summary, diffs)}
-${plan?.provisioning && folded('Provisioning', diffBlock(withoutColours(plan.provisioning)), true)}
-${rest.trim() !== '' && folded(restTitle, diffBlock(rest), !listed)}
+${plan?.provisioning && folded('Provisioning', diffBlocks([withoutColours(plan.provisioning)]), true)}
+${rest.trim() !== '' && folded(restTitle, diffBlocks([rest]), !listed)}
 </main>
 <script>${new Html(SCRIPT)}</script>
 </body>

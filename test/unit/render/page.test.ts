@@ -4,7 +4,7 @@ import { reachOf } from '../../../src/model/reach.ts';
 import { summaryOf } from '../../../src/model/summary.ts';
 import { diffOf, SIGNED } from '../../../src/render/diff.ts';
 import { planMarkdown } from '../../../src/render/markdown.ts';
-import { diffBlock, splitByChange } from '../../../src/render/page/changes.ts';
+import { diffBlocks, splitByChange } from '../../../src/render/page/changes.ts';
 import { BOX, layOut } from '../../../src/render/page/layout.ts';
 import { planPage } from '../../../src/render/page/page.ts';
 
@@ -138,5 +138,7 @@ test('boxes never overlap, and all lie within the picture', async () => {
 test('the line that forces a replacement stands out, and a dash in a heredoc is no deletion', () => {
   const text =
     '      \u001b[33m~\u001b[0m ami = 1 -> 2 # forces replacement\n        - item\n      \u001b[31m-\u001b[0m gone';
-  expect(diffBlock(diffOf(text)).text).toMatch(/"forces"> +~ ami[^<]*<\/span> +- item\n<span class="delete"> +- gone/);
+  expect(diffBlocks([diffOf(text)])[0].text).toMatch(
+    /"forces"> +~ ami[^<]*<\/span> +- item\n<span class="delete"> +- gone/,
+  );
 });
