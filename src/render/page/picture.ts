@@ -30,7 +30,7 @@ export function pictureSection(picture: Picture, changes: readonly ResourceChang
   const boxes = resources.map((box, index) => drawBox(box, own.get(box.address) ?? new Map(), reached.has(index)));
   const caption = [
     arrows.length > 0
-      ? 'An arrow leads to what depends on a resource, and → counts all that does.'
+      ? 'Arrows lead to what depends on a resource, and its number says how many do in all.'
       : 'Nothing depends on these.',
     arrows.some(({ from }) => reached.has(from)) && ' Red arrows show the reach of a deletion or a replacement.',
     omitted > 0 && ` Left out for lack of room: ${counted(omitted, 'more resource')}.`,

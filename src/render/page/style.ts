@@ -38,6 +38,7 @@ a { color: var(--link); }
 code, pre { font: 13px/1.55 var(--mono); }
 code { unicode-bidi: isolate; }
 small, .made, .caption, dt, .count, #none { color: var(--soft); font-size: 13px; font-weight: 400; }
+small, bdi, label span { margin-left: 3px; }
 .count { margin-left: 4px; white-space: nowrap; }
 .skip:not(:focus) { position: absolute; top: -4em; }
 
@@ -121,7 +122,7 @@ pre .update { background: none; }
   .counts li { padding: 2px 10px; }
   .counts b { font-size: 16px; }
   .card { padding: 10px 12px; }
-  .tagged small, .change small { display: block; }
+  .tagged small, .change small { display: block; margin: 0; }
   .change summary { padding: 10px; gap: 8px; }
   .change pre { white-space: pre; overflow-x: auto; }
   .change pre span { min-width: calc(100% + 28px); width: max-content; }
