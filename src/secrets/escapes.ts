@@ -7,7 +7,10 @@ const CODE = '(?:0?[0-4]|2[2-4]|3[1-79]|49|9[0-7])?';
 const CODES = `\\[${CODE}(?:;${CODE})*m`;
 const COLOUR = ESC + CODES;
 /** All that can move the cursor, erase text or reverse it. */
-const CONTROL = new RegExp(`[\\0-\\x08\\x0b-\\x1f\\x7f-\\x9f\\u2028-\\u202e\\u2066-\\u2069](?!(?<=${ESC})${CODES})`, 'g');
+const CONTROL = new RegExp(
+  `[\\0-\\x08\\x0b-\\x1f\\x7f-\\x9f\\u2028-\\u202e\\u2066-\\u2069](?!(?<=${ESC})${CODES})`,
+  'g',
+);
 const NAMED: Record<string, string> = { a: '\u0007', b: '\b', f: '\f', n: '\n', r: '\r', t: '\t', v: '\v' };
 
 /** One layer that the engine can put over a value, and how to take it off. */
