@@ -4,6 +4,7 @@ import pRetry from 'p-retry';
 import { log } from '../concourse/log.ts';
 import type { RootModule } from '../config/root-module.ts';
 import { GENERATED, type Overlay } from '../inputs/overlay.ts';
+import type { EngineKind } from '../model/engine.ts';
 import { type BackendSetup, type Env, isBefore } from '../model/engine.ts';
 import type { Cleared } from '../model/plan.ts';
 import type { PlanJson } from '../model/plan-json.ts';
@@ -67,7 +68,7 @@ export type ApplyResult =
 
 type Output = Pick<Invocation, 'shown' | 'rewrite'>;
 
-interface Command extends Partial<Omit<Invocation, 'args' | 'cwd' | 'hint'>> {
+interface Command extends Partial<Omit<Invocation, 'args' | 'cwd'>> {
   readonly args: (common: CommonFlags) => readonly string[];
   /** What it gets of the flags in `TF_CLI_ARGS*`. */
   readonly flags?: readonly UserFlag[];
@@ -94,6 +95,11 @@ export async function engineVersion(engine: Engine, env: Env, dir: string): Prom
   });
   versions.set(`${engine.path}\0${dir}`, version);
   return version;
+}
+
+/** Whether this engine's `init` notes its version beside the backend's settings. */
+export function initNotesVersion(kind: EngineKind, version: string): boolean {
+  return kind === 'terraform' && !isBefore(version, '1.11');
 }
 
 /** Our environment with the user's `env` over it. `TF_VAR_*` is left out: `EngineCli` passes the variables it is given. */
@@ -125,6 +131,12 @@ export class EngineCli {
     return versions.get(`${this.engine.path}\0${this.settings.dir}`);
   }
 
+  /** Takes this for the version if `init` has noted it. The note lacks a suffix such as `-rc1`, so it can only confirm. */
+  confirmVersion(expected: string): void {
+    const noted = this.hasBackend && versionIn(readFileSync(this.backendFile, 'utf8'));
+    if (noted === expected) versions.set(`${this.engine.path}\0${this.settings.dir}`, expected);
+  }
+
   version(): Promise<string> {
     return engineVersion(this.engine, this.settings.env, this.settings.dir);
   }
@@ -150,6 +162,9 @@ export class EngineCli {
       ...output,
       args: (common) => initArgs(common, config, flags),
       env: flags.offer,
+      hint:
+        flags.offer &&
+        '\nIt took providers from tools. If one does not match the lock file, run "concourse-terraform tools" again.',
       flags: [...this.present([...variableFlagsOf(module ? env : {}, 'plan', 'apply'), ...own]), ...settings],
     };
     await this.run(workspace, command).catch(async (error) => {
@@ -356,7 +371,7 @@ export class EngineCli {
           TF_WORKSPACE: workspace,
           TF_DATA_DIR: undefined,
         },
-        hint: sources.length > 0 ? `\nIt ran with flags from ${sources.join(' and ')}.` : undefined,
+        hint: (command.hint ?? '') + (sources.length > 0 ? `\nIt ran with flags from ${sources.join(' and ')}.` : ''),
         rewrite: (line, stream) => {
           if (starting && stream === 'stdout') {
             starting = line !== '';

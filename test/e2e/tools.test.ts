@@ -123,7 +123,7 @@ test('examples/tools-cache.yml plans and applies with what its task has filled',
   const PATH = `${join(project, 'dist')}:${cleanEnv().PATH}`;
   const runTask = (task) => runTaskHere({ ...task, env: { PATH, HTTPS_PROXY: 'http://127.0.0.1:1' } });
   const ci = new Concourse('examples/tools-cache.yml', {
-    secrets: { repo_uri: 'repo.git', state_bucket: 'state' },
+    secrets: { repo_uri: 'repo.git', state_bucket: 'state', registry: 'registry.example.com' },
     runTask,
   });
   const lock = lockEntry(HOSTS.terraform, NULL, [NULL.h1]);
@@ -152,15 +152,14 @@ describe('the command', () => {
     expect(sha256(readFileSync(file))).toBe(sound);
   });
 
-  test('copies from an unpacked mirror, if the lock file can vouch for it', async () => {
+  test('copies from an unpacked mirror, and warns if the lock file cannot vouch for it', async () => {
     const { dir } = await fill(stack(host, [NULL]), {});
     expect(lstatSync(fileIn(dir, NULL.file)).mode & 0o777).toBe(0o755);
-    await expect(
-      fill(
-        stack(host, [NULL], ({ zh }) => [zh]),
-        {},
-      ),
-    ).rejects.toThrow(/hashicorp\/null \S+ cannot be checked/);
+    const { log } = await fill(
+      stack(host, [NULL], ({ zh }) => [zh]),
+      {},
+    );
+    expect(log).toContain(`Puts will still download ${host}/hashicorp/null`);
   });
 
   test('refuses an archive that does not match the lock file', async () => {
