@@ -11,7 +11,13 @@ const project = (roots, setup) => ({
 
 export default {
   // Jest runs a project's set-up only if one of its tests is chosen, so unit tests alone start no server.
-  projects: [project(['test/unit'], 'unit-setup'), project(['test/contract', 'test/e2e'], 'global-setup')],
+  projects: [
+    project(['test/unit'], 'unit-setup'),
+    {
+      ...project(['test/contract', 'test/e2e'], 'global-setup'),
+      setupFilesAfterEnv: ['./test/support/after-each-file.ts'],
+    },
+  ],
   testTimeout: 180_000,
   // The tests wait for other processes, so Jest's default of one worker fewer than there are cores leaves some idle.
   maxWorkers: availableParallelism() + 1,

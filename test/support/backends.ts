@@ -6,8 +6,19 @@ import { BUCKET, KEYS, s3Client } from './servers.ts';
 
 // Each backend gives its part of `source`, and a view of what it holds that does not go through the resource.
 
+/** The keys that this test file has used. */
+const keys = new Set();
+
+export async function deleteS3States() {
+  if (keys.size === 0) return;
+  const { objects } = s3();
+  const own = (await objects.list('env:/')).filter((name) => keys.has(name.split('/').slice(2).join('/')));
+  for (const name of own) await objects.remove(name);
+}
+
 export function s3(config = {}, client = s3Client()) {
   const { key = `${unique()}/terraform.tfstate` } = config;
+  keys.add(key);
   const objects = {
     get: async (Key) =>
       Buffer.from(await (await client.send(new GetObjectCommand({ Bucket: BUCKET, Key }))).Body.transformToByteArray()),

@@ -55,6 +55,8 @@ export async function startProxy(tls = undefined, { to = process.env.TEST_S3, an
     incoming.on('error', () => onward.destroy()).pipe(onward.on('error', () => incoming.socket.destroy()));
   };
   const server = tls ? createTlsServer(tls, handle) : createServer(handle);
+  // On a busy machine, the engine could send a request just as its idle connection is closed.
+  server.keepAliveTimeout = 0;
   const port = await listen(server);
   const stop = () => server.close().closeAllConnections();
   return Object.assign(proxy, { port, server, endpoint: `http${tls ? 's' : ''}://127.0.0.1:${port}`, stop });
