@@ -1,5 +1,5 @@
+import { nearestVersionFile } from '../../engine/versions/wanted.ts';
 import { LIMITS } from '../../runtime/limits.ts';
-import { nearestVersionFile } from '../../tools/engines/wanted.ts';
 
 // Finds a repository's root modules. All paths are relative to its top.
 

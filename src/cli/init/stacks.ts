@@ -1,5 +1,5 @@
+import { wantedByModule } from '../../engine/versions/wanted.ts';
 import { ParseFailure } from '../../runtime/failure.ts';
-import { wantedByModule } from '../../tools/engines/wanted.ts';
 import { engineOf, inModule, Modules } from './modules.ts';
 
 // Finds a repository's root modules. All paths are relative to its top.
