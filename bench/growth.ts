@@ -63,19 +63,24 @@ async function addRuns({ source }, count) {
 
 const container = () => ({ env: { TMPDIR: freshDir() } });
 
-/** Runs `check` again in one container, each time after an environment has changed. Adds a row, and gives what was missed. */
-async function checkAgain(backend, request, rows) {
-  const state = await backend.state('pr-1');
+/** Runs `check` again in one container, each time after one of 1,500 environments has changed. */
+export async function checkAgain() {
+  const proxy = await startProxy();
+  const infra = resource(s3({ endpoints: { s3: proxy.endpoint } }));
+  await infra.apply(holding('a'));
+  const request = { source: { ...infra.source, ...(await addEnvironments(infra, 1499)) } };
+  const [state, kept] = [await infra.backend.state('pr-1'), container()];
   const afterChange = async (run, options) => {
-    await backend.setState('pr-1', { ...state, serial: ++state.serial });
+    await infra.backend.setState('pr-1', { ...state, serial: ++state.serial });
     return run('check', request, {}, options);
   };
-  const [timedIn, countedIn] = [container(), { ...container(), proxy: await startProxy() }];
-  const times = await pMap(Array(6).keys(), async () => (await afterChange(step, timedIn)).ms, { concurrency: 1 });
-  await afterChange(counted, countedIn);
-  const { result, requests, kibRead, atOnce, mib } = await afterChange(counted, countedIn);
-  const ms = Math.round(median(times.slice(1)));
-  rows.push(['the same, run again after one has changed', result.answer.length, ms, requests, atOnce, kibRead, mib]);
+  const times = await pMap(Array(6).keys(), async () => (await afterChange(step, kept)).ms, { concurrency: 1 });
+  const { result, requests, kibRead, mib } = await afterChange(counted, { ...kept, proxy });
+  printTable(
+    '`check` of 1,500 environments, run again after one has changed',
+    ['Versions', 'ms', 'S3 requests', 'KiB read', 'Peak MiB'],
+    [[result.answer.length, Math.round(median(times.slice(1))), requests, kibRead, mib]],
+  );
   const fresh = (await step('check', request, {}, container())).result;
   return [
     ...(requests > 20 ? [`check run again: ${requests} requests, above 20`] : []),
@@ -107,7 +112,6 @@ export async function checkGrowth() {
     const { result, requests, kibRead, atOnce, mib } = await counted('check', request, {}, container());
     rows.push([name, result.answer.length, Math.round(median(times)), requests, atOnce, kibRead, mib]);
     if (mib >= 100) missed.push(`check with ${name}: ${mib} MiB`);
-    if (more?.env_pattern) missed.push(...(await checkAgain(infra.backend, request, rows)));
   }
   printTable('Growth of check', ['With', 'Versions', 'ms', 'S3 requests', 'At once', 'KiB read', 'Peak MiB'], rows);
   return missed;

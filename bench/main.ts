@@ -3,7 +3,7 @@ import { cpus, totalmem } from 'node:os';
 import { consul, pg, s3 } from '../test/support/backends.ts';
 import { azurerm, gcs, stopEmulators } from '../test/support/emulators.ts';
 import { startServers } from '../test/support/servers.ts';
-import { checkGrowth, putGrowth } from './growth.ts';
+import { checkAgain, checkGrowth, putGrowth } from './growth.ts';
 import { largePage } from './page.ts';
 import { realProvider } from './provider.ts';
 import { NATIVE_TARGETS, ratios, S3_TARGETS } from './ratios.ts';
@@ -21,6 +21,7 @@ const PARTS = {
   release: againstRelease,
   page: largePage,
   check: checkGrowth,
+  again: checkAgain,
   growth: putGrowth,
   secrets,
 };

@@ -6,7 +6,7 @@ import { counted, median, printTable, step, timed } from './measure.ts';
 /** The highest ratio for each step, by size. */
 export const S3_TARGETS = { check: [1, 1], get: [1, 1], plan: [2.6, 1.5], apply: [2.2, 1.3] };
 export const NATIVE_TARGETS = { check: [1.3], get: [1.3] };
-export const SIZES = [10, 1000];
+export const SIZES = [10, 1000].filter((size) => size === Number(process.env.SIZE ?? size));
 export const roundsFor = (size) => Number(process.env.ROUNDS ?? (size < 1000 ? 15 : 5));
 
 /** Every round updates every resource, or in a new backend creates it. */
@@ -72,12 +72,12 @@ async function measure(store, size, creating) {
 export async function ratios(name, store, targets = {}, { creating = false } = {}) {
   const countsRequests = targets === S3_TARGETS;
   const [rows, missed] = [[], []];
-  for (const [column, size] of SIZES.entries()) {
+  for (const size of SIZES) {
     const { pairs, counts } = await measure(store, size, creating);
     for (const [action, times] of Object.entries(pairs)) {
       const ratio = median(times.map(([ours, bare]) => ours / bare));
       const { engines, requests, mib } = counts[action];
-      const target = targets[action]?.[column];
+      const target = targets[action]?.[size < 1000 ? 0 : 1];
       if (ratio > target) missed.push(`${name}: ${action} of ${size} resources: ${ratio.toFixed(2)}, above ${target}`);
       const [ours, bare] = [0, 1].map((side) => Math.round(median(times.map((pair) => pair[side]))));
       rows.push([
