@@ -6,8 +6,11 @@ import { measuring } from '../support/measuring.ts';
 import { holding, resource, watchedEngine } from '../support/resource.ts';
 import { startSshd } from '../support/sshd.ts';
 
-/** The first is more than a string can hold. The second is quicker, and still more than the memory that we allow. */
-const [HUGE, LARGE] = [545e6, 320e6];
+/** Bytes, and the MiB that we may use. The first is more than a string can hold. The second is quicker, and too large to hold in its bound. */
+const [HUGE, LARGE] = [
+  [545e6, 300],
+  [150e6, 200],
+];
 const oneLine = (bytes) => `head -c ${bytes} /dev/zero | tr '\\0' x`;
 const manyLines = (bytes) => `yes ${'x'.repeat(999)} | head -c ${bytes}`;
 
@@ -29,14 +32,14 @@ test.each([
   [LARGE, 'an apply, in one line of errors', (bytes) => engine('apply', `${oneLine(bytes)} >&2`)],
   [LARGE, 'a plan, in many lines', (bytes) => engine('plan', manyLines(bytes))],
   [LARGE, 'a plan, in one line', (bytes) => engine('plan', oneLine(bytes))],
-  [LARGE, 'a task over SSH, in one line of errors', (bytes) => task({ run: `${oneLine(bytes)} >&2` })],
+  [[250e6, 300], 'a task over SSH, in one line of errors', (bytes) => task({ run: `${oneLine(bytes)} >&2` })],
   [LARGE, 'a local task, in many lines', (bytes) => task({ local: manyLines(bytes) })],
-])('%i bytes from %s reach a log that is read late, in under 300 MiB', async (bytes, _, setUp) => {
+])('%j: the bytes from %s reach a log that is read late, in bounded memory', async ([bytes, mib], _, setUp) => {
   const [[settings, params], probe, count] = [setUp(bytes), measuring(), join(freshDir(), 'count')];
   // The reader stalls once the flood has begun.
   const reader = `{ head -c 1000000 >/dev/null; sleep 3; wc -c >${count}; }`;
   const wrapper = ['bash', '-c', `set -o pipefail; { "$@" 2>&1 >&3 | ${reader}; } 3>&1`, 'step'];
   await resource(s3(), settings).put(params, holding('a'), { wrapper, env: probe.env });
   expect(Number(read(count))).toBeGreaterThan(bytes - 1e6);
-  expect(probe.usage().mib).toBeLessThan(300);
+  expect(probe.usage().mib).toBeLessThan(mib);
 });

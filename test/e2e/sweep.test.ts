@@ -33,7 +33,9 @@ const casesOf = (backend) =>
 const sampleOf = (cases, size) =>
   fc.sample(fc.shuffledSubarray(cases, { minLength: size, maxLength: size }), { seed: 7, numRuns: 1 })[0];
 const cases = Object.keys(REQUESTS).flatMap((backend) =>
-  process.env.SWEEP === 'all' ? casesOf(backend) : sampleOf(casesOf(backend), backend === 's3' ? 6 : 3),
+  process.env.SWEEP?.split(',').includes(backend)
+    ? casesOf(backend)
+    : sampleOf(casesOf(backend), backend === 's3' ? 6 : 3),
 );
 
 /** Runs a plan or an apply on a live environment, with `fault` at our request number `at`. */
