@@ -77,7 +77,8 @@ export async function ratios(name, store, targets = {}, { creating = false } = {
     for (const [action, times] of Object.entries(pairs)) {
       const ratio = median(times.map(([ours, bare]) => ours / bare));
       const { engines, requests, mib } = counts[action];
-      const target = targets[action]?.[size < 1000 ? 0 : 1];
+      // Until a plan that creates everything is applied, the state is empty, and the engine's floor reads nothing.
+      const target = creating && action === 'get' ? undefined : targets[action]?.[size < 1000 ? 0 : 1];
       if (ratio > target) missed.push(`${name}: ${action} of ${size} resources: ${ratio.toFixed(2)}, above ${target}`);
       const [ours, bare] = [0, 1].map((side) => Math.round(median(times.map((pair) => pair[side]))));
       rows.push([
