@@ -18,6 +18,7 @@ export default {
       setupFilesAfterEnv: ['./test/support/after-each-file.ts'],
     },
   ],
+  testSequencer: './test/support/sequencer.js',
   testTimeout: 180_000,
   // The tests wait for other processes, so Jest's default of one worker fewer than there are cores leaves some idle.
   maxWorkers: availableParallelism() + 1,

@@ -72,7 +72,8 @@ async function measure(store, size, creating) {
 export async function ratios(name, store, targets = {}, { creating = false } = {}) {
   const countsRequests = targets === S3_TARGETS;
   const [rows, missed] = [[], []];
-  for (const size of SIZES) {
+  // What a store adds does not grow with the number of resources, so one size is enough for the others.
+  for (const size of countsRequests ? SIZES : [10]) {
     const { pairs, counts } = await measure(store, size, creating);
     for (const [action, times] of Object.entries(pairs)) {
       const ratio = median(times.map(([ours, bare]) => ours / bare));

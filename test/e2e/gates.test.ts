@@ -45,7 +45,9 @@ describe('every action meets every rule', () => {
     ['discard', { action: 'discard' }, replace, [], false],
   ])('%s', async (name, own, planned, refusing, runs) => {
     const [infra, ran, file] = [resource(s3()), trace(), join(freshDir(), 'f')];
-    const files = repo(`resource "local_file" "f" {\n filename = "${file}"\n content = "first"\n}
+    // A provider makes each command slower, and only `recheck` needs one.
+    const managed = `resource "local_file" "f" {\n filename = "${file}"\n content = "first"\n}`;
+    const files = repo(`${refusing.includes('recheck') ? managed : ''}
       ${running('db', ran.echo('ran'), `provisioner "local-exec" {\n when = destroy\n command = "echo gone >> ${ran.path}"\n}`)}`);
     await infra.apply(files);
     const plan = planned && (await infra.plan(files, planned));

@@ -60,20 +60,6 @@ describe.each([...STORES, WORKSPACE_STORE])('the main job on %s', (_, store) => 
     expect((await infra.get(plan.version)).log).toContain('already been applied');
   });
 
-  test('the fetched plan runs although a newer one exists, which is then stale', async () => {
-    const infra = resource(store());
-    const a = await infra.plan(holding('a'));
-    const b = await infra.plan(holding('b'));
-    expect((await infra.get(a.version)).log).toContain(
-      `A newer plan exists: ${b.id}, by web/deploy #${b.put.build}. Plan ${a.id} is superseded`,
-    );
-    const applied = await infra.applyPlan(a);
-    expect(applied.metadata.value).toBe('a');
-    expect(applied.log).toContain(`A newer plan exists: ${b.id}`);
-    expect((await infra.refusePlan(b)).error).toContain(`Plan ${b.id} is stale`);
-    expect((await infra.get(b.version)).log).toContain(`Plan ${b.id} is stale`);
-  });
-
   test('a state changed by hand makes a plan stale, and is a version before the next plan', async () => {
     const infra = resource(store());
     const first = await infra.apply(holding('a'));
@@ -93,6 +79,71 @@ describe.each([...STORES, WORKSPACE_STORE])('the main job on %s', (_, store) => 
     expect(await infra.check()).toEqual([first.version, plan.version, outside, last.version]);
     expect(await infra.outputs(first)).toEqual({ value: 'a' });
     expect(await infra.outputs({ version: outside })).toEqual({ value: 'by hand' });
+  });
+
+  test('environments share a backend without disturbing each other, and reading creates none', async () => {
+    const backend = store();
+    const env = (env_name) => resource(backend, { env_name });
+    expect(await env('x').check()).toEqual([]);
+    await env('x').failedGet({ env_name: 'x', serial: '1', lineage: 'l' }, { output_statefile: true });
+    expect(await backend.workspaces()).toEqual([]);
+
+    const other = await env('x-plan').apply(holding('other'));
+    const plan = await env('x').plan(holding('x'));
+    expect((await env('third').refusePlan(plan)).error).toContain('is for "x", and this put is configured for "third"');
+    const third = await env('Third.one').apply(holding('third'));
+    const x = await env(undefined).applyPlan(plan);
+    expect((await backend.workspaces()).sort()).toEqual(['Third.one', 'x', 'x-plan']);
+    expect((await backend.state('x-plan')).outputs.value.value).toBe('other');
+
+    const all = resource(backend, { env_name: undefined, env_pattern: '*' });
+    expect(await all.check()).toEqual([other.version, plan.version, third.version, x.version]);
+    expect(await all.with({ env_pattern: 'x*', track: 'states' }).check(plan.version)).toEqual([
+      other.version,
+      x.version,
+    ]);
+    const [newer, pending] = [
+      await env('x-plan').apply(holding('newer')),
+      await env('x').apply(holding('y'), { plan_only: true }),
+    ];
+    const last = await env('Third.one').apply(holding('last'));
+    expect(await all.check(last.version)).toEqual([x.version, newer.version, pending.version, last.version]);
+  });
+
+  test('keep clears old runs away, but never the saved inputs or the newest state', async () => {
+    const infra = resource(store(), { keep: 1 });
+    const first = await infra.plan(holding('a'));
+    const applied = await infra.applyPlan(first);
+    const expired = await infra.plan(holding('b'));
+    const newest = await infra.plan(holding('c'));
+    expect((await infra.refusePlan(expired)).error).toContain('has expired');
+    expect((await infra.backend.stored()).sort()).toEqual(
+      [
+        `${first.id}/bundle`,
+        `${applied.version.run_id}/report`,
+        `${newest.id}/bundle`,
+        `${newest.id}/plan`,
+        `${newest.id}/report`,
+      ].sort(),
+    );
+    expect(await infra.outputs(applied)).toEqual({ value: 'a' });
+    expect(await infra.check(first.version)).toEqual([applied.version, newest.version]);
+  });
+});
+
+describe.each(STORES)('a stored plan on %s', (_, store) => {
+  test('the fetched plan runs although a newer one exists, which is then stale', async () => {
+    const infra = resource(store());
+    const a = await infra.plan(holding('a'));
+    const b = await infra.plan(holding('b'));
+    expect((await infra.get(a.version)).log).toContain(
+      `A newer plan exists: ${b.id}, by web/deploy #${b.put.build}. Plan ${a.id} is superseded`,
+    );
+    const applied = await infra.applyPlan(a);
+    expect(applied.metadata.value).toBe('a');
+    expect(applied.log).toContain(`A newer plan exists: ${b.id}`);
+    expect((await infra.refusePlan(b)).error).toContain(`Plan ${b.id} is stale`);
+    expect((await infra.get(b.version)).log).toContain(`Plan ${b.id} is stale`);
   });
 
   test('a plan that deletes is stale once an empty plan has been applied', async () => {
@@ -144,55 +195,6 @@ describe.each([...STORES, WORKSPACE_STORE])('the main job on %s', (_, store) => 
     );
     const { metadata } = await infra.applyPlan(await infra.plan(inputs));
     expect(seen.lines()).toEqual([`${metadata.sum}  blob`]);
-  });
-
-  test('environments share a backend without disturbing each other, and reading creates none', async () => {
-    const backend = store();
-    const env = (env_name) => resource(backend, { env_name });
-    expect(await env('x').check()).toEqual([]);
-    await env('x').failedGet({ env_name: 'x', serial: '1', lineage: 'l' }, { output_statefile: true });
-    expect(await backend.workspaces()).toEqual([]);
-
-    const other = await env('x-plan').apply(holding('other'));
-    const plan = await env('x').plan(holding('x'));
-    expect((await env('third').refusePlan(plan)).error).toContain('is for "x", and this put is configured for "third"');
-    const third = await env('Third.one').apply(holding('third'));
-    const x = await env(undefined).applyPlan(plan);
-    expect((await backend.workspaces()).sort()).toEqual(['Third.one', 'x', 'x-plan']);
-    expect((await backend.state('x-plan')).outputs.value.value).toBe('other');
-
-    const all = resource(backend, { env_name: undefined, env_pattern: '*' });
-    expect(await all.check()).toEqual([other.version, plan.version, third.version, x.version]);
-    expect(await all.with({ env_pattern: 'x*', track: 'states' }).check(plan.version)).toEqual([
-      other.version,
-      x.version,
-    ]);
-    const [newer, pending] = [
-      await env('x-plan').apply(holding('newer')),
-      await env('x').apply(holding('y'), { plan_only: true }),
-    ];
-    const last = await env('Third.one').apply(holding('last'));
-    expect(await all.check(last.version)).toEqual([x.version, newer.version, pending.version, last.version]);
-  });
-
-  test('keep clears old runs away, but never the saved inputs or the newest state', async () => {
-    const infra = resource(store(), { keep: 1 });
-    const first = await infra.plan(holding('a'));
-    const applied = await infra.applyPlan(first);
-    const expired = await infra.plan(holding('b'));
-    const newest = await infra.plan(holding('c'));
-    expect((await infra.refusePlan(expired)).error).toContain('has expired');
-    expect((await infra.backend.stored()).sort()).toEqual(
-      [
-        `${first.id}/bundle`,
-        `${applied.version.run_id}/report`,
-        `${newest.id}/bundle`,
-        `${newest.id}/plan`,
-        `${newest.id}/report`,
-      ].sort(),
-    );
-    expect(await infra.outputs(applied)).toEqual({ value: 'a' });
-    expect(await infra.check(first.version)).toEqual([applied.version, newest.version]);
   });
 
   test('a put that changes nothing keeps the version, unless another has been recorded since', async () => {

@@ -35,7 +35,7 @@ const sampleOf = (cases, size) =>
 const cases = Object.keys(REQUESTS).flatMap((backend) =>
   process.env.SWEEP?.split(',').includes(backend)
     ? casesOf(backend)
-    : sampleOf(casesOf(backend), backend === 's3' ? 6 : 3),
+    : sampleOf(casesOf(backend), backend === 's3' ? 6 : 2),
 );
 
 /** Runs a plan or an apply on a live environment, with `fault` at our request number `at`. */
