@@ -37,8 +37,8 @@ export async function check(request: Request): Promise<Version[]> {
 
   const began = new Date().toISOString();
   const backend = await openSource(source);
+  if (source.envPattern) await keepHeapSmall();
   const names = source.envPattern ? await findEnvironments(backend, source, source.envPattern) : [String(single)];
-  if (names.length > 100) await keepHeapSmall();
   const withStates = source.track !== 'plans';
   const unchanged = source.envPattern ? new Unchanged<Event[]>(source, withStates) : undefined;
   const read = async (name: string): Promise<Event[]> => {
