@@ -46,7 +46,9 @@ export async function startProxy(tls = undefined, { to = process.env.TEST_S3, an
       await buffer(incoming).catch(() => {});
       return outgoing.writeHead(status, extra).end(body);
     }
-    const options = { host: upstream.hostname, port: upstream.port, method, path: url, headers, ca: tls?.cert };
+    // A reused connection to MinIO can fail on a busy machine, which would be a fault that no test asked for.
+    const agent = to === process.env.TEST_S3 ? false : undefined;
+    const options = { host: upstream.hostname, port: upstream.port, method, path: url, headers, ca: tls?.cert, agent };
     const onward = (upstream.protocol === 'https:' ? tlsRequest : request)(options, (reply) => {
       if (fault === 'lost') return reply.resume().on('end', () => incoming.socket.destroy());
       outgoing.writeHead(reply.statusCode, reply.headers);

@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { placeKeys, typeOf } from '../../backends/registry.ts';
 import type { Settings } from '../../config/outline.ts';
-import { groupBy } from '../../runtime/group-by.ts';
+import { groupBy } from '../../runtime/groups.ts';
 import { canonicalJson, isMap } from '../../runtime/json.ts';
 import type { Names } from './names.ts';
 

@@ -1,4 +1,4 @@
-import { groupBy } from '../../runtime/group-by.ts';
+import { groupBy } from '../../runtime/groups.ts';
 import { Names, nameOf } from './names.ts';
 import type { Named } from './sources.ts';
 

@@ -8,7 +8,7 @@ import type { Settings } from '../../config/outline.ts';
 import { listText } from '../../inputs/files.ts';
 import { isGivenByBuild } from '../../inputs/variables.ts';
 import type { BackendSettings } from '../../model/engine.ts';
-import { groupBy } from '../../runtime/group-by.ts';
+import { groupBy } from '../../runtime/groups.ts';
 import { isMap, leavesOf } from '../../runtime/json.ts';
 import { hasVariable } from '../variables.ts';
 import type { Variables } from './names.ts';
