@@ -47,7 +47,8 @@ export async function tools(dir: string, roots: readonly string[], flags: Flags)
     }
     for (const provider of providers) await addProvider(filled, provider, { engine, env, root });
   }
-  return `\n${dir} is filled.`;
+  const key = flags.publicKey ? ' To use its engines, a put needs the same key as engine_mirror.public_key.' : '';
+  return `\n${dir} is filled.${key}`;
 }
 
 async function mirrorOf({ mirror: url, publicKey: file }: Flags): Promise<EngineMirror | undefined> {

@@ -1,5 +1,5 @@
 import { appendFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { consul, s3 } from '../support/backends.ts';
 import { filesUnder, freshDir, script, tool, writeFiles } from '../support/machine.ts';
@@ -145,19 +145,24 @@ test('an engine in tools is not downloaded, unless it fails the checks of a down
   const site = await siteWith('1.7.5');
   const files = { ...holding('a'), 'repo/.terraform-version': '1.7.5' };
   const cwd = writeFiles(freshDir(), files);
-  await commandLine(cwd, ['tools', 'tools', 'repo', ...site.flags], site.env);
+  const { all } = await commandLine(cwd, ['tools', 'tools', 'repo', ...site.flags], site.env);
+  expect(all).toContain('a put needs the same key as engine_mirror.public_key');
   const infra = resource(local(), { ...site.options, engine_version: 'auto', tools: join(cwd, 'tools') });
   site.requests.length = 0;
   expect((await infra.apply(files)).log).toContain('Terraform 1.7.5, from tools');
-  expect((await infra.with({ engine_mirror: null }).apply(files)).log).toContain("which is not the publisher's key");
   expect(site.requests).toEqual([]);
+
+  // Whoever can write an engine into the directory can put a key beside it.
+  const archive = filesUnder(join(cwd, 'tools')).find((path) => path.endsWith('.zip'));
+  writeFiles(dirname(archive), { 'key.asc': site.key.armoured });
+  const noMirror = infra.with({ engine_mirror: null, env: { HTTPS_PROXY: 'http://127.0.0.1:1' } });
+  const { log } = await noMirror.failedApply(files);
+  expect(log).toMatch(/passed over: .* by another key.* give it as engine_mirror\.public_key/);
+  expect(log).not.toContain('from tools');
 
   const otherKey = { engine_mirror: { url: site.url, public_key: (await throwawayKey()).armoured } };
   expect((await infra.with(otherKey).failedApply(files)).log).toMatch(/passed over: .* by another key/);
-  appendFileSync(
-    filesUnder(join(cwd, 'tools')).find((path) => path.endsWith('.zip')),
-    'changed',
-  );
+  appendFileSync(archive, 'changed');
   expect((await infra.apply(files)).log).toMatch(/passed over: .* wrong checksum.*1\.7\.5, downloaded/s);
 });
 

@@ -1,6 +1,3 @@
-// Chooses an engine by its version: one at hand if that fits, or else the newest release that does.
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { log, orWarn } from '../../concourse/log.ts';
 import { exactVersion, newestFitting } from '../../model/constraint.ts';
 import { ENGINE_NAMES, type EngineKind, type EngineMirror, type Env } from '../../model/engine.ts';
@@ -10,12 +7,8 @@ import { engineEnv, engineVersion } from '../cli.ts';
 import { assertSupportedVersion, type Engine, enginesOnPath, isSupported } from '../find.ts';
 import { releasePath, releasesIn } from '../tools/directory.ts';
 import { type Release, releaseName, signedChecksum, trustedKeys, unpackRelease } from './release.ts';
-import { readKeys } from './signature.ts';
 import { ReleaseSite } from './site.ts';
 import type { Wanted } from './wanted.ts';
-
-/** Beside a release: the key that it was checked with when it was fetched. */
-const KEY_FILE = 'key.asc';
 
 export interface ChooserSettings {
   readonly kind: EngineKind;
@@ -67,20 +60,11 @@ export class EngineChooser {
     }
   }
 
-  /** It is checked as a download is. Only where no mirror is set does the key that filled the directory count too. */
+  /** It is checked as a download is. The key never comes from the directory, where whoever changed the engine could put one. */
   private async fromTools(release: Release): Promise<Choice> {
     const { kind, mirror, tools = '' } = this.settings;
     const dir = releasePath(tools, kind, release.version);
-    const keyFile = join(dir, KEY_FILE);
-    const trusted = await trustedKeys(kind, mirror);
-    const beside = !mirror && existsSync(keyFile) ? await readKeys(readFileSync(keyFile), keyFile) : [];
-    const { checksum, key } = await signedChecksum(release, dir, [...trusted, ...beside]);
-    if (!trusted.includes(key)) {
-      log.warn(
-        `${releaseName(release)} in tools is signed by ${key.getFingerprint().toUpperCase()}, which is not the ` +
-          "publisher's key. To accept no other key than yours, set engine_mirror.public_key.",
-      );
-    }
+    const checksum = await signedChecksum(release, dir, await trustedKeys(kind, mirror));
     return { engine: await unpackRelease(release, dir, checksum), version: release.version, from: 'tools' };
   }
 
@@ -95,9 +79,8 @@ export class EngineChooser {
     const [release, dir] = [{ kind, version }, scratchDirectory('release')];
     log.line(`Downloading ${releaseName(release)} from ${site.host}...`);
     await site.fetchChecksums(version, dir);
-    const { checksum, key } = await signedChecksum(release, dir, keys);
+    const checksum = await signedChecksum(release, dir, keys);
     await site.fetchArchive(version, dir);
-    writeFileSync(join(dir, KEY_FILE), key.toPublic().armor());
     return { engine: await unpackRelease(release, dir, checksum), version, from: 'download', downloaded: dir };
   }
 }

@@ -36,22 +36,18 @@ export function trustedKeys(kind: EngineKind, mirror: EngineMirror | undefined):
   return readKeys(mirror?.publicKey ?? publisher, "The engine mirror's public_key");
 }
 
-/** Resolves to the archive's signed checksum, and the key that signed it. */
-export async function signedChecksum(
-  release: Release,
-  dir: string,
-  keys: readonly Key[],
-): Promise<{ checksum: string; key: Key }> {
+/** Resolves to the archive's checksum, if one of the keys has signed it. */
+export async function signedChecksum(release: Release, dir: string, keys: readonly Key[]): Promise<string> {
   const files = releaseFiles(release);
   if (!existsSync(join(dir, files.signature))) throw refusal(release, `its signature, ${files.signature}, is missing`);
   const checksums = readLimited(join(dir, files.checksums), files.checksums);
   const signature = readLimited(join(dir, files.signature), files.signature);
-  const key = await signerOf(checksums, signature, keys).catch((error) => {
+  await signerOf(checksums, signature, keys).catch((error) => {
     throw refusal(release, messageOf(error));
   });
   const lines = String(checksums).matchAll(/^([0-9a-f]{64}) [ *]?(?:\.\/)?(\S+)\r?$/gim);
   const checksum = [...lines].find(([, , name]) => name === files.archive)?.[1];
-  if (checksum) return { checksum: checksum.toLowerCase(), key };
+  if (checksum) return checksum.toLowerCase();
   throw refusal(release, `its signature is of other checksums, which do not list ${files.archive}`);
 }
 
