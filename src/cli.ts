@@ -5,7 +5,7 @@ import { put } from './actions/put.ts';
 import { apply } from './cli/apply.ts';
 import { history, show } from './cli/browse.ts';
 import { init } from './cli/init/init.ts';
-import { lint } from './cli/lint.ts';
+import { lint } from './cli/lint/lint.ts';
 import { status } from './cli/status/status.ts';
 import { tools } from './cli/tools.ts';
 import { runProgram, runStep } from './concourse/step.ts';

@@ -14,7 +14,7 @@ import { requirePath } from '../inputs/paths.ts';
 import type { EngineKind, EngineMirror } from '../model/engine.ts';
 import { isMirrorUrl } from '../options/source.ts';
 import { Failure } from '../runtime/failure.ts';
-import { readLimited } from '../runtime/read-limited.ts';
+import { readLimited } from '../runtime/files.ts';
 import { logFor } from './terminal.ts';
 
 interface Flags {

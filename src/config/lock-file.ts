@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { readLimited } from '../runtime/read-limited.ts';
+import { readLimited } from '../runtime/files.ts';
 import { blocksOf, wordOf } from './modules.ts';
 import { scanHcl } from './scanner.ts';
 

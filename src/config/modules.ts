@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { EngineKind } from '../model/engine.ts';
-import { readLimited } from '../runtime/read-limited.ts';
+import { readLimited } from '../runtime/files.ts';
 import { scanJson } from './json-syntax.ts';
 import { type Block, type Body, scanHcl } from './scanner.ts';
 

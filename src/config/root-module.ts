@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { EngineKind } from '../model/engine.ts';
+import { readLimited } from '../runtime/files.ts';
 import { assertJsonWithinLimits } from '../runtime/json.ts';
-import { readLimited } from '../runtime/read-limited.ts';
 import { blocksOf, readModule, wordOf } from './modules.ts';
 import { scanHcl } from './scanner.ts';
 

@@ -8,7 +8,7 @@ import { log } from '../concourse/log.ts';
 import type { Env } from '../model/engine.ts';
 import { Failure } from '../runtime/failure.ts';
 import { interruption } from '../runtime/interrupt.ts';
-import { PrintedState, QuotedVariables } from '../secrets/diagnostics.ts';
+import { PrintedState, QuotedVariables } from './diagnostics.ts';
 import type { Engine } from './find.ts';
 import { collectorEnv } from './memory.ts';
 import { type Outcome, OutcomeReader, type Stream } from './outcome.ts';

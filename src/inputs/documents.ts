@@ -1,6 +1,6 @@
 import { Failure } from '../runtime/failure.ts';
+import { readLimited } from '../runtime/files.ts';
 import { assertJsonWithinLimits, isMap, jsonIn } from '../runtime/json.ts';
-import { readLimited } from '../runtime/read-limited.ts';
 import { requirePath } from './paths.ts';
 import { Written } from './written.ts';
 import type { Scalars } from './yaml-content.ts';

@@ -1,4 +1,4 @@
-import { addTo } from '../runtime/groups.ts';
+import { addTo } from '../runtime/maps.ts';
 import { withoutKeys } from './address.ts';
 import type { ResourceChange } from './summary.ts';
 

@@ -4,7 +4,7 @@ import { basename, join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import { parse } from 'yaml';
-import { examine } from '../../src/cli/lint.ts';
+import { examine } from '../../src/cli/lint/lint.ts';
 import { parsePipeline } from '../../src/cli/pipeline.ts';
 import { cleanEnv, freshDir, project, writeFiles } from '../support/machine.ts';
 

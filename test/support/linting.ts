@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import { examine } from '../../src/cli/lint.ts';
+import { examine } from '../../src/cli/lint/lint.ts';
 import { parsePipeline } from '../../src/cli/pipeline.ts';
 
 /** Lint's warnings for these jobs, each given as its plan or as a whole. The resources `infra` and `twin` have `source`. */

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { parse, stringify } from 'yaml';
-import { examine } from '../../src/cli/lint.ts';
+import { examine } from '../../src/cli/lint/lint.ts';
 import { parsePipeline } from '../../src/cli/pipeline.ts';
 import { read } from '../support/machine.ts';
 import { PAGES, yamlBlocks } from '../support/manual.ts';

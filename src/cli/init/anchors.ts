@@ -3,8 +3,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { placeKeys, typeOf } from '../../backends/registry.ts';
 import type { Settings } from '../../config/outline.ts';
-import { groupBy } from '../../runtime/groups.ts';
 import { canonicalJson, isMap } from '../../runtime/json.ts';
+import { groupBy } from '../../runtime/maps.ts';
 import type { Names } from './names.ts';
 
 /** Stands for `*name` in a map's `<<`. */

@@ -1,4 +1,4 @@
-import { groupBy } from '../../runtime/groups.ts';
+import { groupBy } from '../../runtime/maps.ts';
 import { Names, nameOf } from './names.ts';
 import type { Named } from './sources.ts';
 

@@ -12,7 +12,7 @@ import {
   writeCliConfig,
 } from '../../config/cli-syntax.ts';
 import type { EngineKind, Env } from '../../model/engine.ts';
-import { readLimited } from '../../runtime/read-limited.ts';
+import { readLimited } from '../../runtime/files.ts';
 import { scratchFile } from '../../runtime/scratch.ts';
 
 /** One block in `provider_installation`, such as `network_mirror`. */

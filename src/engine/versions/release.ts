@@ -6,7 +6,7 @@ import type { Key } from 'openpgp';
 import { COMMANDS, ENGINE_NAMES, type EngineKind, type EngineMirror } from '../../model/engine.ts';
 import { digestFile } from '../../runtime/digest.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
-import { readLimited } from '../../runtime/read-limited.ts';
+import { readLimited } from '../../runtime/files.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
 import type { Engine } from '../find.ts';
 import { PLATFORM } from '../tools/directory.ts';

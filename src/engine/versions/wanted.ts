@@ -5,7 +5,7 @@ import { isInside, isMounted } from '../../inputs/paths.ts';
 import { type Constraint, parseConstraint } from '../../model/constraint.ts';
 import type { EngineKind } from '../../model/engine.ts';
 import { ParseFailure } from '../../runtime/failure.ts';
-import { readLimited } from '../../runtime/read-limited.ts';
+import { readLimited } from '../../runtime/files.ts';
 
 export interface Wanted {
   readonly constraint: Constraint;

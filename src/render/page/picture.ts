@@ -1,7 +1,7 @@
 import { splitAddress, withoutKeys } from '../../model/address.ts';
 import { type Picture, spread } from '../../model/reach.ts';
 import type { ResourceChange } from '../../model/summary.ts';
-import { addTo } from '../../runtime/groups.ts';
+import { addTo } from '../../runtime/maps.ts';
 import { LOSSES_FIRST } from '../headline.ts';
 import { anchorOf } from './changes.ts';
 import { counted, type Html, html } from './html.ts';

@@ -6,8 +6,8 @@ import { parsePipeline } from '../../../src/cli/pipeline.ts';
 import { scanJson } from '../../../src/config/json-syntax.ts';
 import { scanHcl } from '../../../src/config/scanner.ts';
 import { parseYaml } from '../../../src/inputs/yaml.ts';
+import { readLimited } from '../../../src/runtime/files.ts';
 import { assertJsonWithinLimits, exactNumber, parseJson } from '../../../src/runtime/json.ts';
-import { readLimited } from '../../../src/runtime/read-limited.ts';
 import { seeded } from '../../support/hcl.ts';
 
 const nested = (levels, inner = '') => '['.repeat(levels) + inner + ']'.repeat(levels);

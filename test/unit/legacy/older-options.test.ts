@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { stringify } from 'yaml';
-import { examine } from '../../../src/cli/lint.ts';
+import { examine } from '../../../src/cli/lint/lint.ts';
 import { parsePipeline } from '../../../src/cli/pipeline.ts';
 import { fromOlder } from '../../../src/legacy/older-options.ts';
 import { validate } from '../../../src/options/validate.ts';

@@ -1,6 +1,6 @@
-import { dig } from '../runtime/json.ts';
-import { repeats } from './lint-across.ts';
-import type { Finding, Resource, Step } from './pipeline.ts';
+import { dig } from '../../runtime/json.ts';
+import { repeats } from '../across.ts';
+import type { Finding, Resource, Step } from '../pipeline.ts';
 
 /** Gets to which `passed` would hand the wrong version, or none. Of each build, it offers only the first put's version. */
 export function passedWarnings(resources: readonly Resource[], steps: readonly Step[]): Finding[] {

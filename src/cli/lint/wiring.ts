@@ -1,5 +1,5 @@
-import { canonicalJson, dig } from '../runtime/json.ts';
-import type { Finding, Resource, Step } from './pipeline.ts';
+import { canonicalJson, dig } from '../../runtime/json.ts';
+import type { Finding, Resource, Step } from '../pipeline.ts';
 
 /** Steps that are each valid, and together do what nobody wants. */
 export function wiringWarnings(resources: readonly Resource[], steps: readonly Step[]): Finding[] {

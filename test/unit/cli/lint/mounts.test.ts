@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { warningsFor } from '../../support/linting.ts';
+import { warningsFor } from '../../../support/linting.ts';
 
 const lint = (source, plan) =>
   warningsFor({ env_name: 'prod', ...source }, { job: plan }).filter((text) => !text.startsWith('plan_run may'));

@@ -1,9 +1,9 @@
-import { normalise } from '../options/validate.ts';
-import { isMap, leavesOf } from '../runtime/json.ts';
-import { roundsOf } from './lint-across.ts';
-import { inputOf, type NamedPath, pathsOf, pathsRead } from './lint-paths.ts';
-import type { Finding, Resource, Step } from './pipeline.ts';
-import { hasVariable } from './variables.ts';
+import { normalise } from '../../options/validate.ts';
+import { isMap, leavesOf } from '../../runtime/json.ts';
+import { roundsOf } from '../across.ts';
+import type { Finding, Resource, Step } from '../pipeline.ts';
+import { hasVariable } from '../variables.ts';
+import { inputOf, type NamedPath, pathsOf, pathsRead } from './paths.ts';
 
 type Options = Record<string, unknown>;
 

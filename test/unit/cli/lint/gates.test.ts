@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { warningsFor } from '../../support/linting.ts';
+import { warningsFor } from '../../../support/linting.ts';
 
 function warnings(guard, params = {}, step = {}, expose_build_created_by = true) {
   const source = { env_name: 'prod', guard };

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { warningsFor } from '../../support/linting.ts';
+import { warningsFor } from '../../../support/linting.ts';
 
 const put = (params, more) => ({ put: 'infra', inputs: 'all', params, ...more });
 const plan = (params, more) => put({ terraform_source: 'repo', plan_only: true, ...params }, more);

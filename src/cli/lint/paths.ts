@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { normalised } from '../inputs/paths.ts';
-import { dig, isMap } from '../runtime/json.ts';
-import { hasVariable } from './variables.ts';
+import { normalised } from '../../inputs/paths.ts';
+import { dig, isMap } from '../../runtime/json.ts';
+import { hasVariable } from '../variables.ts';
 
 type Options = Readonly<Record<string, unknown>>;
 

@@ -1,19 +1,19 @@
-import { fromOlder } from '../legacy/older-options.ts';
-import { putProblems } from '../options/actions.ts';
-import { blankOptions } from '../options/blanks.ts';
-import type { Place, Problem } from '../options/problem.ts';
-import type { PutOptions, SourceOptions } from '../options/schema.ts';
-import { sourceProblems } from '../options/source.ts';
-import { entryProblems, normalise } from '../options/validate.ts';
-import { Failure } from '../runtime/failure.ts';
-import { dig } from '../runtime/json.ts';
-import { gateWarnings } from './lint-gates.ts';
-import { mountWarnings } from './lint-mounts.ts';
-import { passedWarnings } from './lint-passed.ts';
-import { wiringWarnings } from './lint-wiring.ts';
-import { type Finding, type Path, type Pipeline, type Resource, readPipeline, type Step } from './pipeline.ts';
-import { logFor } from './terminal.ts';
-import { hasVariable } from './variables.ts';
+import { fromOlder } from '../../legacy/older-options.ts';
+import { putProblems } from '../../options/actions.ts';
+import { blankOptions } from '../../options/blanks.ts';
+import type { Place, Problem } from '../../options/problem.ts';
+import type { PutOptions, SourceOptions } from '../../options/schema.ts';
+import { sourceProblems } from '../../options/source.ts';
+import { entryProblems, normalise } from '../../options/validate.ts';
+import { Failure } from '../../runtime/failure.ts';
+import { dig } from '../../runtime/json.ts';
+import { type Finding, type Path, type Pipeline, type Resource, readPipeline, type Step } from '../pipeline.ts';
+import { logFor } from '../terminal.ts';
+import { hasVariable } from '../variables.ts';
+import { gateWarnings } from './gates.ts';
+import { mountWarnings } from './mounts.ts';
+import { passedWarnings } from './passed.ts';
+import { wiringWarnings } from './wiring.ts';
 
 export async function lint(
   file: string,

@@ -1,9 +1,9 @@
-import { approvalsNeeded } from '../gates/approvals.ts';
-import type { Guard } from '../options/schema.ts';
-import { normalise } from '../options/validate.ts';
-import { canonicalJson, dig, isMap } from '../runtime/json.ts';
-import { changesState } from './lint-passed.ts';
-import type { Finding, Resource, Step } from './pipeline.ts';
+import { approvalsNeeded } from '../../gates/approvals.ts';
+import type { Guard } from '../../options/schema.ts';
+import { normalise } from '../../options/validate.ts';
+import { canonicalJson, dig, isMap } from '../../runtime/json.ts';
+import type { Finding, Resource, Step } from '../pipeline.ts';
+import { changesState } from './passed.ts';
 
 /** The rules that stand for other people's say, so that a job should not set them for itself. */
 const SHARED_RULES = ['policy', 'approvals', 'approvers', 'recheck'];
