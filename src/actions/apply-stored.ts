@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { backendId } from '../backends/credentials.ts';
 import { log } from '../concourse/log.ts';
@@ -12,7 +12,6 @@ import type { Report } from '../history/formats/current.ts';
 import { type PlanStatus, planStatus } from '../history/plan-status.ts';
 import { resumeAttempt } from '../history/transitions.ts';
 import type { Overlay } from '../inputs/overlay.ts';
-import { isMounted } from '../inputs/paths.ts';
 import { type Build, buildKey, isSameBuild, rerunOf } from '../model/build.ts';
 import { ENGINE_NAMES } from '../model/engine.ts';
 import type { PlanJson } from '../model/plan-json.ts';
@@ -23,6 +22,7 @@ import { reviewText, SHOWN_FILE, VERSION_FILE } from '../render/get-files.ts';
 import { headline } from '../render/headline.ts';
 import { forPeople } from '../render/report.ts';
 import { Failure } from '../runtime/failure.ts';
+import { textIfAny } from '../runtime/files.ts';
 import { begin } from '../stages/apply/apply.ts';
 import { gate } from '../stages/gate.ts';
 import { replan } from '../stages/plan/replan.ts';
@@ -143,10 +143,9 @@ function assertNotPinned(id: string, status: PlanStatus, build: Build): void {
 
 /** Whether this build has printed the plan: in the put that made it, or in a get that was not served from the cache. */
 function isInThisLog(report: Report, { dir, build }: PutSettings): boolean {
-  const read = (input: string, name: string): string | undefined =>
-    isMounted(dir, join(input, name)) ? readFileSync(join(dir, input, name), 'utf8') : undefined;
+  const read = (input: string, name: string): string => textIfAny(join(dir, input, name));
   const shows = (input: string): boolean =>
-    read(input, SHOWN_FILE) === buildKey(build) && Boolean(read(input, VERSION_FILE)?.includes(report.id));
+    read(input, SHOWN_FILE) === buildKey(build) && read(input, VERSION_FILE).includes(report.id);
   return isSameBuild(report.build, build) || readdirSync(dir).some(shows);
 }
 

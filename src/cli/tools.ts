@@ -1,4 +1,4 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { log } from '../concourse/log.ts';
 import { LOCK_FILE, lockedProviders } from '../config/lock-file.ts';
@@ -14,7 +14,7 @@ import { requirePath } from '../inputs/paths.ts';
 import type { EngineKind, EngineMirror } from '../model/engine.ts';
 import { isMirrorUrl } from '../options/source.ts';
 import { Failure } from '../runtime/failure.ts';
-import { readLimited } from '../runtime/files.ts';
+import { isDirectory, readLimited } from '../runtime/files.ts';
 import { logFor } from './terminal.ts';
 
 interface Flags {
@@ -64,7 +64,6 @@ function wantedFor(root: string, { engine, engineVersion }: Flags): Wanted {
   if (engineVersion !== 'auto') return wantedBy(engineVersion, '--engine-version');
   // A put looks for a version file no higher than its input, which is most often a repository.
   let top = root;
-  while (top !== dirname(top) && !statSync(join(top, '.git'), { throwIfNoEntry: false })?.isDirectory())
-    top = dirname(top);
+  while (top !== dirname(top) && !isDirectory(join(top, '.git'))) top = dirname(top);
   return wantedByModule(root, top, engine);
 }

@@ -1,6 +1,7 @@
-import { readdirSync, type Stats, statSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import picomatch from 'picomatch';
+import { isDirectory, statOf } from '../runtime/files.ts';
 
 /** The files that a pattern of `fileset` matches, relative to `base`. It leaves out `.git` and `.terraform`. */
 export function filesMatching(base: string, pattern: string): string[] {
@@ -15,14 +16,5 @@ export function filesMatching(base: string, pattern: string): string[] {
       const left = deep && stats === entry ? levels : levels - 1;
       return left > 0 && !/^\.(git|terraform)$/.test(entry.name) ? walk(path, left) : [];
     });
-  return statOf(base)?.isDirectory() ? walk('', pattern.split('/').length + Number(deep)) : [];
-}
-
-/** Undefined for text that names nothing, including text that is too long to be a path. */
-export function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
+  return isDirectory(base) ? walk('', pattern.split('/').length + Number(deep)) : [];
 }

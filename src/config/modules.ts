@@ -1,7 +1,7 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { EngineKind } from '../model/engine.ts';
-import { readLimited } from '../runtime/files.ts';
+import { fileText, textIfAny } from '../runtime/files.ts';
 import { scanJson } from './json-syntax.ts';
 import { type Block, type Body, scanHcl } from './scanner.ts';
 
@@ -16,9 +16,9 @@ export interface ModuleCall {
 
 /** The modules that `init` installed, the root first. */
 export function moduleCalls(root: string): ModuleCall[] {
-  const manifest = join(root, '.terraform/modules/modules.json');
-  const installed: { Key: string; Dir: string; Source?: string; Version?: string }[] = existsSync(manifest)
-    ? JSON.parse(readFileSync(manifest, 'utf8')).Modules
+  const manifest = textIfAny(join(root, '.terraform/modules/modules.json'));
+  const installed: { Key: string; Dir: string; Source?: string; Version?: string }[] = manifest
+    ? JSON.parse(manifest).Modules
     : [];
   const children = installed
     .filter(({ Key }) => Key !== '')
@@ -62,8 +62,7 @@ export function requiredVersions(dir: string, engine: EngineKind): { text: strin
 }
 
 function blocksIn(dir: string, name: string): Block[] {
-  const text = new TextDecoder().decode(readLimited(join(dir, name), name));
-  return (name.endsWith('.json') ? scanJson : scanHcl)(text, name).blocks;
+  return (name.endsWith('.json') ? scanJson : scanHcl)(fileText(join(dir, name), name), name).blocks;
 }
 
 export function blocksOf(blocks: readonly Block[], type: string): Block[] {

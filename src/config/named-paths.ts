@@ -1,10 +1,10 @@
 // Collects the paths that strings name, and follows them into templates and scripts.
 
-import { readFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
+import { fileText, isDirectory, statOf } from '../runtime/files.ts';
 import { evaluateTemplate, membersOf, type Scope, textsOf, UNKNOWN, type Value } from './expression.ts';
 import { callFunction, setOf } from './functions.ts';
-import { filesMatching, statOf } from './glob.ts';
+import { filesMatching } from './glob.ts';
 import { LONGEST_PATH, shellWords } from './shell-words.ts';
 
 /** What names a path. */
@@ -82,7 +82,7 @@ export class PathCollector {
       for (const place of [...places]) {
         const given = beside && !text.startsWith(this.dir) ? home + beside : text;
         const path = this.add(given, place, role === 'written' ? 'output' : 'mention', reader);
-        if (path && role === 'entered' && statOf(path)?.isDirectory()) places.add(path);
+        if (path && role === 'entered' && isDirectory(path)) places.add(path);
         if (path && role === 'argument') this.addScript(path, place, reader, env);
       }
     }
@@ -144,7 +144,7 @@ export class PathCollector {
     const stats = statOf(path);
     if (!this.texts.has(path) && stats?.isFile() && stats.size <= Math.min(LARGEST_TEXT, this.room)) {
       this.room -= stats.size;
-      this.texts.set(path, new TextDecoder().decode(readFileSync(path)));
+      this.texts.set(path, fileText(path));
     }
     return this.texts.get(path);
   }

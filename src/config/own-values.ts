@@ -1,7 +1,8 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { EngineKind } from '../model/engine.ts';
 import type { Assignment } from '../model/variables.ts';
+import { fileText } from '../runtime/files.ts';
 import { jsonIn, toJson } from '../runtime/json.ts';
 import { blocksOf, readModule } from './modules.ts';
 import { type Block, scanHcl } from './scanner.ts';
@@ -10,7 +11,7 @@ import { type Block, scanHcl } from './scanner.ts';
 export function ownValues(dir: string, engine: EngineKind): Assignment[] {
   const fromHcl = (name: string, text: string): Assignment => ({ name, text, form: 'hcl', file: '', line: 0 });
   const inFile = (file: string): Assignment[] => {
-    const text = new TextDecoder().decode(readFileSync(join(dir, file)));
+    const text = fileText(join(dir, file), file);
     if (!file.endsWith('.json'))
       return [...scanHcl(text, file).attributes].map(([name, value]) => fromHcl(name, value.text));
     return Object.entries(jsonIn(text) ?? {}).map(([name, value]) => ({ name, text: toJson(value), form: 'json' }));

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { EngineKind } from '../model/engine.ts';
-import { readLimited } from '../runtime/files.ts';
+import { fileText } from '../runtime/files.ts';
 import { assertJsonWithinLimits } from '../runtime/json.ts';
 import { blocksOf, readModule, wordOf } from './modules.ts';
 import { scanHcl } from './scanner.ts';
@@ -47,7 +47,7 @@ export function readRootModule(dir: string, engine: EngineKind): RootModule {
 
 function autoVariablesIn(dir: string, name: string): string[] {
   if (!/(^terraform|\.auto)\.tfvars(\.json)?$/.test(name)) return [];
-  const text = new TextDecoder().decode(readLimited(join(dir, name), name));
+  const text = fileText(join(dir, name), name);
   if (!name.endsWith('.json')) return [...scanHcl(text, name).attributes.keys()];
   assertJsonWithinLimits(text, name);
   try {

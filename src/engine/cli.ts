@@ -11,6 +11,7 @@ import type { PlanJson } from '../model/plan-json.ts';
 import { EncryptedState } from '../model/state.ts';
 import type { Assignment } from '../model/variables.ts';
 import { Failure } from '../runtime/failure.ts';
+import { isFile, textIfAny } from '../runtime/files.ts';
 import { parseJson, toJson } from '../runtime/json.ts';
 import { scratchFile, scratchPath } from '../runtime/scratch.ts';
 import {
@@ -133,7 +134,7 @@ export class EngineCli {
 
   /** Takes this for the version if `init` has noted it. The note lacks a suffix such as `-rc1`, so it can only confirm. */
   confirmVersion(expected: string): void {
-    const noted = this.hasBackend && versionIn(readFileSync(this.backendFile, 'utf8'));
+    const noted = versionIn(textIfAny(this.backendFile));
     if (noted === expected) versions.set(`${this.engine.path}\0${this.settings.dir}`, expected);
   }
 
@@ -228,8 +229,7 @@ export class EngineCli {
       return { kind: 'done' };
     } catch (error) {
       if (!(error instanceof EngineFailure)) return { kind: 'refused', error };
-      const written = statSync(errored, { throwIfNoEntry: false })?.isFile();
-      const erroredState = error.dumpedState ?? (written ? readFileSync(errored, 'utf8') : undefined);
+      const erroredState = error.dumpedState ?? (isFile(errored) ? readFileSync(errored, 'utf8') : undefined);
       const began = erroredState !== undefined || error.outcome.kind === 'failed';
       return began ? { kind: 'failed', error, erroredState } : { kind: 'refused', error };
     }

@@ -1,4 +1,5 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
+import { namesIn } from '../runtime/files.ts';
 
 interface Process {
   readonly pid: number;
@@ -36,7 +37,7 @@ function send(pid: number, signal: NodeJS.Signals): void {
 }
 
 function processesIn(wanted: number): Process[] {
-  const ids = existsSync('/proc/self') ? readdirSync('/proc').filter((name) => /^\d+$/.test(name)) : [];
+  const ids = namesIn('/proc').filter((name) => /^\d+$/.test(name));
   return ids.flatMap((id) => {
     try {
       const stat = readFileSync(`/proc/${id}/stat`, 'utf8');

@@ -1,9 +1,10 @@
-import { readdirSync, statSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { readText } from '../inputs/documents.ts';
 import { isMounted, requirePath } from '../inputs/paths.ts';
 import type { PolicySource } from '../model/plan.ts';
 import { messageOf } from '../runtime/failure.ts';
+import { isDirectory } from '../runtime/files.ts';
 
 /** A rule that Conftest asks for, and that is a set of messages. It passes over one that is only true or a string. */
 const FIRING_RULE = /^\s*(deny|violation|warn)(_\w+)?\s*(\[|contains\b|:?=\s*[[{]|:?=\s*[a-z][\w.]*\(.*\[)/m;
@@ -41,7 +42,7 @@ export function readPolicy(dir: string, entries: readonly string[]): PolicySourc
 
 function regoFiles(dir: string, entry: string): string[] {
   const path = requirePath(dir, entry, 'guard.policy');
-  if (!statSync(path).isDirectory()) return entry.endsWith('.rego') ? [entry] : [];
+  if (!isDirectory(path)) return entry.endsWith('.rego') ? [entry] : [];
   const names = readdirSync(path, { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.rego'));
   return names.sort().map((name) => join(entry, name));
 }

@@ -1,18 +1,10 @@
-import {
-  createWriteStream,
-  existsSync,
-  mkdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  type Stats,
-  symlinkSync,
-} from 'node:fs';
+import { createWriteStream, existsSync, readFileSync, realpathSync, renameSync, type Stats } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { type Entry, sizeOf } from '../inputs/files.ts';
 import { isInside } from '../inputs/paths.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
+import { makeLink } from '../runtime/files.ts';
 import { scratchDirectory, scratchFile, scratchPath } from '../runtime/scratch.ts';
 import { conceal } from '../secrets/mask.ts';
 import { FORMAT, type Manifest, type ObjectRef, upgrade } from './formats/current.ts';
@@ -149,19 +141,18 @@ export async function unpackBundle(file: string, id: string): Promise<Bundle> {
     for (const path of [root, ...selection.roots, ...selection.extras, ...around]) {
       assertInside(dir, resolve(dir, path));
     }
-    for (const [path, target] of Object.entries(manifest.links)) makeLink(dir, resolve(dir, path), target);
+    for (const [path, target] of Object.entries(manifest.links)) restoreLink(dir, resolve(dir, path), target);
     return { manifest, dir, planFile: existsSync(join(meta, 'plan')) ? join(meta, 'plan') : undefined };
   } catch (error) {
     throw error instanceof Failure ? error : new Failure(`The bundle of ${id} is refused: ${messageOf(error)}`);
   }
 }
 
-function makeLink(dir: string, path: string, target: string): void {
+function restoreLink(dir: string, path: string, target: string): void {
   let existing = dirname(path);
   while (!existsSync(existing)) existing = dirname(existing);
   assertInside(dir, realpathSync(existing));
-  mkdirSync(dirname(path), { recursive: true });
-  symlinkSync(target, path);
+  makeLink(target, path);
 }
 
 function assertInside(dir: string, path: string): void {

@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
-import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { statOf } from '../config/glob.ts';
 import { TOOLS_MARKER } from '../model/engine.ts';
 import { digestFile } from '../runtime/digest.ts';
+import { fileText, isFile } from '../runtime/files.ts';
 import { ignoreRules } from './ignore-rules.ts';
 import { GENERATED, isGenerated } from './overlay.ts';
 import { isInside, isMounted } from './paths.ts';
@@ -51,9 +51,10 @@ export function listText(paths: readonly string[]): string {
 }
 
 export function readIgnores(dir: string, places: readonly string[]): Record<string, string> {
-  const present = places.filter((place) => statOf(join(dir, place, '.terraformignore'))?.isFile());
-  const read = (place: string): string => new TextDecoder().decode(readFileSync(join(dir, place, '.terraformignore')));
-  return Object.fromEntries(present.map((place) => [place, read(place)]));
+  const fileIn = (place: string): string => join(dir, place, '.terraformignore');
+  return Object.fromEntries(
+    places.filter((place) => isFile(fileIn(place))).map((place) => [place, fileText(fileIn(place))]),
+  );
 }
 
 /**

@@ -1,9 +1,9 @@
 // Files that a plan had and that are not stored. Their digests tell whether a later put has mounted the same.
 
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { statOf } from '../config/glob.ts';
 import { digest, digestFile } from '../runtime/digest.ts';
+import { isDirectory, textIfAny } from '../runtime/files.ts';
 import { type Entry, listFiles, type Selection } from './files.ts';
 
 /** In place of a digest: whatever the later put has mounted will do. */
@@ -54,15 +54,14 @@ export async function identityOf(dir: string, entry: Entry): Promise<string> {
 
 /** What must go for a `.git` to be no repository any more. Its objects, which can be large, need not be moved. */
 export function headFiles(git: string): string[] {
-  if (!statOf(git)?.isDirectory()) return [git];
+  if (!isDirectory(git)) return [git];
   return readdirSync(git, { withFileTypes: true }).flatMap((entry) =>
     entry.isDirectory() ? [] : [join(git, entry.name)],
   );
 }
 
 function commitOf(git: string): string {
-  const read = (name: string): string =>
-    statOf(join(git, name))?.isFile() ? readFileSync(join(git, name), 'utf8').trim() : '';
+  const read = (name: string): string => textIfAny(join(git, name)).trim();
   const head = read('HEAD');
   const branch = /^ref: (.*)/.exec(head)?.[1];
   if (!branch) return head;

@@ -1,18 +1,19 @@
-import { readdirSync, realpathSync, statSync } from 'node:fs';
+import { readdirSync, realpathSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { Failure } from '../runtime/failure.ts';
+import { isDirectory, statOf } from '../runtime/files.ts';
 
 export function isInside(dir: string, path: string): boolean {
   return relative(dir, path).split('/')[0] !== '..';
 }
 
 export function isMounted(dir: string, path: string): boolean {
-  return kindOf(resolve(dir, path)) !== undefined;
+  return statOf(resolve(dir, path)) !== undefined;
 }
 
 /** Resolves a path that an option gave, and fails unless it is there. */
 export function requirePath(dir: string, path: string, option: string, kind?: 'file' | 'directory'): string {
-  const found = kindOf(resolve(dir, path));
+  const found = isMounted(dir, path) && (isDirectory(resolve(dir, path)) ? 'directory' : 'file');
   if (found && found === (kind ?? found)) return resolve(dir, path);
   if (found) throw new Failure(`${option}: "${path}" is a ${found}, and must be a ${kind}.`);
   // The command line has no inputs to list.
@@ -42,12 +43,4 @@ export function spellingsOf(dir: string, given: string): string[] {
   const places = inputs.map((input) => ({ input, behind: realpathSync(join(dir, input)) }));
   const holding = places.filter(({ behind }) => isInside(behind, real));
   return [...new Set([path, ...holding.map(({ input, behind }) => join(input, relative(behind, real)))])];
-}
-
-function kindOf(path: string): 'file' | 'directory' | undefined {
-  try {
-    return statSync(path).isDirectory() ? 'directory' : 'file';
-  } catch {
-    return undefined;
-  }
 }

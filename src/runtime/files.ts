@@ -1,4 +1,16 @@
-import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import type { Stats } from 'node:fs';
+import {
+  closeSync,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  statSync,
+  symlinkSync,
+} from 'node:fs';
+import { dirname } from 'node:path';
 import { expectGarbage } from './heap.ts';
 import { LIMITS, overLimit } from './limits.ts';
 
@@ -16,4 +28,46 @@ export function readLimited(file: string, what: string, limit: number = LIMITS.b
   } finally {
     closeSync(descriptor);
   }
+}
+
+/** The text of a user's file, without a BOM. `what` names it if it is over the limit. */
+export function fileText(file: string, what = file): string {
+  return new TextDecoder().decode(readLimited(file, what));
+}
+
+/** The text of a file that a program wrote. Empty if there is none. */
+export function textIfAny(file: string): string {
+  return isFile(file) ? readFileSync(file, 'utf8') : '';
+}
+
+/** Undefined for text that names nothing, including text that is too long to be a path. */
+export function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+export function isFile(path: string): boolean {
+  return statOf(path)?.isFile() ?? false;
+}
+
+export function isDirectory(path: string): boolean {
+  return statOf(path)?.isDirectory() ?? false;
+}
+
+/** Sorted. None if the directory cannot be read. */
+export function namesIn(dir: string): string[] {
+  try {
+    return readdirSync(dir).sort();
+  } catch {
+    return [];
+  }
+}
+
+/** Makes a symbolic link, and the directories above it. */
+export function makeLink(target: string, path: string): void {
+  mkdirSync(dirname(path), { recursive: true });
+  symlinkSync(target, path);
 }

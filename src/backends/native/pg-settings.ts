@@ -1,10 +1,12 @@
 // Reads a connection as the engine's driver, lib/pq, does. Its defaults are not those of libpq or of node-postgres.
-import { existsSync, readFileSync } from 'node:fs';
+
+import { existsSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import type { ConnectionOptions } from 'node:tls';
 import type { PoolConfig } from 'pg';
 import type { Env } from '../../model/engine.ts';
 import { Failure } from '../../runtime/failure.ts';
+import { textIfAny } from '../../runtime/files.ts';
 import { trustedCertificates } from '../../runtime/network/trust.ts';
 import { atHome, readNamedFile } from './client.ts';
 
@@ -56,8 +58,7 @@ export function withDefaults(own: Options, env: Env): Options {
 
 /** The text of the password file that the driver would read. */
 export function passwordFile(env: Env): string {
-  const path = env.PGPASSFILE || atHome('~/.pgpass', env);
-  return existsSync(path) ? readFileSync(path, 'utf8') : '';
+  return textIfAny(env.PGPASSFILE || atHome('~/.pgpass', env));
 }
 
 export function poolConfig(connStr: string, env: Env): PoolConfig {

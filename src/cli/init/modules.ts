@@ -1,11 +1,12 @@
+import { LOCK_FILE } from '../../config/lock-file.ts';
 import { nearestVersionFile } from '../../engine/versions/wanted.ts';
+import { isDirectory, textIfAny } from '../../runtime/files.ts';
 import { LIMITS } from '../../runtime/limits.ts';
 
 // Finds a repository's root modules. All paths are relative to its top.
 
-import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { statOf } from '../../config/glob.ts';
 import type { ModuleCall } from '../../config/modules.ts';
 import { blocksOf, configurationFiles, readModule, wordOf } from '../../config/modules.ts';
 import { isBackendBlock } from '../../config/outline.ts';
@@ -18,11 +19,11 @@ import { overLimit } from '../../runtime/limits.ts';
 /** OpenTofu, if the module has files that only it reads or writes. */
 export function engineOf(top: string, path: string): EngineKind {
   const dir = join(top, path);
-  const lock = join(dir, '.terraform.lock.hcl');
+
   const isTofu =
     configurationFiles(dir, 'opentofu').some((name) => /\.tofu(\.json)?$/.test(name)) ||
     (nearestVersionFile(dir, top, 'opentofu') && !nearestVersionFile(dir, top, 'terraform')) ||
-    (existsSync(lock) && /^provider "registry\.opentofu\.org\//m.test(readFileSync(lock, 'utf8')));
+    /^provider "registry\.opentofu\.org\//m.test(textIfAny(join(dir, LOCK_FILE)));
   return isTofu ? 'opentofu' : 'terraform';
 }
 
@@ -61,12 +62,7 @@ export class Modules {
   hasOwnBackend(path: string, linked: ReadonlySet<string>): boolean {
     return configurationFiles(join(this.top, path), 'opentofu')
       .map((name) => join(this.top, path, name))
-      .some(
-        (file) =>
-          !linked.has(file) &&
-          existsSync(file) &&
-          /\bbackend\s+"\w+"\s*\{|"backend"\s*:\s*[{[]/.test(readFileSync(file, 'utf8')),
-      );
+      .some((file) => !linked.has(file) && /\bbackend\s+"\w+"\s*\{|"backend"\s*:\s*[{[]/.test(textIfAny(file)));
   }
 
   /** The module itself, and its calls of local modules at any depth. */
@@ -79,8 +75,7 @@ export class Modules {
       for (const block of blocksOf(this.read(path), 'module')) {
         const source = wordOf(block, 'source') ?? '';
         const called = normalised(this.top, join(path, source.replaceAll('\\\\', '/')));
-        const isLocal =
-          /^\.\.?([/\\]|$)/.test(source) && isInside('.', called) && statOf(join(this.top, called))?.isDirectory();
+        const isLocal = /^\.\.?([/\\]|$)/.test(source) && isInside('.', called) && isDirectory(join(this.top, called));
         if (callers.includes(called) && isLocal)
           throw new Failure(`The module "${called}" calls itself, through "${path}".`);
         if (isLocal) add(`${prefix}module.${block.labels[0]}.`, called, [...callers, called]);

@@ -1,22 +1,14 @@
 // Adds a locked provider to `tools`. The engine installs it, and so checks it as it does any download.
-import {
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  statSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
-import { dirname, join } from 'node:path';
+
+import { existsSync, readdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { log, orWarn } from '../../concourse/log.ts';
 import { LOCK_FILE, type LockedProvider } from '../../config/lock-file.ts';
 import { hclString } from '../../config/write.ts';
 import type { Env } from '../../model/engine.ts';
 import { digest, digestFile } from '../../runtime/digest.ts';
 import { Failure } from '../../runtime/failure.ts';
+import { isFile, makeLink, textIfAny } from '../../runtime/files.ts';
 import { toJson } from '../../runtime/json.ts';
 import { scratchDirectory, scratchFile } from '../../runtime/scratch.ts';
 import type { Engine } from '../find.ts';
@@ -67,15 +59,15 @@ export async function addProvider(
 /** Whether a put could use what is there, and it has not changed since it was added. */
 async function isSound(tools: string, provider: LockedProvider): Promise<boolean> {
   const { unpacked, hash } = providerPaths(tools, provider);
-  if (!existsSync(hash) || !existsSync(unpacked) || !(await checkableForm(tools, provider))) return false;
-  return readFileSync(hash, 'utf8').trim() === (await hashOfPackage(unpacked));
+  if (!existsSync(unpacked) || !(await checkableForm(tools, provider))) return false;
+  return textIfAny(hash).trim() === (await hashOfPackage(unpacked));
 }
 
 /** The engine's `h1:` hash, which is Go's hash of a directory. */
 async function hashOfPackage(dir: string): Promise<string> {
   const names = readdirSync(dir, { recursive: true, encoding: 'utf8' });
   let list = '';
-  for (const name of names.filter((each) => statSync(join(dir, each)).isFile()).sort()) {
+  for (const name of names.filter((each) => isFile(join(dir, each))).sort()) {
     list += `${await digestFile(join(dir, name))}  ${name}\n`;
   }
   return `h1:${Buffer.from(digest(list), 'hex').toString('base64')}`;
@@ -93,7 +85,6 @@ function moduleThatNeeds({ address, version, hashes }: LockedProvider): string {
 
 function offering(archive: string, provider: LockedProvider, config: CliConfig): CliConfig {
   const mirror = scratchDirectory('mirror');
-  mkdirSync(dirname(join(mirror, packedName(provider))), { recursive: true });
-  symlinkSync(archive, join(mirror, packedName(provider)));
+  makeLink(archive, join(mirror, packedName(provider)));
   return withMirror(config, mirror, [provider.address]);
 }

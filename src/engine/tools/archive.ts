@@ -1,9 +1,11 @@
 // Gets a provider's zip archive from where the engine would. `init` throws it away, and `providers mirror` asks the
 // registry whatever mirrors are configured.
-import { existsSync, readFileSync } from 'node:fs';
+
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { LockedProvider } from '../../config/lock-file.ts';
 import type { EngineKind, Env } from '../../model/engine.ts';
+import { fileText } from '../../runtime/files.ts';
 import { dig, jsonIn } from '../../runtime/json.ts';
 import { LIMITS } from '../../runtime/limits.ts';
 import { type Call, isRefusal, Rest } from '../../runtime/network/rest.ts';
@@ -59,7 +61,7 @@ async function fromNetworkMirror(
   const listed = await download(rest, call(new URL(`./${address}/${version}.json`, base)), list).catch((error) => {
     if (!isRefusal(error, 404)) throw error;
   });
-  const url = listed && dig(jsonIn(readFileSync(list, 'utf8')), ['archives', PLATFORM, 'url']);
+  const url = listed && dig(jsonIn(fileText(list)), ['archives', PLATFORM, 'url']);
   if (!listed || typeof url !== 'string') return undefined;
   await download(rest, call(new URL(url, listed)), archive, LIMITS.archiveBytes);
   return archive;

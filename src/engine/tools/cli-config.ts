@@ -1,5 +1,6 @@
 // The engine's CLI configuration: where it installs providers from, and its credentials for that.
-import { existsSync, readdirSync, statSync } from 'node:fs';
+
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import {
@@ -12,7 +13,7 @@ import {
   writeCliConfig,
 } from '../../config/cli-syntax.ts';
 import type { EngineKind, Env } from '../../model/engine.ts';
-import { readLimited } from '../../runtime/files.ts';
+import { fileText, isDirectory, isFile, namesIn } from '../../runtime/files.ts';
 import { scratchFile } from '../../runtime/scratch.ts';
 
 /** One block in `provider_installation`, such as `network_mirror`. */
@@ -30,8 +31,8 @@ export interface CliConfig {
 /** What the engine would read when it starts in `dir`. */
 export function readCliConfig(kind: EngineKind, env: Env, dir: string): CliConfig {
   const items = configFiles(kind, env, dir)
-    .filter((file) => statSync(file, { throwIfNoEntry: false })?.isFile())
-    .flatMap((file) => parseCliConfig(new TextDecoder().decode(readLimited(file, file)), file));
+    .filter(isFile)
+    .flatMap((file) => parseCliConfig(fileText(file), file));
   const installation = items.find(({ keys }) => textOf(keys[0]) === 'provider_installation');
   const methods = itemsOf(installation?.value).flatMap(({ keys, value }) =>
     listOf(value).map((each) => ({ type: textOf(keys[0]), settings: itemsOf(each) })),
@@ -145,12 +146,4 @@ function impliedMethods(kind: EngineKind, env: Env, dir: string): Method[] {
     .flatMap((mirror) => below(mirror, '', 3))
     .filter((path) => /^[^_./][^_/]*(\/[^_./]+){2}$/.test(path));
   return [...mirrors.map(directoryMethod), excluding({ type: 'direct', settings: [] }, local)];
-}
-
-function isDirectory(path: string): boolean {
-  return existsSync(path) && statSync(path).isDirectory();
-}
-
-function namesIn(dir: string): string[] {
-  return isDirectory(dir) ? readdirSync(dir).sort() : [];
 }

@@ -1,10 +1,12 @@
 // The directory that `concourse-terraform tools` fills. Nothing in it is trusted: engines are checked against their
 // signatures, and providers against the lock file.
-import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
+
+import { existsSync, realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { LockedProvider } from '../../config/lock-file.ts';
 import { COMMANDS, type EngineKind, TOOLS_MARKER } from '../../model/engine.ts';
 import { Failure } from '../../runtime/failure.ts';
+import { fileText, namesIn } from '../../runtime/files.ts';
 import { dig, jsonIn } from '../../runtime/json.ts';
 
 export const DEFAULT_TOOLS = '/opt/tools';
@@ -19,7 +21,7 @@ export function findTools(given: string | undefined, inputs?: string): string | 
   if (!inputs && !path.startsWith('/')) return undefined;
   const dir = resolve(inputs ?? '/', path);
   if (!existsSync(join(dir, TOOLS_MARKER))) return undefined;
-  if (dig(jsonIn(readFileSync(join(dir, TOOLS_MARKER), 'utf8')), ['format']) === TOOLS_FORMAT) return realpathSync(dir);
+  if (dig(jsonIn(fileText(join(dir, TOOLS_MARKER))), ['format']) === TOOLS_FORMAT) return realpathSync(dir);
   throw new Failure(`tools: "${path}" is damaged, or was filled by a newer release. Empty it, and fill it again.`);
 }
 
@@ -29,8 +31,9 @@ export function releasePath(tools: string, kind: EngineKind, version: string): s
 }
 
 export function releasesIn(tools: string, kind: EngineKind): string[] {
-  const all = join(tools, 'engines', COMMANDS[kind]);
-  return existsSync(all) ? readdirSync(all).filter((version) => existsSync(releasePath(tools, kind, version))) : [];
+  return namesIn(join(tools, 'engines', COMMANDS[kind])).filter((version) =>
+    existsSync(releasePath(tools, kind, version)),
+  );
 }
 
 export interface ProviderPaths {

@@ -13,14 +13,14 @@ import {
 import { dirname, join, resolve } from 'node:path';
 import { TOOLS_MARKER } from '../../model/engine.ts';
 import { Failure } from '../../runtime/failure.ts';
+import { isDirectory, isFile } from '../../runtime/files.ts';
 import { DEFAULT_TOOLS, findTools, TOOLS_FORMAT } from './directory.ts';
 
 /** Makes `dir` a tools directory, unless it is one, and gives its real path. */
 export function createTools(dir: string): string {
   const filled = findTools(dir, process.cwd());
   if (filled) return filled;
-  if (existsSync(dir) && !statSync(dir).isDirectory())
-    throw new Failure(`"${dir}" is a file, and must be a directory.`);
+  if (isFile(dir)) throw new Failure(`"${dir}" is a file, and must be a directory.`);
   mkdirSync(dir, { recursive: true });
   // A tools directory is left out of every stored plan, so it must hold nothing else. The one in the image is no input.
   const [other] = readdirSync(dir).filter((name) => !/^(\.git(ignore|keep)|lost\+found)$/.test(name));
@@ -40,7 +40,7 @@ export function place(from: string, to: string): void {
   mkdirSync(dirname(to), { recursive: true });
   rmSync(partial, { recursive: true, force: true });
   cpSync(from, partial, { recursive: true, dereference: true });
-  const inside = statSync(partial).isDirectory() ? readdirSync(partial, { recursive: true, encoding: 'utf8' }) : [];
+  const inside = isDirectory(partial) ? readdirSync(partial, { recursive: true, encoding: 'utf8' }) : [];
   for (const path of [partial, ...inside.map((name) => join(partial, name))]) {
     chmodSync(path, statSync(path).mode & 0o100 ? 0o755 : 0o644);
   }

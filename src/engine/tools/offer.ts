@@ -1,11 +1,13 @@
 // Lets `init` take providers from `tools`, in a form that the engine checks against the lock file.
-import { existsSync, lstatSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+
+import { existsSync, lstatSync } from 'node:fs';
+import { join } from 'node:path';
 import { log } from '../../concourse/log.ts';
 import { type LockedProvider, lockedProviders } from '../../config/lock-file.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
 import type { EngineKind, Env } from '../../model/engine.ts';
 import { digestFile } from '../../runtime/digest.ts';
+import { makeLink, textIfAny } from '../../runtime/files.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
 import { envWith, readCliConfig, withMirror } from './cli-config.ts';
 import { isWellFormed, PLATFORM, packedName, providerPaths, unpackedName } from './directory.ts';
@@ -19,7 +21,7 @@ export async function checkableForm(
   provider: LockedProvider,
 ): Promise<'unpacked' | 'archive' | undefined> {
   const { unpacked, archive, hash } = providerPaths(tools, provider);
-  const noted = existsSync(hash) ? readFileSync(hash, 'utf8').trim() : '';
+  const noted = textIfAny(hash).trim();
   if (noted.startsWith('h1:') && provider.hashes.includes(noted) && existsSync(unpacked)) return 'unpacked';
   return existsSync(archive) && provider.hashes.includes(`zh:${await digestFile(archive)}`) ? 'archive' : undefined;
 }
@@ -39,14 +41,14 @@ export async function offerProviders(
     const form = await checkableForm(tools, provider);
     // Whatever an earlier `init` left here could be a link into `tools`, and a download would write through it.
     const installed = join(root, '.terraform/providers', unpackedName(provider));
-    if (form || isLink(installed)) overlay.claim(installed);
+    if (form || lstatSync(installed, { throwIfNoEntry: false })?.isSymbolicLink()) overlay.claim(installed);
     if (form === 'unpacked') {
-      link(unpacked, join(mirror, unpackedName(provider)));
+      makeLink(unpacked, join(mirror, unpackedName(provider)));
       // `init` hashes a provider that is in place already once, and one that it installs several times.
-      link(unpacked, installed);
+      makeLink(unpacked, installed);
       log.line(`Provider ${name} comes from tools.`);
     } else if (form === 'archive') {
-      link(archive, join(mirror, packedName(provider)));
+      makeLink(archive, join(mirror, packedName(provider)));
       log.line(
         `Provider ${name} comes from tools, and has to be unpacked. To save that time, add its hash to the lock ` +
           `file with "providers lock -platform=${PLATFORM}".`,
@@ -57,13 +59,4 @@ export async function offerProviders(
     if (form) offered.push(provider.address);
   }
   return offered.length > 0 ? envWith(withMirror(readCliConfig(kind, env, root), mirror, offered)) : undefined;
-}
-
-function isLink(path: string): boolean {
-  return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ?? false;
-}
-
-function link(target: string, path: string): void {
-  mkdirSync(dirname(path), { recursive: true });
-  symlinkSync(target, path);
 }

@@ -1,7 +1,7 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { COMMANDS, ENGINE_NAMES, type EngineKind, type Env } from '../../model/engine.ts';
 import { Failure } from '../../runtime/failure.ts';
+import { fileText } from '../../runtime/files.ts';
 import { dig, isMap, jsonIn } from '../../runtime/json.ts';
 import { LIMITS } from '../../runtime/limits.ts';
 import { isRefusal, Rest } from '../../runtime/network/rest.ts';
@@ -43,7 +43,7 @@ export class ReleaseSite {
     const [file, doing] = [scratchPath('index.json'), `list the releases of ${ENGINE_NAMES[this.kind]}`];
     const hints = { 404: `A mirror lists them in ${COMMANDS[this.kind]}/index.json. An exact version needs no list.` };
     await download(this.rest, { doing, url: this.index, hints }, file);
-    const versions = dig(jsonIn(new TextDecoder().decode(readFileSync(file))), ['versions']);
+    const versions = dig(jsonIn(fileText(file)), ['versions']);
     // OpenTofu's own site has a list, and Terraform's a map.
     if (Array.isArray(versions)) return versions.map((each) => String(dig(each, ['id'])));
     if (!isMap(versions)) throw new Failure(`Could not ${doing}: the answer of ${this.host} holds no "versions".`);

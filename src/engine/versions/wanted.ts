@@ -1,11 +1,12 @@
 // Which versions of the engine a root module asks for.
+
 import { dirname, join, relative } from 'node:path';
 import { requiredVersions } from '../../config/modules.ts';
-import { isInside, isMounted } from '../../inputs/paths.ts';
+import { isInside } from '../../inputs/paths.ts';
 import { type Constraint, parseConstraint } from '../../model/constraint.ts';
 import type { EngineKind } from '../../model/engine.ts';
 import { ParseFailure } from '../../runtime/failure.ts';
-import { readLimited } from '../../runtime/files.ts';
+import { fileText, isFile } from '../../runtime/files.ts';
 
 export interface Wanted {
   readonly constraint: Constraint;
@@ -55,7 +56,6 @@ export function nearestVersionFile(
 }
 
 function linesOf(file: string): string[] {
-  if (!isMounted('/', file)) return [];
-  const lines = new TextDecoder().decode(readLimited(file, file)).split(/[\r\n]/);
+  const lines = isFile(file) ? fileText(file).split(/[\r\n]/) : [];
   return lines.map((line) => line.replace(/#.*/, '').trim()).filter(Boolean);
 }

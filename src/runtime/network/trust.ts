@@ -1,6 +1,7 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { rootCertificates } from 'node:tls';
+import { namesIn } from '../files.ts';
 
 // Where Go, and so the engine, looks on Linux. Of the files it takes the first that exists.
 const FILES = [
@@ -16,7 +17,9 @@ const DIRECTORIES = ['/etc/ssl/certs', '/etc/pki/tls/certs'];
 /** The certificates that the engine trusts under this environment, and those that Node.js does. */
 export function trustedCertificates(env: NodeJS.ProcessEnv): string[] {
   const bundle = (env.SSL_CERT_FILE ? [env.SSL_CERT_FILE] : FILES).reduce((found, path) => found || textOf(path), '');
-  const loose = (env.SSL_CERT_DIR?.split(':') ?? DIRECTORIES).flatMap(filesIn).map(textOf);
+  const loose = (env.SSL_CERT_DIR?.split(':') ?? DIRECTORIES).flatMap((dir) =>
+    namesIn(dir).map((name) => textOf(join(dir, name))),
+  );
   const texts = [bundle, ...loose, ...rootCertificates, textOf(env.NODE_EXTRA_CA_CERTS ?? '')];
   // Most are there several times, and parsing one is what takes time.
   const blocks = texts.flatMap(
@@ -31,13 +34,5 @@ function textOf(path: string): string {
     return readFileSync(path, 'latin1');
   } catch {
     return '';
-  }
-}
-
-function filesIn(directory: string): string[] {
-  try {
-    return readdirSync(directory).map((name) => join(directory, name));
-  } catch {
-    return [];
   }
 }

@@ -1,11 +1,12 @@
 import { digestFiles } from '../../inputs/files.ts';
 import { isBesideModules } from '../../inputs/left-out.ts';
+import { isDirectory } from '../../runtime/files.ts';
 
 // What becomes of the files that the configuration names, and of those that are left out of a bundle.
 
 import { dirname, join } from 'node:path';
 import { log } from '../../concourse/log.ts';
-import { filesMatching, statOf } from '../../config/glob.ts';
+import { filesMatching } from '../../config/glob.ts';
 import { collectModulePaths } from '../../config/module-paths.ts';
 import { type NamedPath, PathCollector } from '../../config/named-paths.ts';
 import type { Surroundings } from '../../history/formats/current.ts';
@@ -173,12 +174,12 @@ function isTooVague(
 /** The entries that a named path stands for. A variables file counts only if it is surely read. */
 function filesOf({ path, pattern, use, signsIn }: NamedPath, dir: string, { excluded }: Selection): Entry[] {
   const directory = (at: string): Entry[] =>
-    at !== '.' && statOf(join(dir, at))?.isDirectory() && spellingsOf(dir, at).length === 1 ? [directoryEntry(at)] : [];
+    at !== '.' && isDirectory(join(dir, at)) && spellingsOf(dir, at).length === 1 ? [directoryEntry(at)] : [];
   if (isGit({ path })) return directory(path);
   if (use === 'git') return directory(join(inputOf(path), '.git'));
   // The apply may make the file, and then needs the directory for it.
   if (use === 'output' || !isMounted(dir, path)) return signsIn ? [] : directory(dirname(path));
-  if (pattern === undefined && !statOf(join(dir, path))?.isDirectory()) return listFiles(dir, only(path));
+  if (pattern === undefined && !isDirectory(join(dir, path))) return listFiles(dir, only(path));
   if (pattern === undefined && use === 'function') return [];
   const paths = pattern ? filesMatching(join(dir, path), pattern).map((name) => join(path, name)) : [path];
   const files = listFiles(dir, { ...only(), extras: paths });

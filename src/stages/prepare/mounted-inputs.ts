@@ -1,5 +1,6 @@
 import { cpSync, readFileSync, realpathSync } from 'node:fs';
 import { basename, isAbsolute, join, relative } from 'node:path';
+import { LOCK_FILE } from '../../config/lock-file.ts';
 import { configurationFiles } from '../../config/modules.ts';
 import { readRootModule } from '../../config/root-module.ts';
 import { readCommit } from '../../inputs/commit.ts';
@@ -104,12 +105,7 @@ export function mountedSelection(put: PutSettings, root: string): Selection {
   return {
     roots: [inputOf(root)],
     modules: put.bundle === 'modules' ? [root, ...companionsOf(put, root)] : undefined,
-    extras: [
-      join(root, '.terraform/modules'),
-      join(root, '.terraform.lock.hcl'),
-      ...versionFiles(put, root),
-      ...extraFiles(put),
-    ],
+    extras: [join(root, '.terraform/modules'), join(root, LOCK_FILE), ...versionFiles(put, root), ...extraFiles(put)],
     excluded: notStored(put),
     ignores: readIgnores(put.dir, [inputOf(root), root]),
   };

@@ -1,6 +1,6 @@
 // Tells the masker the secrets that a put has among its inputs.
 
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { backendSecrets } from '../../backends/credentials.ts';
 import { log } from '../../concourse/log.ts';
@@ -9,6 +9,7 @@ import { ownValues } from '../../config/own-values.ts';
 import type { PutSettings } from '../../options/put.ts';
 import type { Source } from '../../options/source.ts';
 import { SENSITIVE_FILE } from '../../render/get-files.ts';
+import { textIfAny } from '../../runtime/files.ts';
 import { jsonIn, leavesOf } from '../../runtime/json.ts';
 import { conceal, keepReadable } from '../../secrets/mask.ts';
 import { marksSecret } from '../../secrets/names.ts';
@@ -19,9 +20,7 @@ import type { Inputs } from './inputs.ts';
 /** The sensitive outputs of every get of this resource type that is among the inputs, or that a var_file lies in. */
 export function concealFetchedOutputs({ dir, variables }: PutSettings): void {
   const places = [...readdirSync(dir), ...variables.flatMap(({ files }) => files.map(dirname))];
-  for (const file of places.map((place) => resolve(dir, place, SENSITIVE_FILE)).filter(existsSync)) {
-    conceal(leavesOf(jsonIn(readFileSync(file, 'utf8'))));
-  }
+  for (const place of places) conceal(leavesOf(jsonIn(textIfAny(resolve(dir, place, SENSITIVE_FILE)))));
 }
 
 /** Also warns of a variable that would carry the backend's secret into the store. */

@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { statOf } from '../../config/glob.ts';
 import { spellingsOf } from '../../inputs/paths.ts';
 import type { Upstream } from '../../model/review.ts';
 import type { VariableLayer } from '../../options/put.ts';
 import { VERSION_FILE } from '../../render/get-files.ts';
+import { statOf } from '../../runtime/files.ts';
 import { isMap, jsonIn } from '../../runtime/json.ts';
 
 /** A version is far smaller. A larger file of that name is somebody else's. */
