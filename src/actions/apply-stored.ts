@@ -186,8 +186,7 @@ async function download({ id, plan }: Report, environment: Environment): Promise
 function assertFlagsFit({ summary }: Report, { manifest }: Bundle, { configuration }: Inputs, { env }: Source): void {
   const purpose = summary.action === 'destroy' ? 'destroy' : 'apply';
   assertUserFlags(engineEnv(env), purpose, ['init', purpose]);
-  const ephemeral = configuration && [...configuration.module.variables.values()].some((each) => each.ephemeral);
-  if (!ephemeral) assertNoNewVariables(env, purpose, manifest.unstored.env);
+  if (!configuration?.module.ephemeral.size) assertNoNewVariables(env, purpose, manifest.unstored.env);
 }
 
 function plannedBy({ plan }: Report, { source }: PutSettings): string | undefined {

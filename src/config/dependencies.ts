@@ -1,5 +1,6 @@
 import type { EngineKind } from '../model/engine.ts';
-import { moduleCalls, readModule, wordOf } from './modules.ts';
+import { getOrAdd } from '../runtime/maps.ts';
+import { installedModules, wordOf } from './modules.ts';
 import { type Reference, referencesIn, referencesOf } from './references.ts';
 import type { Block } from './scanner.ts';
 
@@ -12,11 +13,8 @@ const META_ARGUMENTS = ['count', 'for_each', 'depends_on'];
  * out locals and `dynamic` blocks. It needs the modules to be installed.
  */
 export function resourceDependencies(root: string, engine: EngineKind): Map<string, string[]> {
-  const byDir = new Map<string, Block[]>();
   const graph = new Graph();
-  for (const { prefix, dir } of moduleCalls(root)) {
-    const blocks = byDir.get(dir) ?? readModule(dir, engine);
-    byDir.set(dir, blocks);
+  for (const { prefix, blocks } of installedModules(root, engine)) {
     for (const block of blocks) graph.add(prefix, block);
   }
   return graph.amongResources();
@@ -70,9 +68,8 @@ class Graph {
   }
 
   private note(node: string, prefix: string, references: readonly Reference[]): void {
-    const uses = this.uses.get(node) ?? [];
+    const uses = getOrAdd(this.uses, node, () => []);
     for (const reference of references) uses.push([prefix, reference]);
-    this.uses.set(node, uses);
   }
 
   /** The nearest resources on each path from a node. */

@@ -1,3 +1,4 @@
+import { getOrAdd } from '../runtime/maps.ts';
 import type { ModuleCall } from './modules.ts';
 import type { Attribute } from './scanner.ts';
 
@@ -63,10 +64,8 @@ class Search {
   ) {
     this.dirs = new Map((planned.calls ?? moduleCalls(planned.root)).map(({ prefix, dir }) => [prefix, dir]));
     for (const { address, change } of planned.resources ?? []) {
-      const known = this.values.get(withoutKeys(address)) ?? [];
       if (address.endsWith(']')) this.keyed.add(withoutKeys(address));
-      known.push(change.before, change.after);
-      this.values.set(withoutKeys(address), known);
+      getOrAdd(this.values, withoutKeys(address), () => []).push(change.before, change.after);
     }
   }
 
@@ -76,8 +75,7 @@ class Search {
     const dir = this.dirs.get(prefix);
     if (!dir) return [UNKNOWN];
     for (const name of configurationFiles(dir, engine)) this.paths.add(name, dir, 'content', {});
-    const blocks = this.blocks.get(dir) ?? readModule(dir, engine);
-    this.blocks.set(dir, blocks);
+    const blocks = getOrAdd(this.blocks, dir, () => readModule(dir, engine));
 
     const labelled = (type: string, value: (block: Block, name: string) => Value): Value =>
       once(new Map(blocksOf(blocks, type).map((block) => [block.labels[0] ?? '', block])), value);

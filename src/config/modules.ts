@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { EngineKind } from '../model/engine.ts';
 import { fileText, textIfAny } from '../runtime/files.ts';
+import { getOrAdd } from '../runtime/maps.ts';
 import { scanJson } from './json-syntax.ts';
 import { type Block, type Body, scanHcl } from './scanner.ts';
 
@@ -28,6 +29,15 @@ export function moduleCalls(root: string): ModuleCall[] {
       version: Version ?? new URLSearchParams(Source.split('?')[1]).get('ref') ?? undefined,
     }));
   return [{ prefix: '', dir: root }, ...children.filter(({ dir }) => existsSync(dir))];
+}
+
+/** Each call with its module's blocks. Calls that share a directory share those. */
+export function installedModules(root: string, engine: EngineKind): (ModuleCall & { readonly blocks: Block[] })[] {
+  const byDir = new Map<string, Block[]>();
+  return moduleCalls(root).map((call) => ({
+    ...call,
+    blocks: getOrAdd(byDir, call.dir, () => readModule(call.dir, engine)),
+  }));
 }
 
 /** A module's top-level blocks, with its override files merged in as the engine merges them. */

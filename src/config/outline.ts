@@ -12,7 +12,7 @@ import { collectModulePaths } from './module-paths.ts';
 import type { ModuleCall } from './modules.ts';
 import { configurationFiles, wordOf } from './modules.ts';
 import { orUnknown, PathCollector } from './named-paths.ts';
-import { ownValues } from './own-values.ts';
+import { ownValues } from './root-module.ts';
 import type { Block, Body } from './scanner.ts';
 
 /** Settings as plain data. Text that could not be worked out holds UNKNOWN. */

@@ -1,6 +1,6 @@
 import type { EngineKind } from '../model/engine.ts';
 import { jsonIn } from '../runtime/json.ts';
-import { blocksOf, moduleCalls, readModule } from './modules.ts';
+import { blocksOf, installedModules } from './modules.ts';
 import type { Block } from './scanner.ts';
 
 /** A managed resource as the configuration declares it, in one call of its module. */
@@ -13,19 +13,14 @@ export interface Resource {
   readonly block: Block;
 }
 
-/** Needs the modules to be installed. Calls that share a directory share its blocks. */
+/** Needs the modules to be installed. */
 export function readResources(root: string, engine: EngineKind): Resource[] {
-  const byDir = new Map<string, Block[]>();
-  return moduleCalls(root).flatMap(({ prefix, dir }) => {
-    const blocks = byDir.get(dir) ?? blocksOf(readModule(dir, engine), 'resource');
-    byDir.set(dir, blocks);
-    return blocks.map((block) => ({
-      address: prefix + block.labels.join('.'),
-      name: block.labels.join('.'),
-      dir,
-      block,
-    }));
-  });
+  return installedModules(root, engine).flatMap(({ prefix, dir, blocks }) =>
+    blocksOf(blocks, 'resource').map((block) => {
+      const name = block.labels.join('.');
+      return { address: prefix + name, name, dir, block };
+    }),
+  );
 }
 
 /** The paths under `ignore_changes`, such as `[['tags', 'Owner']]`. `all` gives one empty path. */

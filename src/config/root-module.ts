@@ -1,17 +1,18 @@
-import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { EngineKind } from '../model/engine.ts';
-import { fileText } from '../runtime/files.ts';
-import { assertJsonWithinLimits } from '../runtime/json.ts';
+import type { Assignment } from '../model/variables.ts';
+import { fileText, namesIn } from '../runtime/files.ts';
+import { assertJsonWithinLimits, jsonIn, toJson } from '../runtime/json.ts';
 import { blocksOf, readModule, wordOf } from './modules.ts';
+import type { Block } from './scanner.ts';
 import { scanHcl } from './scanner.ts';
 
 /** What we need to know about a root module before the plan, or cannot get from the plan's JSON. */
 export interface RootModule {
-  readonly variables: ReadonlyMap<
-    string,
-    { readonly sensitive: boolean; readonly ephemeral: boolean; readonly type?: string | undefined }
-  >;
+  /** The `type` of each variable, as it is written. */
+  readonly variables: ReadonlyMap<string, string | undefined>;
+  readonly sensitive: ReadonlySet<string>;
+  readonly ephemeral: ReadonlySet<string>;
   /** Variables that `terraform.tfvars` or an `*.auto.tfvars` file sets. */
   readonly autoVariables: ReadonlySet<string>;
   /** The `to` of its import blocks. */
@@ -24,18 +25,14 @@ export interface RootModule {
 export function readRootModule(dir: string, engine: EngineKind): RootModule {
   const blocks = readModule(dir, engine);
   const encryption = blocksOf(blocks, 'terraform').flatMap((block) => blocksOf(block.blocks, 'encryption'));
+  const variables = blocksOf(blocks, 'variable');
+  const marked = (mark: string): Set<string> =>
+    new Set(variables.flatMap((block) => (wordOf(block, mark) === 'true' ? block.labels : [])));
   return {
-    variables: new Map(
-      blocksOf(blocks, 'variable').map((block) => [
-        block.labels[0] ?? '',
-        {
-          sensitive: wordOf(block, 'sensitive') === 'true',
-          ephemeral: wordOf(block, 'ephemeral') === 'true',
-          type: block.attributes.get('type')?.text,
-        },
-      ]),
-    ),
-    autoVariables: new Set(readdirSync(dir).flatMap((name) => autoVariablesIn(dir, name))),
+    variables: new Map(variables.map(({ labels: [name = ''], attributes }) => [name, attributes.get('type')?.text])),
+    sensitive: marked('sensitive'),
+    ephemeral: marked('ephemeral'),
+    autoVariables: new Set(automaticValues(dir).map(({ name }) => name)),
     imports: blocksOf(blocks, 'import').map((block) => {
       const to = block.attributes.get('to')?.text ?? '';
       return to.startsWith('"') ? to.slice(1, -1).replace(/\\(.)/g, '$1') : to;
@@ -45,15 +42,32 @@ export function readRootModule(dir: string, engine: EngineKind): RootModule {
   };
 }
 
-function autoVariablesIn(dir: string, name: string): string[] {
-  if (!/(^terraform|\.auto)\.tfvars(\.json)?$/.test(name)) return [];
-  const text = fileText(join(dir, name), name);
-  if (!name.endsWith('.json')) return [...scanHcl(text, name).attributes.keys()];
-  assertJsonWithinLimits(text, name);
-  try {
-    return Object.keys(JSON.parse(text));
-  } catch {
-    // The engine reports the fault, with its line.
-    return [];
-  }
+/** The values that a root module gives its variables by itself: defaults, and automatic variables files. */
+export function ownValues(dir: string, engine: EngineKind): Assignment[] {
+  const defaultOf = ({ labels: [name = ''], attributes }: Block): Assignment[] => {
+    try {
+      return [{ name, text: attributes.get('default')?.text ?? '', form: 'hcl', file: '', line: 0 }];
+    } catch {
+      // A default in a `.tf.json` file need not parse as a template. The plan's JSON will have its value.
+      return [];
+    }
+  };
+  return [...blocksOf(readModule(dir, engine), 'variable').flatMap(defaultOf), ...automaticValues(dir)];
+}
+
+/** The variables files that the engine reads by itself. */
+export function automaticFiles(dir: string): string[] {
+  return namesIn(dir).filter((name) => /(^terraform|\.auto)\.tfvars(\.json)?$/.test(name));
+}
+
+function automaticValues(dir: string): Assignment[] {
+  return automaticFiles(dir).flatMap((file): Assignment[] => {
+    const content = fileText(join(dir, file), file);
+    if (!file.endsWith('.json')) {
+      return [...scanHcl(content, file).attributes].map(([name, value]) => ({ name, ...value, form: 'hcl', file }));
+    }
+    assertJsonWithinLimits(content, file);
+    // The engine reports a file that is not JSON, with its line.
+    return Object.entries(jsonIn(content) ?? {}).map(([name, value]) => ({ name, text: toJson(value), form: 'json' }));
+  });
 }

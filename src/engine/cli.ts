@@ -303,7 +303,7 @@ export class EngineCli {
     const { env, module, variables = [] } = this.settings;
     const flags = this.present(variableFlagsOf(env, ...(stored ? [] : ['plan']), this.purpose));
     const all = this.engine.kind === 'opentofu' || (flags.length > 0 && !stored);
-    const ephemeral = variables.filter(({ name }) => module?.variables.get(name)?.ephemeral);
+    const ephemeral = variables.filter(({ name }) => module?.ephemeral.has(name));
     return { flags, files: [...(all ? this.written : writeVariables(ephemeral)).files.keys()] };
   }
 

@@ -2,6 +2,7 @@ import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { generatedName } from '../inputs/overlay.ts';
 import { type Assignment, winners } from '../model/variables.ts';
+import { getOrAdd } from '../runtime/maps.ts';
 import { scratchFile } from '../runtime/scratch.ts';
 
 /** Variables in the form in which the engine takes them. */
@@ -20,9 +21,8 @@ export function writeVariables(assignments: readonly Assignment[]): VariableFile
     if (assignment.form === 'json') json.push(`${JSON.stringify(name)}: ${text}`);
     if (assignment.form !== 'hcl') continue;
     // Keep each variable on its original line, so that an error points at the right place in the user's file.
-    const lines = hcl.get(assignment.file) ?? [];
+    const lines = getOrAdd(hcl, assignment.file, () => []);
     for (const [offset, line] of `${name} = ${text}`.split('\n').entries()) lines[assignment.line - 1 + offset] = line;
-    hcl.set(assignment.file, lines);
   }
 
   const files = new Map<string, string>();

@@ -12,6 +12,7 @@ import {
 } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { Failure } from '../runtime/failure.ts';
+import { getOrAdd } from '../runtime/maps.ts';
 import { scratchFile, scratchPath } from '../runtime/scratch.ts';
 
 // An encrypted object is MAGIC, a salt, the AES-256-GCM ciphertext, and its tag.
@@ -70,8 +71,7 @@ export async function decrypt(content: Buffer, name: string, keys: readonly stri
 
 /** Keys may be passphrases, so each is stretched, once. Every object then gets a key and nonce of its own. */
 function keyAndNonce(key: string, salt: Buffer): [Buffer, Buffer] {
-  const master = stretched.get(key) ?? scryptSync(key, MAGIC, 32);
-  stretched.set(key, master);
+  const master = getOrAdd(stretched, key, () => scryptSync(key, MAGIC, 32));
   const bytes = Buffer.from(hkdfSync('sha256', master, salt, 'object', 44));
   return [bytes.subarray(0, 32), bytes.subarray(32)];
 }

@@ -1,4 +1,3 @@
-import { block, hclString, writeBlock } from '../config/write.ts';
 import { isInstanceAddress, withoutKeys } from '../model/address.ts';
 import { Failure } from '../runtime/failure.ts';
 import { isMap } from '../runtime/json.ts';
@@ -28,8 +27,4 @@ export function isImportedBy(to: string, address: string): boolean {
   return to.match(computedKey)
     ? same(withoutKeys(to.replace(computedKey, '')), withoutKeys(address))
     : same(to, address);
-}
-
-export function importBlocks(imports: readonly (readonly [string, string])[]): string {
-  return imports.map(([to, id]) => writeBlock(block('import', [], { to, id: hclString(id) }))).join('');
 }

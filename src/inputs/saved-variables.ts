@@ -25,7 +25,7 @@ export function variablesToSave(
   plan: PlanJson | undefined,
 ): Variable[] {
   const given = effective(variables, module);
-  const lasting = ({ name }: { name: string }): boolean => !module.variables.get(name)?.ephemeral;
+  const lasting = ({ name }: { name: string }): boolean => !module.ephemeral.has(name);
   if (!plan) return [...given.values()].filter(lasting);
   const values = Object.entries(plan.variables ?? {}).map(([name, { value = null }]): Variable => {
     const [text, first] = [canonicalJson(value), given.get(name)];
@@ -49,7 +49,8 @@ export function replayVariables(
   today: readonly Variable[],
   module: RootModule,
 ): Variable[] {
-  const open = ({ name, form }: Variable): boolean => module.variables.get(name)?.ephemeral ?? form === 'env';
+  const open = ({ name, form }: Variable): boolean =>
+    module.variables.has(name) ? module.ephemeral.has(name) : form === 'env';
   return [...today.filter(open), ...saved];
 }
 
@@ -64,7 +65,7 @@ export function overSaved(saved: readonly Variable[], today: readonly Variable[]
   for (const [name, winner] of winners(today)) {
     const [old, now] = [before.get(name), fromParams.get(name) ?? winner];
     if (!old || now.origin === 'build' || [old.text, old.given].includes(now.text)) continue;
-    const rotated = old.origin === 'source' && module.variables.get(name)?.sensitive;
+    const rotated = old.origin === 'source' && module.sensitive.has(name);
     if (now.origin !== 'params' && !rotated) kept.push(name);
     else {
       overridden.push(name);

@@ -7,6 +7,7 @@ import type { VariableLayer } from '../options/put.ts';
 import { Failure } from '../runtime/failure.ts';
 import { canonicalJson } from '../runtime/json.ts';
 import { LIMITS, overLimit } from '../runtime/limits.ts';
+import { getOrAdd } from '../runtime/maps.ts';
 import { readMap, readText } from './documents.ts';
 import { isMounted } from './paths.ts';
 import { asDeclared, holdsWritten } from './written.ts';
@@ -57,26 +58,24 @@ export async function readVariables(
 
 /** Reads each open value by the type that the module declares for it. A null means absent. */
 export function settle(variables: readonly GivenVariable[], module: RootModule): Variable[] {
-  const warnings = new Map<string, string[]>();
+  const warnings = new Map<string, Set<string>>();
   const settled = variables.flatMap((given): Variable[] => {
     if (!given.open) return [given];
     const { open, ...variable } = given;
-    const declared = module.variables.get(variable.name);
     const note = (text: string): void => {
-      const names = warnings.get(`"${open.file}" ${text}`) ?? [];
-      if (declared && names.at(-1) !== variable.name) names.push(variable.name);
-      if (declared) warnings.set(`"${open.file}" ${text}`, names);
+      if (module.variables.has(variable.name))
+        getOrAdd(warnings, `"${open.file}" ${text}`, () => new Set()).add(variable.name);
     };
     if (open.value === null) {
       note('gives no value to these variables, so each keeps its earlier value or its default');
       return [];
     }
-    const value = asDeclared(open.value, parseType(declared?.type), () =>
+    const value = asDeclared(open.value, parseType(module.variables.get(variable.name)), () =>
       note('has unquoted values such as 0123, 1.10 or no, which are passed as typed. Put them in quotes'),
     );
     return [{ ...variable, text: canonicalJson(value) }];
   });
-  for (const [text, names] of warnings) log.warn(`var_files: ${text}: ${names.join(', ')}.`);
+  for (const [text, names] of warnings) log.warn(`var_files: ${text}: ${[...names].join(', ')}.`);
   return settled;
 }
 

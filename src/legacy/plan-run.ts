@@ -22,6 +22,7 @@ import { timeText } from '../render/headline.ts';
 import { digest } from '../runtime/digest.ts';
 import { Failure } from '../runtime/failure.ts';
 import { canonicalJson } from '../runtime/json.ts';
+import { getOrAdd } from '../runtime/maps.ts';
 import { modulesElsewhere } from '../stages/plan/pack.ts';
 import { configuredName } from '../stages/prepare/fetched-plan.ts';
 import type { Inputs } from '../stages/prepare/inputs.ts';
@@ -61,12 +62,8 @@ export async function planOfMountedFiles(
   const root =
     given && (isMounted(dir, given.path) ? placeRoot(dir, given.path, overlay) : normalised(dir, given.path));
   const digests = new Map<string, Promise<string>>();
-  const digestNow = (path: string, inRoot: string, asBefore: boolean): Promise<string> => {
-    const key = JSON.stringify([path, inRoot, asBefore]);
-    const known = digests.get(key) ?? digestInput(dir, path, inRoot, asBefore);
-    digests.set(key, known);
-    return known;
-  };
+  const digestNow = (...args: [path: string, root: string, asBefore: boolean]): Promise<string> =>
+    getOrAdd(digests, JSON.stringify(args), () => digestInput(dir, ...args));
   const isMountedNow = async (made: Fingerprint): Promise<boolean> => {
     if ((root ?? made.root) !== made.root || !isMounted(dir, inputOf(made.root))) return false;
     for (const [path, digest] of Object.entries(made.files).filter(([path]) => isMounted(dir, inputOf(path)))) {
@@ -117,7 +114,7 @@ export async function startFingerprint(
     const { module, variables } = inputs.configuration;
     for (const path of modulesElsewhere(inputs)) files[path] = await digestInput(dir, path, root);
     const given = [...effective(variables, module).values()].filter(
-      ({ name, origin }) => origin !== 'build' && !module.variables.get(name)?.ephemeral,
+      ({ name, origin }) => origin !== 'build' && !module.ephemeral.has(name),
     );
     return {
       root,

@@ -1,8 +1,12 @@
+/** What a map holds for a key. The first time, that is what `make` gives. */
+export function getOrAdd<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
+  if (!map.has(key)) map.set(key, make());
+  return map.get(key) as Value;
+}
+
 /** Adds an item to the list that a map holds for a key. */
 export function addTo<Key, Item>(groups: Map<Key, Item[]>, key: Key, item: Item): void {
-  const group = groups.get(key);
-  if (group) group.push(item);
-  else groups.set(key, [item]);
+  getOrAdd(groups, key, () => []).push(item);
 }
 
 /** `Map.groupBy`, which Node 20 lacks. */

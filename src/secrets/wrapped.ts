@@ -1,3 +1,4 @@
+import { addTo } from '../runtime/maps.ts';
 import type { Span } from './text-set.ts';
 
 /** The engine wraps the text of its errors at about this column. */
@@ -13,10 +14,7 @@ export class WrappedPhrases {
 
   add(phrase: string): void {
     for (const { 0: word, index } of /\s/.test(phrase) ? phrase.matchAll(/(?<!\S)\S+(?=\s)/g) : []) {
-      const key = word.slice(-LONGEST_WORD);
-      const places = this.breaks.get(key) ?? [];
-      places.push({ phrase, at: index + word.length });
-      this.breaks.set(key, places);
+      addTo(this.breaks, word.slice(-LONGEST_WORD), { phrase, at: index + word.length });
     }
   }
 

@@ -2,6 +2,7 @@ import { LOCK_FILE } from '../../config/lock-file.ts';
 import { nearestVersionFile } from '../../engine/versions/wanted.ts';
 import { isDirectory, textIfAny } from '../../runtime/files.ts';
 import { LIMITS } from '../../runtime/limits.ts';
+import { getOrAdd } from '../../runtime/maps.ts';
 
 // Finds a repository's root modules. All paths are relative to its top.
 
@@ -102,9 +103,7 @@ export class Modules {
   }
 
   private read(path: string): Block[] {
-    const blocks =
-      this.blocks.get(path) ?? inModule(path, () => readModule(join(this.top, path), engineOf(this.top, path)));
-    this.blocks.set(path, blocks);
-    return blocks;
+    const read = (): Block[] => readModule(join(this.top, path), engineOf(this.top, path));
+    return getOrAdd(this.blocks, path, () => inModule(path, read));
   }
 }

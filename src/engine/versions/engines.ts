@@ -1,4 +1,5 @@
 import type { Source } from '../../options/source.ts';
+import { getOrAdd } from '../../runtime/maps.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
 import { type Engine, enginesOnPath, findEngine } from '../find.ts';
 import { findTools } from '../tools/directory.ts';
@@ -18,10 +19,7 @@ export class Engines {
   /** The engine for the root module in `dir`. If no version is wanted, it is `engine_path`, or the one on PATH. */
   async forModule(wanted: Wanted | undefined, dir: string): Promise<Engine> {
     if (!wanted) return this.installed();
-    const key = `${wanted.text}\0${dir}`;
-    const engine = this.chosen.get(key) ?? this.choose(wanted, dir);
-    this.chosen.set(key, engine);
-    return engine;
+    return getOrAdd(this.chosen, `${wanted.text}\0${dir}`, () => this.choose(wanted, dir));
   }
 
   /**

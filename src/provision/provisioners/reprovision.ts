@@ -27,7 +27,7 @@ export async function reprovision(plan: Cleared, workdir: WorkingDirectory, stat
   const copy = await workdir.onCopyOf(withoutTaints(state.text), async () => {
     const generated = new Overlay();
     try {
-      for (const [path, content] of twins.files()) generated.write(path, content);
+      twins.writeTo(generated);
       for (const wave of wavesOf(instances)) await createTwins(plan, workdir, twins, wave);
     } catch (error) {
       failure = error;

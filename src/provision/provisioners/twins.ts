@@ -1,8 +1,9 @@
 import { blocksOf } from '../../config/modules.ts';
 import type { Resource } from '../../config/resources.ts';
 import type { Block } from '../../config/scanner.ts';
-import { block, writeBlock } from '../../config/write.ts';
-import { GENERATED } from '../../inputs/overlay.ts';
+import { block } from '../../config/write.ts';
+import { GeneratedFiles } from '../../inputs/generated-files.ts';
+import type { Overlay } from '../../inputs/overlay.ts';
 import { withoutKeys, withResource } from '../../model/address.ts';
 import { addressOf, type Instance, type StateFile } from '../../model/state.ts';
 import { parseJson, toJson } from '../../runtime/json.ts';
@@ -29,24 +30,16 @@ export class Twins {
     this.originals = onePerBlock(chosen);
   }
 
-  /** Contents by path. Every real resource is frozen, because a twin depends on it and the providers are real. */
-  files(): Map<string, string> {
-    const files = new Map<string, string>();
-    const add = (path: string, content: Block): unknown =>
-      files.set(path, (files.get(path) ?? '') + writeBlock(content));
-    for (const [index, resource] of this.originals.entries()) {
-      add(`${resource.dir}/${GENERATED}twins.tf`, twinOf(resource, index));
+  /** Every real resource is frozen, because a twin depends on it and the providers are real. */
+  writeTo(overlay: Overlay): void {
+    const files = new GeneratedFiles();
+    const frozen = block('lifecycle', [], { ignore_changes: 'all' });
+    for (const [index, resource] of this.originals.entries())
+      files.add(resource.dir, 'twins.tf', twinOf(resource, index));
+    for (const resource of onePerBlock(this.resources)) {
+      files.add(resource.dir, 'twins_override.tf', block('resource', resource.block.labels, {}, [frozen]));
     }
-    for (const {
-      dir,
-      block: { labels },
-    } of onePerBlock(this.resources)) {
-      add(
-        `${dir}/${GENERATED}twins_override.tf`,
-        block('resource', labels, {}, [block('lifecycle', [], { ignore_changes: 'all' })]),
-      );
-    }
-    return files;
+    files.writeTo(overlay);
   }
 
   addressFor(instance: string): string {

@@ -1,12 +1,13 @@
 import { blocksOf, moduleCalls, readModule, wordOf } from '../../config/modules.ts';
 import { type Resource, readResources } from '../../config/resources.ts';
 import type { Block } from '../../config/scanner.ts';
-import { block, hclString, writeBlock } from '../../config/write.ts';
+import { block, hclString } from '../../config/write.ts';
 import type { WorkingDirectory } from '../../environment/working-directory.ts';
-import { GENERATED, type Overlay } from '../../inputs/overlay.ts';
+import { GeneratedFiles } from '../../inputs/generated-files.ts';
+import type { Overlay } from '../../inputs/overlay.ts';
 import { type Pattern, parsePattern } from '../../model/address.ts';
-import type { EngineKind } from '../../model/engine.ts';
 import { Failure } from '../../runtime/failure.ts';
+import { getOrAdd } from '../../runtime/maps.ts';
 import { cloudInitScript } from '../cloud-init.ts';
 import { creationProvisioners, keyOf, listCandidates, rewritten } from './select.ts';
 import { onePerBlock } from './twins.ts';
@@ -21,56 +22,42 @@ export interface Declared {
   readonly waiting: readonly string[];
 }
 
-const declared = new WeakMap<WorkingDirectory, Declared>();
+const declared = new Map<WorkingDirectory, Declared>();
 
 /** Reads the resources and adds the waits for cloud-init, once. Every plan that follows carries the waits. */
 export function declare(workdir: WorkingDirectory, wanted: boolean | readonly string[], overlay: Overlay): Declared {
-  const known = declared.get(workdir);
-  if (known) return known;
-  const resources = readResources(workdir.dir, workdir.engine);
-  const waits = wanted ? planWaits(workdir.dir, workdir.engine, resources, wanted) : undefined;
-  for (const [path, content] of waits?.files ?? []) overlay.write(path, content);
-  const result = { resources, waiting: waits?.addresses ?? [] };
-  declared.set(workdir, result);
-  return result;
+  return getOrAdd(declared, workdir, () => {
+    const resources = readResources(workdir.dir, workdir.engine);
+    return { resources, waiting: wanted ? addWaits(workdir, resources, wanted, overlay) : [] };
+  });
 }
 
-interface Waits {
-  /** The resources that wait. */
-  readonly addresses: readonly string[];
-  /** Contents by path. */
-  readonly files: ReadonlyMap<string, string>;
-}
-
-/** Override files that put a wait for cloud-init before resources' own SSH provisioners. */
-function planWaits(
-  root: string,
-  engine: EngineKind,
+/** Writes override files that put a wait before resources' own SSH provisioners. Gives the addresses of those resources. */
+function addWaits(
+  { dir: root, engine }: WorkingDirectory,
   resources: readonly Resource[],
   wanted: true | readonly string[],
-): Waits {
+  overlay: Overlay,
+): string[] {
   const patterns = wanted === true ? undefined : wanted.map((text) => parsePattern(text));
   const chosen = patterns ? named(resources, patterns) : resources.filter(({ block }) => firstOverSsh(block));
-  const files = new Map<string, string>();
-  const add = (dir: string, name: string, content: Block): void => {
-    const path = `${dir}/${GENERATED}${name}`;
-    files.set(path, (files.get(path) ?? '') + writeBlock(content));
-  };
+  const files = new GeneratedFiles();
 
   for (const resource of onePerBlock(chosen)) {
-    add(resource.dir, 'wait_override.tf', withWait(resource, patterns, resource.dir !== root));
+    files.add(resource.dir, 'wait_override.tf', withWait(resource, patterns, resource.dir !== root));
   }
   // Calls of one module share its files. So pass each call its own address, which the wait compares with the patterns.
   const dirs =
     patterns && chosen.some(({ dir }) => dir !== root) ? new Set(moduleCalls(root).map(({ dir }) => dir)) : [];
   for (const dir of dirs) {
-    if (dir !== root) add(dir, 'wait.tf', block('variable', [PATH_VARIABLE], { type: 'string', default: '""' }));
+    if (dir !== root) files.add(dir, 'wait.tf', block('variable', [PATH_VARIABLE], { type: 'string', default: '""' }));
     for (const call of blocksOf(readModule(dir, engine), 'module')) {
       const path = addressExpression(`module.${call.labels[0]}`, call, dir !== root, '.');
-      add(dir, 'wait_override.tf', block('module', call.labels, { [PATH_VARIABLE]: path }));
+      files.add(dir, 'wait_override.tf', block('module', call.labels, { [PATH_VARIABLE]: path }));
     }
   }
-  return { addresses: chosen.map(({ address }) => address), files };
+  files.writeTo(overlay);
+  return chosen.map(({ address }) => address);
 }
 
 function named(resources: readonly Resource[], patterns: readonly Pattern[]): Resource[] {

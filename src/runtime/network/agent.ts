@@ -2,6 +2,7 @@ import { Agent as HttpAgent } from 'node:http';
 import { Agent as HttpsAgent } from 'node:https';
 import { BlockList, isIP } from 'node:net';
 import { createSecureContext, type SecureContext } from 'node:tls';
+import { getOrAdd } from '../maps.ts';
 import { trustedCertificates } from './trust.ts';
 
 /** A backend's own settings, which beat the environment. */
@@ -14,7 +15,7 @@ export interface Route {
   readonly insecure?: boolean;
 }
 
-const contexts = new WeakMap<object, SecureContext>();
+const contexts = new Map<object, SecureContext>();
 
 /** Reaches `target` through the proxy and with the certificates that the engine would use. */
 export async function agentFor(target: URL, env: NodeJS.ProcessEnv, route: Route = {}): Promise<HttpAgent> {
@@ -33,9 +34,7 @@ export async function agentFor(target: URL, env: NodeJS.ProcessEnv, route: Route
 }
 
 function contextOf(env: NodeJS.ProcessEnv, ca: Buffer | undefined): SecureContext {
-  const context = contexts.get(ca ?? env) ?? createSecureContext({ ca: ca ?? trustedCertificates(env) });
-  contexts.set(ca ?? env, context);
-  return context;
+  return getOrAdd(contexts, ca ?? env, () => createSecureContext({ ca: ca ?? trustedCertificates(env) }));
 }
 
 /** Follows Go's rules for `no_proxy`, as the engine does: loopback is never proxied, and entries may be networks. */

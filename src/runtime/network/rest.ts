@@ -5,6 +5,7 @@ import { pipeline, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { codeOf, Failure, messageOf } from '../failure.ts';
 import { dig, jsonIn } from '../json.ts';
+import { getOrAdd } from '../maps.ts';
 
 import { agentFor } from './agent.ts';
 import { withRetries } from './retry.ts';
@@ -84,9 +85,7 @@ export class Rest {
   }
 
   agent(url: URL, local = false): Promise<Agent> {
-    const agent = this.agents.get(url.origin) ?? agentFor(url, this.env, local ? { noProxy: '*' } : {});
-    this.agents.set(url.origin, agent);
-    return agent;
+    return getOrAdd(this.agents, url.origin, () => agentFor(url, this.env, local ? { noProxy: '*' } : {}));
   }
 
   private async exchange(call: Call, url: URL): Promise<IncomingMessage> {

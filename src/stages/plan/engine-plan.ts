@@ -1,10 +1,10 @@
-import { join } from 'node:path';
 import { log } from '../../concourse/log.ts';
 import { readResources } from '../../config/resources.ts';
+import { block, hclString } from '../../config/write.ts';
 import type { PlanFlags } from '../../engine/args.ts';
 import { PlanOutput } from '../../engine/plan-output.ts';
-import { importBlocks, isImportedBy } from '../../inputs/imports.ts';
-import { GENERATED } from '../../inputs/overlay.ts';
+import { GeneratedFiles } from '../../inputs/generated-files.ts';
+import { isImportedBy } from '../../inputs/imports.ts';
 import { withoutKeys } from '../../model/address.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
 import type { State } from '../../model/state.ts';
@@ -58,9 +58,9 @@ export async function showPlan(
 ): Promise<{ json: PlanJson; jsonFile: string; text: string }> {
   const { cli, workspace } = requireWorkdir(checkout);
   const { json, jsonFile } = await cli.show(workspace, file);
-  const isSensitive = (name: string): boolean => Boolean(checkout.configuration?.module.variables.get(name)?.sensitive);
+
   for (const [name, { value }] of Object.entries(json.variables ?? {})) {
-    conceal(isSensitive(name) ? leavesOf(value) : secretsByName(value, name));
+    conceal(checkout.configuration?.module.sensitive.has(name) ? leavesOf(value) : secretsByName(value, name));
   }
   conceal(secretsInPlan(json));
   return { json, jsonFile, text: await output.print() };
@@ -74,11 +74,12 @@ function writeImports({ configuration, workdir, overlay }: Checkout, state: Stat
   if (!workdir || !configuration?.imports.size) return;
   const present = new Set(state?.instances.map(({ address }) => address));
   const declared = new Set(readResources(workdir.dir, workdir.engine).map(({ address }) => address));
-  const due = [...configuration.imports].filter(([address]) => {
-    if (present.has(address) || configuration.module.imports.some((to) => isImportedBy(to, address))) return false;
-    if (declared.has(withoutKeys(address))) return true;
-    log.warn(`import_files: ${address} is not in the configuration, so it is not imported.`);
-    return false;
-  });
-  if (due.length > 0) overlay.write(join(workdir.dir, `${GENERATED}imports.tf`), importBlocks(due));
+  const files = new GeneratedFiles();
+  for (const [to, id] of configuration.imports) {
+    if (present.has(to) || configuration.module.imports.some((own) => isImportedBy(own, to))) continue;
+    if (declared.has(withoutKeys(to)))
+      files.add(workdir.dir, 'imports.tf', block('import', [], { to, id: hclString(id) }));
+    else log.warn(`import_files: ${to} is not in the configuration, so it is not imported.`);
+  }
+  files.writeTo(overlay);
 }

@@ -1,6 +1,8 @@
+import { automaticFiles } from '../../config/root-module.ts';
 import { digestFiles } from '../../inputs/files.ts';
 import { isBesideModules } from '../../inputs/left-out.ts';
 import { isDirectory } from '../../runtime/files.ts';
+import { groupBy } from '../../runtime/maps.ts';
 
 // What becomes of the files that the configuration names, and of those that are left out of a bundle.
 
@@ -45,11 +47,9 @@ export async function addNamedFiles(
   // What `bundle: input` would have stored without being asked. Of that, `bundle: modules` leaves out only what nothing names.
   const spared = sparedFiles(dir, base.selection, stored);
   const vague = all.filter((each) => isTooVague(each, checkout, stored) && spared.size > 0);
-  const groups = new Map<string, NamedPath[]>();
-  for (const each of [...named, ...vague]) {
-    const key = JSON.stringify([each.path, each.pattern, each.use, !each.signsIn]);
-    groups.set(key, [...(groups.get(key) ?? []), each]);
-  }
+  const groups = groupBy([...named, ...vague], ({ path, pattern, use, signsIn }) =>
+    JSON.stringify([path, pattern, use, !signsIn]),
+  );
   const wanted = [...groups.values()].map((readers) => {
     const [first] = readers as [NamedPath];
     const isVague = isTooVague(first, checkout, stored);
@@ -137,7 +137,7 @@ function namedPaths({ dir, configuration, workdir, provisioning }: Checkout, pla
       jsonIn(text) ?? text,
     ]);
     const values = plan ? Object.entries(mapValues(plan.variables ?? {}, ({ value }) => value)) : given;
-    const variables = Object.fromEntries(values.filter(([name]) => !module.variables.get(String(name))?.ephemeral));
+    const variables = Object.fromEntries(values.filter(([name]) => !module.ephemeral.has(String(name))));
     const { dir: root, engine, workspace } = workdir;
     collectModulePaths({ root, engine, workspace, variables, resources: plan?.resource_changes }, paths);
   }
@@ -153,8 +153,8 @@ function namedPaths({ dir, configuration, workdir, provisioning }: Checkout, pla
 function automaticEphemeralFiles({ dir, configuration }: Checkout): string[] {
   if (!configuration) return [];
   const { root, module } = configuration;
-  if (![...module.autoVariables].some((name) => module.variables.get(name)?.ephemeral)) return [];
-  return filesMatching(join(dir, root), '{terraform,*.auto}.tfvars{,.json}').map((name) => join(root, name));
+  if (![...module.ephemeral].some((name) => module.autoVariables.has(name))) return [];
+  return automaticFiles(join(dir, root)).map((name) => join(root, name));
 }
 
 /** A directory that is stored anyway, such as `path.module`, is no reason to store what is ignored in it. */

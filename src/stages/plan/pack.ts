@@ -76,7 +76,7 @@ export async function packInputs(
       engine_version: configuration?.engineVersion,
       unstored: {
         env: Object.keys(env).filter((name) => !name.startsWith('TF_VAR_')),
-        ephemeral: given.filter((name) => configuration?.module.variables.get(name)?.ephemeral),
+        ephemeral: given.filter((name) => configuration?.module.ephemeral.has(name)),
       },
     };
     return { entries: named.entries, facts };

@@ -60,11 +60,11 @@ export function notStored(put: PutSettings): string[] {
 
 /** The mounted variables files that give an ephemeral variable. */
 export async function ephemeralFiles({ dir, variables }: PutSettings, module: RootModule): Promise<string[]> {
-  if (![...module.variables.values()].some(({ ephemeral }) => ephemeral)) return [];
+  if (module.ephemeral.size === 0) return [];
   const found: string[] = [];
   for (const file of variables.flatMap(({ files }) => files)) {
     const given = await readVariables(dir, [{ level: 'params', env: {}, vars: {}, files: [file] }], '', ['params']);
-    if (given.some(({ name, form }) => form !== 'env' && module.variables.get(name)?.ephemeral)) {
+    if (given.some(({ name, form }) => form !== 'env' && module.ephemeral.has(name))) {
       found.push(...spellingsOf(dir, file));
     }
   }

@@ -5,7 +5,7 @@ import { dirname, resolve } from 'node:path';
 import { backendSecrets } from '../../backends/credentials.ts';
 import { log } from '../../concourse/log.ts';
 import { declaredNames } from '../../config/names.ts';
-import { ownValues } from '../../config/own-values.ts';
+import { ownValues } from '../../config/root-module.ts';
 import type { PutSettings } from '../../options/put.ts';
 import type { Source } from '../../options/source.ts';
 import { SENSITIVE_FILE } from '../../render/get-files.ts';
@@ -29,14 +29,13 @@ export function concealInputs({ dir, configuration, provisioning }: Inputs, sour
   if (!configuration) return;
   const { root, variables, module } = configuration;
   keepReadable(() => declaredNames(resolve(dir, root), source.engine));
-  const isMarked = (name: string): boolean =>
-    Boolean(module.variables.get(name)?.sensitive || module.variables.get(name)?.ephemeral);
+  const isMarked = (name: string): boolean => module.sensitive.has(name) || module.ephemeral.has(name);
   const anySecret = [...module.variables.keys()].some((name) => isMarked(name) || marksSecret(name));
   for (const variable of [...variables, ...(anySecret ? ownValues(resolve(dir, root), source.engine) : [])]) {
     conceal(secretsInVariable(variable, isMarked(variable.name)));
   }
   const secrets = backendSecrets(source.backend, source.env).filter(({ length }) => length >= SHORTEST_SECRET);
-  const stored = variables.filter(({ name }) => module.variables.get(name)?.ephemeral === false);
+  const stored = variables.filter(({ name }) => module.variables.has(name) && !module.ephemeral.has(name));
   const leaking = stored.filter(({ text }) => secrets.some((secret) => text.includes(secret)));
   for (const name of new Set(leaking.map((variable) => variable.name))) {
     log.warn(
