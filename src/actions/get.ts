@@ -110,5 +110,5 @@ async function writeState(dir: string, env: Environment, report: Report): Promis
       `terraform.tfstate is today's state, which has moved from serial ${report.state.serial} to ${state.serial} since this version.`,
     );
   }
-  writeSecretFile(dir, 'terraform.tfstate', state.text);
+  writeSecretFile(dir, 'terraform.tfstate', { text: state.text });
 }

@@ -2,8 +2,8 @@ import { assertWorkspaces, type Backend, resolveBackends } from '../backends/bac
 import { log } from '../concourse/log.ts';
 import { type Request, type Response, stepDirectory } from '../concourse/request.ts';
 import { stopGracefully } from '../concourse/step.ts';
-import { engineEnv } from '../engine/cli.ts';
 import { findEngine } from '../engine/find.ts';
+import { engineEnv } from '../engine/spawn.ts';
 import { assertRefreshes, assertUserFlags, withScopeFlags } from '../engine/user-flags.ts';
 import { Environment } from '../environment/environment.ts';
 import { fetchReport } from '../environment/fetch.ts';

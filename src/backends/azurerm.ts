@@ -7,10 +7,12 @@ import { overClient } from './native/store.ts';
 /** Relative, so that the copy in a plan is right in whichever directory the plan is applied. */
 const FILES = { client_secret: '.terraform/concourse-client-secret', oidc_token: '.terraform/concourse-oidc-token' };
 
+const PLACE = ['storage_account_name', 'container_name', 'key'];
+
 export const azurerm: BackendType = {
-  identity: ['storage_account_name', 'container_name', 'key'],
+  identity: PLACE,
   stateName: ['key'],
-  required: () => ['storage_account_name', 'container_name', 'key'],
+  required: () => PLACE,
   keyIds: ['client_certificate'],
   ownEnv: (config) =>
     config.access_key || config.sas_token
@@ -25,8 +27,7 @@ export const azurerm: BackendType = {
     oidc_request_token: 'ARM_OIDC_REQUEST_TOKEN',
   },
   rotating: { client_certificate: 'ARM_CLIENT_CERTIFICATE' },
-  resolve: (config, place) =>
-    assertSettings('azurerm', ['storage_account_name', 'container_name', 'key'], config, place),
+  resolve: (config, place) => assertSettings('azurerm', PLACE, config, place),
 
   /** The providers read the same variables as the backend, so these go into files that only the backend is told of. */
   moveCredentials(given, env, { engine, throughEnv }) {
@@ -63,7 +64,6 @@ export const azurerm: BackendType = {
   },
 
   async open(config, env, decrypt, engine) {
-    const client = await (await import('./native/azurerm.ts')).azureClient(config, { ...process.env, ...env }, engine);
-    return typeof client === 'string' ? client : overClient(client, decrypt);
+    return overClient(await (await import('./native/azurerm.ts')).azureClient(config, env, engine), decrypt);
   },
 };

@@ -1,24 +1,21 @@
 import { log } from '../concourse/log.ts';
+import { engineEnv } from '../engine/spawn.ts';
 import { Engines } from '../engine/versions/engines.ts';
 import type { BackendSettings } from '../model/engine.ts';
-import { EncryptedState, parseState, type State } from '../model/state.ts';
+import { EncryptedState, type State } from '../model/state.ts';
 import type { Source } from '../options/source.ts';
 import { Failure } from '../runtime/failure.ts';
 import { conceal } from '../secrets/mask.ts';
 import { backendSecrets } from './credentials.ts';
 import { typeOf } from './registry.ts';
-import type { States, Store } from './store.ts';
+import type { Reached, States } from './store.ts';
 import type { BareBackend } from './workspaces/bare-backend.ts';
-import { EngineStates } from './workspaces/states.ts';
 import { WorkspaceStore } from './workspaces/store.ts';
 
-/** The backend of one `source`, opened. */
-export interface Backend {
+/** The backend of one `source`, opened. Its store is that of `plan_store`, if that is set. */
+export interface Backend extends Reached {
   readonly settings: BackendSettings;
   readonly hasWorkspaces: boolean;
-  /** Our own objects. They are in `plan_store`, if that is set. */
-  readonly store: Store;
-  readonly states: States;
   /** States that have yet to be moved into the backend, by the environment's name. */
   readonly elsewhere?: Pick<States, 'workspaces' | 'read'>;
   /** How many environments to read at a time. It is lower if each read is an engine process. */
@@ -70,21 +67,18 @@ export async function openBackend(source: Source, inputs?: string): Promise<Back
     return engines.forBackend((engine) => BareBackend.open(engine, of, source.env, typeOf(of).locksToRead));
   };
   let opening: Promise<BareBackend> | undefined;
-  const bare = (): Promise<BareBackend> => {
-    opening ??= openBare(settings);
-    return opening;
-  };
+  const bare = (): Promise<BareBackend> => (opening ??= openBare(settings));
   const decrypt = async (workspace: string): Promise<State | undefined> => {
     if (!source.env.TF_ENCRYPTION || source.engine !== 'opentofu') throw new EncryptedState(workspace);
-    return parseState(await (await bare()).cli.pull(workspace), workspace);
+    return (await bare()).pull(workspace);
   };
-  const reach = async (of: BackendSettings): Promise<{ store: Store; states: States }> => {
+  const reach = async (of: BackendSettings): Promise<Reached> => {
     const { open, splitsStates = false } = typeOf(of);
-    const native = await open?.(of.config, source.env, decrypt, source.engine);
+    const native = await open?.(of.config, engineEnv(source.env), decrypt, source.engine);
     if (typeof native === 'object') return native;
     if (native) log.line(`The ${of.type} backend is reached through the engine, which is slower, because ${native}.`);
     const workspaces = await (of === settings ? bare() : openBare(of));
-    return { store: new WorkspaceStore(workspaces, splitsStates), states: new EngineStates(workspaces) };
+    return { store: new WorkspaceStore(workspaces, splitsStates), states: workspaces };
   };
 
   const [own, other] = await Promise.all([reach(settings), planStore === settings ? undefined : reach(planStore)]);

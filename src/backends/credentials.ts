@@ -1,4 +1,4 @@
-import type { BackendSettings, BackendSetup, Env } from '../model/engine.ts';
+import type { BackendConfig, BackendSettings, BackendSetup, Env } from '../model/engine.ts';
 import { digest } from '../runtime/digest.ts';
 import { Failure } from '../runtime/failure.ts';
 import { canonicalJson, isMap, leavesOf } from '../runtime/json.ts';
@@ -60,7 +60,7 @@ const EMBEDDED_TOKEN =
 
 /** Whether a setting belongs in a credential manager, and not in a pipeline's file. `path` leads to it through maps. */
 export function isCredential(type: string, path: readonly string[], value: unknown): boolean {
-  const config = path.reduceRight((inner, key) => ({ [key]: inner }), value) as BackendSettings['config'];
+  const config = path.reduceRight((inner, key) => ({ [key]: inner }), value) as BackendConfig;
   const { keyIds = [], identity = [] } = typeOf({ type, config });
   const name = path.at(-1) ?? '';
   const texts = leavesOf(value).filter((text) => !/^(true|false|)$/.test(text));

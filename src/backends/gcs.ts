@@ -1,7 +1,7 @@
 import type { BackendType } from './backend-type.ts';
 import { assertSettings } from './backend-type.ts';
-import { settingsOf } from './native/client.ts';
 import { overClient } from './native/store.ts';
+import { settingsOf } from './settings.ts';
 
 /** Relative, so that a copy in a plan is right in whichever directory the plan is applied. */
 const KEY_FILE = '.terraform/concourse-credentials.json';
@@ -31,8 +31,7 @@ export const gcs: BackendType = {
     return { config, files, env: { GOOGLE_BACKEND_CREDENTIALS: KEY_FILE } };
   },
 
-  async open(config, userEnv, decrypt) {
-    const env = { ...process.env, ...userEnv };
+  async open(config, env, decrypt) {
     const universe = settingsOf(config, env)(
       'universe_domain',
       'GOOGLE_BACKEND_UNIVERSE_DOMAIN',

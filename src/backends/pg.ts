@@ -36,7 +36,6 @@ export const pg: BackendType = {
   },
 
   async open(config, env, decrypt, engine) {
-    const client = await (await import('./native/pg.ts')).pgClient(config, { ...process.env, ...env }, engine);
-    return typeof client === 'string' ? client : overClient(client, decrypt);
+    return overClient(await (await import('./native/pg.ts')).pgClient(config, env, engine), decrypt);
   },
 };

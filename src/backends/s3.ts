@@ -2,11 +2,13 @@ import { ENGINE_NAMES, isBefore } from '../model/engine.ts';
 import { Failure } from '../runtime/failure.ts';
 import { isMap } from '../runtime/json.ts';
 import type { BackendType } from './backend-type.ts';
+import { assertSettings } from './backend-type.ts';
+import { DirectStates } from './native/states.ts';
 import { routingLines } from './s3/profile.ts';
 import type { S3Settings } from './s3/settings.ts';
-import { isOn } from './s3/settings.ts';
-import { S3States } from './s3/states.ts';
+import { stateFilesIn } from './s3/states.ts';
 import { S3Store } from './s3/store.ts';
+import { isTrue } from './settings.ts';
 
 // These paths are relative, so that the copy in a plan is right in whichever directory the plan is applied.
 const CREDENTIALS_FILE = '.terraform/concourse-credentials';
@@ -36,17 +38,10 @@ export const s3: BackendType = {
   ownEnv: (config) => (config.access_key && config.secret_key ? /^AWS_(?!ACCESS_KEY|SECRET_|SESSION_TOKEN)/ : /^AWS_/),
   secrets: { sse_customer_key: 'AWS_SSE_CUSTOMER_KEY' },
   missingLock: ({ use_lockfile, dynamodb_table }) =>
-    isOn(use_lockfile as string) || dynamodb_table
-      ? undefined
-      : 'use_lockfile: true (engines from 1.10) or dynamodb_table',
+    isTrue(use_lockfile) || dynamodb_table ? undefined : 'use_lockfile: true (engines from 1.10) or dynamodb_table',
   secretEnv: (config) => (config.secret_key ? [] : ['AWS_SECRET_ACCESS_KEY', 'AWS_SESSION_TOKEN']),
 
-  resolve(config, place) {
-    for (const key of ['bucket', 'key']) {
-      if (!config[key]) throw new Failure(`${place}.backend_config needs "${key}" for the s3 backend.`);
-    }
-    return config;
-  },
+  resolve: (config, place) => assertSettings('s3', ['bucket', 'key'], config, place),
 
   /** Keys go into a profile and not into AWS_ACCESS_KEY_ID, so that providers can have other keys there. */
   moveCredentials(given, env) {
@@ -92,6 +87,6 @@ export const s3: BackendType = {
   async open(config, env, decrypt) {
     // Imported here, so that other backends do not pay for loading the AWS SDK.
     const bucket = await (await import('./s3/bucket.ts')).Bucket.open(config as unknown as S3Settings, env);
-    return { store: new S3Store(bucket), states: new S3States(bucket, decrypt) };
+    return { store: new S3Store(bucket), states: new DirectStates(stateFilesIn(bucket), decrypt) };
   },
 };

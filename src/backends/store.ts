@@ -1,7 +1,6 @@
 import type { Readable } from 'node:stream';
 import type { State, StateHead } from '../model/state.ts';
-
-export type Content = { readonly text: string } | { readonly file: string };
+import type { Content } from '../runtime/files.ts';
 
 /** When a write may happen: if the key still has this tag, if it does not exist, or in any case. */
 export type Condition = { readonly tag: string } | 'absent' | 'always';
@@ -12,15 +11,22 @@ export interface Listed {
   readonly modified?: string;
 }
 
+export interface Fetched<T> extends Listed {
+  readonly value: T;
+  readonly tag: string;
+}
+
+/** Consumes an object's content. It is called again if the download has to be retried. */
+export type Read<T> = (body: Readable) => Promise<T>;
+
+/** The result of a write. Undefined if its condition failed. `tag` is absent if the server did not tell it. */
+export type Stored = { readonly tag?: string } | undefined;
+
 /** Keeps our journals and objects by key. Every store passes `test/contract/store.test.ts`. */
 export interface Store {
-  /** `read` consumes the content. It is called again if the download has to be retried. */
-  get<T>(key: string, read: (body: Readable) => Promise<T>): Promise<{ value: T; tag: string } | undefined>;
-  /**
-   * Resolves to undefined if the condition failed. That can also follow a write that succeeded and whose reply was
-   * lost, so the caller must read to be sure. `tag` is absent if the server did not tell it.
-   */
-  putIf(key: string, content: Content, condition: Condition): Promise<{ tag?: string } | undefined>;
+  get<T>(key: string, read: Read<T>): Promise<Fetched<T> | undefined>;
+  /** The condition can also fail after a write that succeeded and whose reply was lost, so the caller must read to be sure. */
+  putIf(key: string, content: Content, condition: Condition): Promise<Stored>;
   /** The whole keys under `JOURNALS` or `runsOf(env)`. */
   list(prefix: string): Promise<string[]>;
   /** What this step's latest `list` showed of a key. Undefined if no listing has told. */
@@ -50,4 +56,9 @@ export interface States {
   read(workspace: string): Promise<State | undefined>;
   /** Notes that a workspace was deleted. */
   forget(workspace: string): void;
+}
+
+export interface Reached {
+  readonly store: Store;
+  readonly states: States;
 }

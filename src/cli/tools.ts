@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { log } from '../concourse/log.ts';
 import { LOCK_FILE, lockedProviders } from '../config/lock-file.ts';
 import { configurationFiles } from '../config/modules.ts';
-import { engineEnv } from '../engine/cli.ts';
+import { engineEnv } from '../engine/spawn.ts';
 import { addProvider } from '../engine/tools/add.ts';
 import { releasePath } from '../engine/tools/directory.ts';
 import { createTools, place } from '../engine/tools/fill.ts';

@@ -4,7 +4,6 @@ import pRetry from 'p-retry';
 import { log } from '../concourse/log.ts';
 import type { RootModule } from '../config/root-module.ts';
 import { GENERATED, type Overlay } from '../inputs/overlay.ts';
-import type { EngineKind } from '../model/engine.ts';
 import { type BackendSetup, type Env, isBefore } from '../model/engine.ts';
 import type { Cleared } from '../model/plan.ts';
 import type { PlanJson } from '../model/plan-json.ts';
@@ -12,7 +11,7 @@ import { EncryptedState } from '../model/state.ts';
 import type { Assignment } from '../model/variables.ts';
 import { Failure } from '../runtime/failure.ts';
 import { isFile, textIfAny } from '../runtime/files.ts';
-import { parseJson, toJson } from '../runtime/json.ts';
+import { jsonIn, toJson } from '../runtime/json.ts';
 import { scratchFile, scratchPath } from '../runtime/scratch.ts';
 import {
   applyArgs,
@@ -28,9 +27,8 @@ import {
   showArgs,
   unlockArgs,
   untaintArgs,
-  versionArgs,
 } from './args.ts';
-import { assertSupportedVersion, type Engine, enginesOnPath } from './find.ts';
+import { assertSupportedVersion, type Engine } from './find.ts';
 import { kindOfLine, planJsonIn, stateIn, versionIn, workspacesIn } from './outcome.ts';
 import type { PlanOutput } from './plan-output.ts';
 import { EngineFailure, type Invocation, outcomeIn, spawnEngine } from './spawn.ts';
@@ -47,6 +45,7 @@ import {
   variableFlagsOf,
 } from './user-flags.ts';
 import { type VariableFiles, withAutomatic, writeVariables } from './variables.ts';
+import { engineVersion, knownVersions } from './version.ts';
 
 export interface CliSettings {
   readonly engine: Engine;
@@ -78,47 +77,17 @@ interface Command extends Partial<Omit<Invocation, 'args' | 'cwd'>> {
 /** Node cannot hold a longer text. */
 const LARGEST_OUTPUT_MIB = 500;
 
-const versions = new Map<string, string>();
-
-/** Asks in the directory that the engine will work in, because a version manager chooses by the files there. */
-export async function engineVersion(engine: Engine, env: Env, dir: string): Promise<string> {
-  const known = versions.get(`${engine.path}\0${dir}`);
-  if (known) return known;
-  let version = 'of an unknown version';
-  await spawnEngine(engine, {
-    args: versionArgs(),
-    cwd: dir,
-    env: { ...engineEnv(env), ...flagsEnv('version', []) },
-    collect: (line) => {
-      version = versionIn(line) ?? version;
-      return true;
-    },
-  });
-  versions.set(`${engine.path}\0${dir}`, version);
-  return version;
-}
-
-/** Whether this engine's `init` notes its version beside the backend's settings. */
-export function initNotesVersion(kind: EngineKind, version: string): boolean {
-  return kind === 'terraform' && !isBefore(version, '1.11');
-}
-
-/** Our environment with the user's `env` over it. `TF_VAR_*` is left out: `EngineCli` passes the variables it is given. */
-export function engineEnv(env: Env): Env {
-  return Object.fromEntries(Object.entries({ ...process.env, ...env }).filter(([name]) => !name.startsWith('TF_VAR_')));
-}
-
 /** Runs the engine in one directory. There is one method for each command. */
 export class EngineCli {
   private readonly written: VariableFiles;
-  private engine: Engine;
+  private readonly versions: Map<string, string>;
   private backendEnv: Env = {};
   private initialised = false;
   /** What the latest plan was for, and so which of the user's variable flags count. */
   private purpose: Purpose = 'apply';
 
   constructor(private readonly settings: CliSettings) {
-    this.engine = settings.engine;
+    this.versions = knownVersions(settings.engine);
     this.written = writeVariables(settings.variables ?? []);
   }
 
@@ -129,17 +98,17 @@ export class EngineCli {
 
   /** The version, if it can be told without starting the engine. */
   get knownVersion(): string | undefined {
-    return versions.get(`${this.engine.path}\0${this.settings.dir}`);
+    return this.versions.get(this.settings.dir);
   }
 
   /** Takes this for the version if `init` has noted it. The note lacks a suffix such as `-rc1`, so it can only confirm. */
   confirmVersion(expected: string): void {
     const noted = versionIn(textIfAny(this.backendFile));
-    if (noted === expected) versions.set(`${this.engine.path}\0${this.settings.dir}`, expected);
+    if (noted === expected) this.versions.set(this.settings.dir, expected);
   }
 
   version(): Promise<string> {
-    return engineVersion(this.engine, this.settings.env, this.settings.dir);
+    return engineVersion(this.settings.engine, this.settings.env, this.settings.dir);
   }
 
   /**
@@ -168,10 +137,7 @@ export class EngineCli {
         '\nIt took providers from tools. If one does not match the lock file, run "concourse-terraform tools" again.',
       flags: [...this.present([...variableFlagsOf(module ? env : {}, 'plan', 'apply'), ...own]), ...settings],
     };
-    await this.run(workspace, command).catch(async (error) => {
-      if (module || this.hasBackend || !(await this.leaveVersionManager())) throw error;
-      await this.run(workspace, command);
-    });
+    await this.run(workspace, command);
     this.initialised = true;
   }
 
@@ -200,9 +166,13 @@ export class EngineCli {
     const output = readOutput(jsonFile, "The plan's JSON");
     const text = planJsonIn(output);
     if (text.length < output.length) writeFileSync(jsonFile, text);
-    const json = parsePlan(text);
-    assertSupportedVersion(this.engine.kind, json.terraform_version);
-    versions.set(`${this.engine.path}\0${this.settings.dir}`, json.terraform_version);
+    const json = jsonIn(text) as PlanJson | undefined;
+    if (!json)
+      throw new Failure(
+        '"show -json" printed no plan. If engine_path is a wrapper, it must pass on what the engine prints.',
+      );
+    assertSupportedVersion(this.settings.engine.kind, json.terraform_version);
+    this.versions.set(this.settings.dir, json.terraform_version);
     return { json, jsonFile };
   }
 
@@ -302,22 +272,9 @@ export class EngineCli {
   private variablesForApply(stored: boolean): { flags: UserFlag[]; files: string[] } {
     const { env, module, variables = [] } = this.settings;
     const flags = this.present(variableFlagsOf(env, ...(stored ? [] : ['plan']), this.purpose));
-    const all = this.engine.kind === 'opentofu' || (flags.length > 0 && !stored);
+    const all = this.settings.engine.kind === 'opentofu' || (flags.length > 0 && !stored);
     const ephemeral = variables.filter(({ name }) => module?.ephemeral.has(name));
     return { flags, files: [...(all ? this.written : writeVariables(ephemeral)).files.keys()] };
-  }
-
-  /** A version manager's shim may not start where no file names a version. Bookkeeping can use any engine on PATH. */
-  private async leaveVersionManager(): Promise<boolean> {
-    const { env, dir } = this.settings;
-    const starts = (engine: Engine): Promise<boolean> => engineVersion(engine, env, dir).then(Boolean, () => false);
-    if (await starts(this.engine)) return false;
-    for (const other of enginesOnPath(this.engine.kind, env.PATH)) {
-      if (other.path === this.engine.path || !(await starts(other))) continue;
-      this.engine = other;
-      return true;
-    }
-    return false;
   }
 
   /** Goes through a file, for output that is data and can be large. */
@@ -358,7 +315,7 @@ export class EngineCli {
     const attempt = (): Promise<void> => {
       // The engine waits for the lock before it prints its first blank line. After that, such words are a user's.
       let starting = command.shown;
-      return spawnEngine(this.engine, {
+      return spawnEngine(this.settings.engine, {
         ...command,
         args,
         cwd: dir,
@@ -393,16 +350,6 @@ export class EngineCli {
       randomize: true,
       shouldRetry: (error) => outcomeIn(error)?.kind === 'race',
     });
-  }
-}
-
-function parsePlan(text: string): PlanJson {
-  try {
-    return parseJson<PlanJson>(text);
-  } catch {
-    throw new Failure(
-      '"show -json" printed no plan. If engine_path is a wrapper, it must pass on what the engine prints.',
-    );
   }
 }
 

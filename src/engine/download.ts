@@ -4,7 +4,8 @@ import { pipeline } from 'node:stream/promises';
 import { log } from '../concourse/log.ts';
 import { interruption } from '../runtime/interrupt.ts';
 import { LIMITS, MIB, overLimit } from '../runtime/limits.ts';
-import { type Call, isRefusal, type Rest } from '../runtime/network/rest.ts';
+import { isRefusal } from '../runtime/network/failures.ts';
+import type { Call, Rest } from '../runtime/network/rest.ts';
 
 const MOST_REDIRECTS = 10;
 const PROGRESS_MS = 5000;

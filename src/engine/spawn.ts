@@ -11,6 +11,7 @@ import { interruption } from '../runtime/interrupt.ts';
 import { PrintedState, QuotedVariables } from './diagnostics.ts';
 import type { Engine } from './find.ts';
 import { collectorEnv } from './memory.ts';
+import type { StateLock } from './outcome.ts';
 import { type Outcome, OutcomeReader, type Stream } from './outcome.ts';
 import { interruptEngine, killGroup } from './processes.ts';
 
@@ -51,6 +52,12 @@ export class EngineFailure extends Failure {
 /** Why the engine failed, if that is what this error is. */
 export function outcomeIn(error: unknown): Outcome | undefined {
   return error instanceof EngineFailure ? error.outcome : undefined;
+}
+
+/** The lock that kept the engine out, if that is why it failed. */
+export function blockingLock(error: unknown): StateLock | undefined {
+  const outcome = outcomeIn(error);
+  return outcome && 'lock' in outcome ? outcome.lock : undefined;
 }
 
 /** The one place that starts the engine. */
@@ -161,4 +168,9 @@ class Output {
     if (this.kept.length <= 2 * LONGEST_MESSAGE) return;
     this.kept = this.kept.slice(this.kept.indexOf('\n', this.kept.length - LONGEST_MESSAGE) + 1);
   }
+}
+
+/** Our environment with the user's `env` over it. `TF_VAR_*` is left out: `EngineCli` passes the variables it is given. */
+export function engineEnv(env: Env): Env {
+  return Object.fromEntries(Object.entries({ ...process.env, ...env }).filter(([name]) => !name.startsWith('TF_VAR_')));
 }

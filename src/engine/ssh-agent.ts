@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { execa } from 'execa';
 import { atExit } from '../concourse/clean-up.ts';
+import type { Env } from '../model/engine.ts';
 import { Failure } from '../runtime/failure.ts';
 import { scratchFile, scratchPath } from '../runtime/scratch.ts';
 import { quote } from '../runtime/shell.ts';
@@ -9,7 +10,7 @@ import { quote } from '../runtime/shell.ts';
 export async function sshEnv(
   privateKey: string | undefined,
   knownHosts: string | undefined,
-  env: Readonly<Record<string, string | undefined>>,
+  env: Env,
 ): Promise<Record<string, string>> {
   const file = scratchFile('known_hosts', withUnixLines(knownHosts ?? ''));
   const options = [

@@ -2,6 +2,7 @@ import { log } from '../concourse/log.ts';
 import type { RootModule } from '../config/root-module.ts';
 import { scanHcl } from '../config/scanner.ts';
 import { parseType } from '../config/variable-type.ts';
+import type { Env } from '../model/engine.ts';
 import type { Level, Origin, Variable } from '../model/variables.ts';
 import type { VariableLayer } from '../options/put.ts';
 import { Failure } from '../runtime/failure.ts';
@@ -98,7 +99,7 @@ async function fromYaml(dir: string, file: string, origin: Origin): Promise<Give
   });
 }
 
-function fromEnv(env: Readonly<Record<string, string | undefined>>, origin: Origin): Variable[] {
+function fromEnv(env: Env, origin: Origin): Variable[] {
   const given = Object.entries(env).filter(([name]) => name.startsWith('TF_VAR_'));
   return given.map(([name, text = '']) => ({ name: name.slice('TF_VAR_'.length), text, form: 'env', origin }));
 }

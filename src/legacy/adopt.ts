@@ -20,7 +20,7 @@ export async function moveOldState(environment: Environment, request: LeaseReque
     if (!present || present.empty) {
       const bare = await backend.bare();
       await bare.cli.push(workspace, old.text);
-      bare.remember(workspace, true);
+      bare.remember(workspace);
     } else if (present.lineage !== old.lineage || present.serial < old.serial) {
       return log.warn(
         `"${name}" already has a state in the backend, so ${old.key} in migrated_from_storage is left as it is.`,

@@ -6,10 +6,12 @@ export const COMMANDS: Record<EngineKind, string> = { terraform: 'terraform', op
 /** Environment variables. */
 export type Env = Readonly<Record<string, string | undefined>>;
 
+export type BackendConfig = Readonly<Record<string, unknown>>;
+
 /** A `backend_type` with its `backend_config`. */
 export interface BackendSettings {
   readonly type: string;
-  readonly config: Readonly<Record<string, unknown>>;
+  readonly config: BackendConfig;
 }
 
 /** How the engine is given a backend: settings, and the environment variables and files that hold credentials. */

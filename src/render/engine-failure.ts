@@ -1,17 +1,17 @@
-import { outcomeIn } from '../engine/spawn.ts';
+import { blockingLock, outcomeIn } from '../engine/spawn.ts';
 import { ageOf, formatDuration } from '../runtime/duration.ts';
 import { Failure } from '../runtime/failure.ts';
 
 /** Explains the engine's failures that have a known remedy. Any other error is returned as it is. */
 export function withRemedy(error: unknown, envName: string): unknown {
-  const outcome = outcomeIn(error);
-  if (outcome?.kind === 'stale plan') {
+  if (outcomeIn(error)?.kind === 'stale plan') {
     return new Failure(
       `The plan is stale: the state of "${envName}" has changed since it was made. Nothing was changed. Plan again.`,
     );
   }
-  if (!outcome || !('lock' in outcome) || !outcome.lock) return error;
-  const { id, holder, created } = outcome.lock;
+  const lock = blockingLock(error);
+  if (!lock) return error;
+  const { id, holder, created } = lock;
   return new Failure(
     `The state of "${envName}" is locked by ${holder}, since ${created ? formatDuration(ageOf(created)) : 'an unknown time'} ago. ` +
       `The lock's id is ${id}.\n` +

@@ -1,10 +1,12 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { currentBuild } from '../concourse/build.ts';
 import { log } from '../concourse/log.ts';
 import type { Report } from '../history/formats/current.ts';
 import { buildKey } from '../model/build.ts';
 import type { Version } from '../model/version.ts';
+import type { Content } from '../runtime/files.ts';
+import { bytesOf } from '../runtime/files.ts';
 import { asText, mapValues, toJson } from '../runtime/json.ts';
 import { withoutColours } from '../secrets/escapes.ts';
 import { secretsInState } from '../secrets/sources.ts';
@@ -46,8 +48,8 @@ export function writeGetFiles(dir: string, version: Version, report: Report): vo
   write(ORIGIN_FILE, plan.backend);
 }
 
-export function writeSecretFile(dir: string, name: string, content: string | { file: string }): void {
-  writeFileSync(join(dir, name), typeof content === 'string' ? content : readFileSync(content.file), { mode: 0o600 });
+export function writeSecretFile(dir: string, name: string, content: Content): void {
+  writeFileSync(join(dir, name), bytesOf(content), { mode: 0o600 });
 }
 
 /** The engine's text, and then the provisioning that will follow. */

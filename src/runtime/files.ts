@@ -71,3 +71,13 @@ export function makeLink(target: string, path: string): void {
   mkdirSync(dirname(path), { recursive: true });
   symlinkSync(target, path);
 }
+
+export type Content = { readonly text: string } | { readonly file: string };
+
+export function bytesOf(content: Content): Buffer {
+  return 'text' in content ? Buffer.from(content.text) : readFileSync(content.file);
+}
+
+export function lengthOf(content: Content): number {
+  return 'text' in content ? Buffer.byteLength(content.text) : statSync(content.file).size;
+}

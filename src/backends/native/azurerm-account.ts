@@ -1,9 +1,12 @@
 import { createHmac } from 'node:crypto';
-import type { BackendSettings, EngineKind, Env } from '../../model/engine.ts';
+import type { BackendConfig, EngineKind, Env } from '../../model/engine.ts';
 import { Failure } from '../../runtime/failure.ts';
-import { type Call, type Headers, isRefusal, Rest } from '../../runtime/network/rest.ts';
+import { isRefusal } from '../../runtime/network/failures.ts';
+import { type Call, type Headers, Rest } from '../../runtime/network/rest.ts';
+import type { Setting } from '../settings.ts';
+import { isTrue, settingsOf } from '../settings.ts';
 import { entraSignIn } from './azurerm-sign-in.ts';
-import { isTrue, renewing, type Setting, settingsOf } from './client.ts';
+import { renewing } from './client.ts';
 
 /** Where a storage account's blobs are, and how requests to it are signed. */
 export interface Account {
@@ -38,11 +41,7 @@ const SIGNED =
  * Chooses as the azurerm backend does: an access key, a SAS, a token from Entra ID, or else the access key that such a
  * token can look up. Resolves to the reason, if we do not know the cloud.
  */
-export async function reachAccount(
-  config: BackendSettings['config'],
-  env: Env,
-  engine: EngineKind,
-): Promise<Account | string> {
+export async function reachAccount(config: BackendConfig, env: Env, engine: EngineKind): Promise<Account | string> {
   const [setting, rest] = [settingsOf(config, env), new Rest(env)];
   const found = await cloudOf(setting, rest, engine);
   if (typeof found === 'string') return found;

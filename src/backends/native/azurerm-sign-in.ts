@@ -2,7 +2,9 @@ import type { NetworkRequestOptions, NetworkResponse, NodeAuthOptions } from '@a
 import type { EngineKind, Env } from '../../model/engine.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
 import type { Rest } from '../../runtime/network/rest.ts';
-import { isTrue, readNamedFile, type Setting, type Token } from './client.ts';
+import type { Setting } from '../settings.ts';
+import { isTrue, readNamedFile } from '../settings.ts';
+import type { Token } from './client.ts';
 
 type SignIn = (resource: string) => Promise<Token & { subscription?: string }>;
 

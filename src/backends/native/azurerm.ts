@@ -1,22 +1,19 @@
 import type { IncomingMessage } from 'node:http';
-import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import type { BackendSettings, EngineKind, Env } from '../../model/engine.ts';
-import { type Call, isRefusal, Rest } from '../../runtime/network/rest.ts';
-import type { Condition, Content } from '../store.ts';
+import type { BackendConfig, EngineKind, Env } from '../../model/engine.ts';
+import type { Content } from '../../runtime/files.ts';
+import { isRefusal } from '../../runtime/network/failures.ts';
+import { type Call, Rest } from '../../runtime/network/rest.ts';
+import type { Condition, Fetched, Read, Stored } from '../store.ts';
 import { type Account, reachAccount } from './azurerm-account.ts';
-import { between, type Client, type Fetched, type Objects } from './client.ts';
+import { between, type Client, type Objects } from './client.ts';
 
 const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
 const MISSING_ROLE =
   'With use_azuread_auth the identity needs the role Storage Blob Data Contributor. A SAS needs "racwdl" on the container.';
 
 /** Resolves to the reason, if we cannot sign in as the backend does. */
-export async function azureClient(
-  config: BackendSettings['config'],
-  env: Env,
-  engine: EngineKind,
-): Promise<Client | string> {
+export async function azureClient(config: BackendConfig, env: Env, engine: EngineKind): Promise<Client | string> {
   const account = await reachAccount(config, env, engine);
   if (typeof account === 'string') return account;
   const container = new Container(account, String(config.container_name), new Rest(env));
@@ -39,7 +36,7 @@ class Container implements Objects {
     readonly rest: Rest,
   ) {}
 
-  async get<T>(name: string, read: (body: Readable) => Promise<T>, length?: number): Promise<Fetched<T> | undefined> {
+  async get<T>(name: string, read: Read<T>, length?: number): Promise<Fetched<T> | undefined> {
     try {
       const headers = length ? { 'x-ms-range': `bytes=0-${length - 1}` } : undefined;
       return await this.send('read', name, { headers }, async (reply) => {
@@ -53,7 +50,7 @@ class Container implements Objects {
     }
   }
 
-  putIf(name: string, content: Content, condition: Condition): Promise<{ tag?: string } | undefined> {
+  putIf(name: string, content: Content, condition: Condition): Promise<Stored> {
     const headers = {
       'x-ms-blob-type': 'BlockBlob',
       ...(condition === 'absent' && { 'if-none-match': '*' }),

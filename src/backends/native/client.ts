@@ -1,20 +1,9 @@
-import { readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
-import type { Readable } from 'node:stream';
-import type { Env } from '../../model/engine.ts';
-import { Failure, messageOf } from '../../runtime/failure.ts';
-import type { Store } from '../store.ts';
-
-export interface Fetched<T> {
-  readonly value: T;
-  readonly tag: string;
-  readonly modified?: string;
-}
+import type { Fetched, Read, Store } from '../store.ts';
 
 /** Named objects, with the operations of a store. */
 export interface Objects extends Pick<Store, 'putIf' | 'list' | 'delete' | 'locate'> {
   /** With `length`, reads only the start. */
-  get<T>(name: string, read: (body: Readable) => Promise<T>, length?: number): Promise<Fetched<T> | undefined>;
+  get<T>(name: string, read: Read<T>, length?: number): Promise<Fetched<T> | undefined>;
 }
 
 /** Our own way into a backend. */
@@ -47,32 +36,6 @@ export function between(
         .filter((name) => name.endsWith(suffix))
         .map((name) => name.slice(prefix.length, name.length - suffix.length)),
   };
-}
-
-/** A setting as the backend sees it: from `backend_config`, or else the first of these variables that is set. */
-export type Setting = (key: string, ...variables: string[]) => string;
-
-export function settingsOf(config: Readonly<Record<string, unknown>>, env: Env): Setting {
-  return (key, ...variables) => String(config[key] ?? '') || (variables.map((name) => env[name]).find(Boolean) ?? '');
-}
-
-/** Whether Go takes this text for true. */
-export function isTrue(value: string): boolean {
-  return /^(1|t|true)$/i.test(value);
-}
-
-export function atHome(path: string, env: Env): string {
-  return path.replace(/^~(?=\/)/, () => env.HOME || homedir());
-}
-
-/** The message leaves the path out, as the setting may hold a malformed secret in its place. */
-export function readNamedFile(path: string, setting: string): Buffer {
-  try {
-    return readFileSync(path);
-  } catch (error) {
-    const reason = messageOf(error).split(',')[0];
-    throw new Failure(`The backend's ${setting} names no file that can be read (${reason}). It must be in the image.`);
-  }
 }
 
 export interface Token {

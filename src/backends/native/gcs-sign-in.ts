@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
-import type { BackendSettings, Env } from '../../model/engine.ts';
+import type { BackendConfig, Env } from '../../model/engine.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
 import { isMap, jsonIn } from '../../runtime/json.ts';
 import { type Headers, Rest } from '../../runtime/network/rest.ts';
-import { atHome, readNamedFile, renewing, settingsOf } from './client.ts';
+import { atHome, readNamedFile, settingsOf } from '../settings.ts';
+import { renewing } from './client.ts';
 
 const STORAGE_SCOPE = 'https://www.googleapis.com/auth/devstorage.read_write';
 const CLOUD_SCOPE = 'https://www.googleapis.com/auth/cloud-platform';
@@ -21,7 +22,7 @@ interface CredentialsFile {
 }
 
 /** Signs in as the gcs backend does: by a token, a credentials file or the metadata server, and then impersonates. */
-export function googleSignIn(config: BackendSettings['config'], env: Env): () => Promise<Headers> {
+export function googleSignIn(config: BackendConfig, env: Env): () => Promise<Headers> {
   const [setting, rest] = [settingsOf(config, env), new Rest(env)];
   const token = setting('access_token', 'GOOGLE_OAUTH_ACCESS_TOKEN').trim();
   const file = token ? undefined : credentialsFile(config, env);
@@ -46,7 +47,7 @@ export function googleSignIn(config: BackendSettings['config'], env: Env): () =>
   });
 }
 
-function credentialsFile(config: BackendSettings['config'], env: Env): CredentialsFile | undefined {
+function credentialsFile(config: BackendConfig, env: Env): CredentialsFile | undefined {
   const variables = ['GOOGLE_BACKEND_CREDENTIALS', 'GOOGLE_CREDENTIALS', 'GOOGLE_APPLICATION_CREDENTIALS'];
   const usual = atHome('~/.config/gcloud/application_default_credentials.json', env);
   const given = settingsOf(config, env)('credentials', ...variables) || (existsSync(usual) && usual);

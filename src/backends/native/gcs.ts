@@ -1,16 +1,18 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { posix } from 'node:path';
-import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import type { BackendSettings, Env } from '../../model/engine.ts';
+import type { BackendConfig, Env } from '../../model/engine.ts';
 import { Failure } from '../../runtime/failure.ts';
-import { type Call, type Headers, isRefusal, Rest } from '../../runtime/network/rest.ts';
-import type { Condition, Content } from '../store.ts';
-import { atHome, between, type Client, type Fetched, type Objects, readNamedFile, settingsOf } from './client.ts';
+import type { Content } from '../../runtime/files.ts';
+import { isRefusal } from '../../runtime/network/failures.ts';
+import { type Call, type Headers, Rest } from '../../runtime/network/rest.ts';
+import { atHome, readNamedFile, settingsOf } from '../settings.ts';
+import type { Condition, Fetched, Read, Stored } from '../store.ts';
+import { between, type Client, type Objects } from './client.ts';
 import { googleSignIn } from './gcs-sign-in.ts';
 
-export function gcsClient(config: BackendSettings['config'], env: Env): Client {
+export function gcsClient(config: BackendConfig, env: Env): Client {
   const bucket = new GcsBucket(config, env);
   const prefix = posix.join('/', String(config.prefix ?? ''), '/').slice(1);
   const locks = between(bucket, prefix, '.tflock');
@@ -35,7 +37,7 @@ class GcsBucket implements Objects {
   private readonly kmsKey: string;
   private exists = false;
 
-  constructor(config: BackendSettings['config'], env: Env) {
+  constructor(config: BackendConfig, env: Env) {
     const setting = settingsOf(config, env);
     const emulator = env.STORAGE_EMULATOR_HOST?.replace(/^(?!\w+:\/\/)/, 'http://').replace(/\/?$/, '/storage/v1/');
     this.rest = new Rest(env);
@@ -51,7 +53,7 @@ class GcsBucket implements Objects {
     this.common = { hints, sign: env.STORAGE_EMULATOR_HOST ? undefined : googleSignIn(config, env) };
   }
 
-  async get<T>(name: string, read: (body: Readable) => Promise<T>, length?: number): Promise<Fetched<T> | undefined> {
+  async get<T>(name: string, read: Read<T>, length?: number): Promise<Fetched<T> | undefined> {
     const headers = { ...this.customerKey, ...(length && { range: `bytes=0-${length - 1}` }) };
     const call = { ...this.common, doing: `read ${this.locate(name)}`, url: this.url(name, { alt: 'media' }), headers };
     try {
@@ -70,7 +72,7 @@ class GcsBucket implements Objects {
     }
   }
 
-  async putIf(name: string, content: Content, condition: Condition): Promise<{ tag: string } | undefined> {
+  async putIf(name: string, content: Content, condition: Condition): Promise<Stored> {
     const boundary = randomUUID();
     const part = (type: string): string => `--${boundary}\r\nContent-Type: ${type}\r\n\r\n`;
     const url = new URL(`/upload/storage/v1/b/${encodeURIComponent(this.name)}/o?uploadType=multipart`, this.endpoint);

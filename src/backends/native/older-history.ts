@@ -9,7 +9,15 @@ import { pause } from '../../runtime/interrupt.ts';
 import { dig, jsonIn } from '../../runtime/json.ts';
 import { scratchFile } from '../../runtime/scratch.ts';
 import { objectOfKey, storeKey } from '../keys.ts';
-import { ANY_JOURNAL, contentIn, journalsAmong, objectPrefix, stateHolding, workspaceOf } from '../workspaces/store.ts';
+import {
+  ANY_JOURNAL,
+  contentIn,
+  journalsAmong,
+  objectPrefix,
+  objectsAmong,
+  stateHolding,
+  workspaceOf,
+} from '../workspaces/store.ts';
 import type { Client } from './client.ts';
 
 /** No release will read this format, so every release that keeps its history in workspaces refuses the marker. */
@@ -135,8 +143,7 @@ export class OlderHistory {
   }
 
   private async objectsOf(env: string): Promise<string[]> {
-    const workspaces = await this.client.workspaces.list(objectPrefix(env));
-    return workspaces.flatMap((name) => objectOfKey(name) ?? []).map((name) => storeKey(env, name));
+    return objectsAmong(await this.client.workspaces.list(objectPrefix(env)), env);
   }
 
   private async journalAt(key: string): Promise<Found | undefined> {

@@ -1,12 +1,10 @@
 import { Pool, type PoolConfig } from 'pg';
 import { codeOf, Failure, messageOf } from '../../runtime/failure.ts';
+import { isTransient } from '../../runtime/network/failures.ts';
 import { withRetries } from '../../runtime/network/retry.ts';
 import { ServerClock } from '../../runtime/network/server-clock.ts';
 
 export type Query = <Row>(sql: string, values?: unknown[]) => Promise<Row[]>;
-
-/** The codes for a missing table, and a missing schema. */
-export const MISSING = ['42P01', '3F000'];
 
 /** Every statement that runs here may select this, which keeps the server's clock fresh at no cost. */
 export const NOW = 'clock_timestamp() AS now';
@@ -22,6 +20,11 @@ export class Database {
     this.pool = new Pool({ ...config, max: 4, allowExitOnIdle: true, keepAlive: true, query_timeout: 60_000 });
     // A connection that breaks fails its query, or else is simply replaced.
     this.pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
+  }
+
+  /** One statement. A table that has yet to be created has no rows. */
+  rows<Row>(doing: string, sql: string, ...values: string[]): Promise<Row[]> {
+    return this.run(doing, (query) => orIfMissing(query<Row>(sql, values), () => []));
   }
 
   /** `work` has one connection to itself. If it fails, that is closed, which rolls its transaction back. */
@@ -43,16 +46,18 @@ export class Database {
       }
     };
     try {
-      return await withRetries(attempt, isTransient);
+      return await withRetries(attempt, mayPass);
     } catch (error) {
       throw error instanceof Failure ? error : new Failure(`Could not ${doing} in ${this.name}: ${cause(error)}`);
     }
   }
 }
 
-/** Gives `fallback` where the table has yet to be created. */
-export function orIfMissing<T>(reading: Promise<T>, fallback: T): Promise<T> {
-  return reading.catch((error) => (MISSING.includes(codeOf(error) ?? '') ? fallback : Promise.reject(error)));
+/** Does `otherwise` where the table, or its schema, has yet to be created. */
+export function orIfMissing<T>(work: Promise<T>, otherwise: () => T | Promise<T>): Promise<T> {
+  return work.catch((error) =>
+    ['42P01', '3F000'].includes(codeOf(error) ?? '') ? otherwise() : Promise.reject(error),
+  );
 }
 
 function isAnswer(error: unknown): boolean {
@@ -60,10 +65,9 @@ function isAnswer(error: unknown): boolean {
 }
 
 /** The classes are lost connections, deadlocks, exhausted resources and shutdowns. The rest is a race to create the table. */
-function isTransient(error: unknown): boolean {
-  const code = codeOf(error) ?? '';
-  if (isAnswer(error)) return /^(08|40|53300|57P0|23505|42P06|42P07|42710)/.test(code);
-  return !(error instanceof Failure || /CERT|SIGNATURE|^ENO(SPC|ENT)$/.test(code) || /SSL|SASL/.test(messageOf(error)));
+function mayPass(error: unknown): boolean {
+  if (isAnswer(error)) return /^(08|40|53300|57P0|23505|42P06|42P07|42710)/.test(codeOf(error) ?? '');
+  return isTransient(error) && !/SSL|SASL/.test(messageOf(error));
 }
 
 function cause(error: unknown): string {

@@ -8,7 +8,7 @@ import type { Env } from '../../model/engine.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { textIfAny } from '../../runtime/files.ts';
 import { trustedCertificates } from '../../runtime/network/trust.ts';
-import { atHome, readNamedFile } from './client.ts';
+import { atHome, readNamedFile } from '../settings.ts';
 
 export type Options = Record<string, string | undefined>;
 

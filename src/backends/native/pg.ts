@@ -1,22 +1,21 @@
 import { randomUUID } from 'node:crypto';
-import { createReadStream, readFileSync, statSync } from 'node:fs';
+import { createReadStream } from 'node:fs';
 import { Readable } from 'node:stream';
 import { escapeIdentifier } from 'pg';
-import type { BackendSettings, EngineKind, Env } from '../../model/engine.ts';
+import type { BackendConfig, EngineKind, Env } from '../../model/engine.ts';
 import { codeOf } from '../../runtime/failure.ts';
-import type { Condition, Content } from '../store.ts';
-import { between, type Client, type Fetched, isTrue, type Objects, settingsOf } from './client.ts';
-import { Database, MISSING, NOW, orIfMissing, type Query } from './pg-database.ts';
+import type { Content } from '../../runtime/files.ts';
+import { bytesOf, lengthOf } from '../../runtime/files.ts';
+import { isTrue, settingsOf } from '../settings.ts';
+import type { Condition, Fetched, Read, Stored } from '../store.ts';
+import { between, type Client, type Objects } from './client.ts';
+import { Database, NOW, orIfMissing, type Query } from './pg-database.ts';
 import { poolConfig } from './pg-settings.ts';
 
 const PART_BYTES = 1024 * 1024;
 
 /** Resolves to the reason, if we may not have a table. */
-export async function pgClient(
-  config: BackendSettings['config'],
-  env: Env,
-  engine: EngineKind,
-): Promise<Client | string> {
+export async function pgClient(config: BackendConfig, env: Env, engine: EngineKind): Promise<Client | string> {
   const setting = settingsOf(config, env);
   const database = new Database(poolConfig(setting('conn_str', 'PG_CONN_STR'), env));
   const schema = escapeIdentifier(setting('schema_name', 'PG_SCHEMA_NAME') || 'terraform_remote_state');
@@ -53,14 +52,14 @@ class ObjectTable implements Objects {
 
   async exists(): Promise<boolean> {
     const sql = 'SELECT 1 WHERE to_regclass($1) IS NOT NULL';
-    return (await this.database.run(`look for ${this.table}`, (query) => query(sql, [this.table]))).length > 0;
+    return (await this.database.rows(`look for ${this.table}`, sql, this.table)).length > 0;
   }
 
-  get<T>(key: string, read: (body: Readable) => Promise<T>): Promise<Fetched<T> | undefined> {
+  get<T>(key: string, read: Read<T>): Promise<Fetched<T> | undefined> {
     type Row = { tag: string | null; parts: number; data: Buffer };
     const sql = `SELECT now, tag, parts, data FROM (SELECT ${NOW}) AS clock LEFT JOIN ${this.table} ON key = $1 AND part = $2`;
     return this.database.run(`read ${key}`, async (query) => {
-      const [first] = await orIfMissing(query<Row>(sql, [key, 0]), []);
+      const [first] = await orIfMissing(query<Row>(sql, [key, 0]), () => []);
       if (!first?.tag) return undefined;
       async function* parts({ tag, parts: count, data }: Row): AsyncIterable<Buffer> {
         yield data;
@@ -74,11 +73,10 @@ class ObjectTable implements Objects {
     });
   }
 
-  putIf(key: string, content: Content, condition: Condition): Promise<{ tag: string } | undefined> {
+  putIf(key: string, content: Content, condition: Condition): Promise<Stored> {
     return this.database.run(`write ${key}`, async (query) => {
-      const write = (): Promise<{ tag: string } | undefined> => this.write(query, key, content, condition);
-      return write().catch(async (error) => {
-        if (!MISSING.includes(codeOf(error) ?? '')) throw error;
+      const write = (): Promise<Stored> => this.write(query, key, content, condition);
+      return orIfMissing(write(), async () => {
         await query('ROLLBACK');
         await this.create(query);
         return write();
@@ -88,15 +86,11 @@ class ObjectTable implements Objects {
 
   async list(prefix: string): Promise<string[]> {
     const sql = `SELECT key FROM ${this.table} WHERE part = 0 AND left(key, length($1)) = $1`;
-    const rows = await this.database.run(`list ${prefix}`, (query) =>
-      orIfMissing(query<{ key: string }>(sql, [prefix]), []),
-    );
-    return rows.map(({ key }) => key);
+    return (await this.database.rows<{ key: string }>(`list ${prefix}`, sql, prefix)).map(({ key }) => key);
   }
 
   async delete(key: string): Promise<void> {
-    const sql = `DELETE FROM ${this.table} WHERE key = $1`;
-    await this.database.run(`delete ${key}`, (query) => orIfMissing(query(sql, [key]), []));
+    await this.database.rows(`delete ${key}`, `DELETE FROM ${this.table} WHERE key = $1`, key);
   }
 
   locate(key: string): string {
@@ -104,14 +98,9 @@ class ObjectTable implements Objects {
   }
 
   /** One part is one statement, so that a put that freezes while it writes a journal holds no lock. */
-  private async write(
-    query: Query,
-    key: string,
-    content: Content,
-    condition: Condition,
-  ): Promise<{ tag: string } | undefined> {
+  private async write(query: Query, key: string, content: Content, condition: Condition): Promise<Stored> {
     const [{ table }, tag] = [this, randomUUID()];
-    const size = 'file' in content ? statSync(content.file).size : 0;
+    const size = 'file' in content ? lengthOf(content) : 0;
     const parts = Math.max(1, Math.ceil(size / PART_BYTES));
     const insert = `INSERT INTO ${table} (key, part, tag, parts, data) VALUES ($1, $2, $3, $4, $5)`;
     const set = 'SET tag = $3, parts = $4, data = $5';
@@ -124,8 +113,7 @@ class ObjectTable implements Objects {
     const begin = async (data: Buffer): Promise<boolean> =>
       (await query(sql, [key, 0, tag, parts, data, ...(typeof condition === 'object' ? [condition.tag] : [])])).length >
       0;
-    if ('text' in content) return (await begin(Buffer.from(content.text))) ? { tag } : undefined;
-    if (parts === 1) return (await begin(readFileSync(content.file))) ? { tag } : undefined;
+    if ('text' in content || parts === 1) return (await begin(bytesOf(content))) ? { tag } : undefined;
 
     await query('BEGIN');
     let part = 0;
@@ -159,43 +147,43 @@ class StateTable implements Objects {
     private readonly table: string,
   ) {}
 
-  async get<T>(name: string, read: (body: Readable) => Promise<T>, length?: number): Promise<Fetched<T> | undefined> {
+  async get<T>(name: string, read: Read<T>, length?: number): Promise<Fetched<T> | undefined> {
     const data = length ? `substr(data, 1, ${length})` : 'data';
     const sql = `SELECT ${NOW}, ${StateTable.TAG} AS tag, ${data} AS data FROM ${this.table} WHERE name = $1`;
-    const [row] = await this.rows<{ tag: string; data: string | null }>(`read the workspace "${name}"`, sql, name);
+    const [row] = await this.database.rows<{ tag: string; data: string | null }>(
+      `read the workspace "${name}"`,
+      sql,
+      name,
+    );
     return row && { value: await read(Readable.from(Buffer.from(row.data ?? ''))), tag: row.tag };
   }
 
-  async putIf(name: string, content: Content, condition: Condition): Promise<{ tag: string } | undefined> {
+  async putIf(name: string, content: Content, condition: Condition): Promise<Stored> {
     if (typeof condition !== 'object' || !('text' in content))
       throw new Error('A state can only be replaced, by text.');
     const sql = `UPDATE ${this.table} SET data = $2 WHERE name = $1 AND ${StateTable.TAG} = $3 RETURNING ${StateTable.TAG} AS tag`;
     return (
-      await this.rows<{ tag: string }>(`write the workspace "${name}"`, sql, name, content.text, condition.tag)
+      await this.database.rows<{ tag: string }>(`write the workspace "${name}"`, sql, name, content.text, condition.tag)
     )[0];
   }
 
   async list(prefix: string): Promise<string[]> {
     const sql = `SELECT name FROM ${this.table} WHERE left(name, length($1)) = $1 ORDER BY name`;
-    return (await this.rows<{ name: string }>('list the workspaces', sql, prefix)).map(({ name }) => name);
+    return (await this.database.rows<{ name: string }>('list the workspaces', sql, prefix)).map(({ name }) => name);
   }
 
   async delete(name: string): Promise<void> {
-    await this.rows(`delete the workspace "${name}"`, `DELETE FROM ${this.table} WHERE name = $1`, name);
+    await this.database.rows(`delete the workspace "${name}"`, `DELETE FROM ${this.table} WHERE name = $1`, name);
   }
 
   /** The engine's lock is an advisory lock on the row's id. */
   async isLocked(name: string): Promise<boolean> {
     const sql = `SELECT 1 FROM ${this.table}, pg_locks WHERE name = $1 AND locktype = 'advisory' AND objid::bigint = id
       AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`;
-    return (await this.rows(`read the lock of "${name}"`, sql, name)).length > 0;
+    return (await this.database.rows(`read the lock of "${name}"`, sql, name)).length > 0;
   }
 
   locate(name: string): string {
     return `the workspace "${name}"`;
-  }
-
-  private rows<Row>(doing: string, sql: string, ...values: string[]): Promise<Row[]> {
-    return this.database.run(doing, (query) => orIfMissing(query<Row>(sql, values), []));
   }
 }

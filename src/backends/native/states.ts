@@ -1,16 +1,13 @@
+import { text } from 'node:stream/consumers';
 import { RESERVED_PREFIX } from '../../model/env-name.ts';
 import { EncryptedState, headOf, parseState, type State } from '../../model/state.ts';
-import type { DatedHead, Listed, States } from '../store.ts';
-import type { Fetched } from './client.ts';
+import type { DatedHead, Fetched, Listed, States } from '../store.ts';
+import type { Objects } from './client.ts';
 
 const HEAD_BYTES = 1024;
 
-export interface StateFiles {
-  list(): Promise<string[]>;
-  listed?: States['listed'];
-  /** With `length`, reads only the start. */
-  read(workspace: string, length?: number): Promise<Fetched<string> | undefined>;
-}
+/** The engine's state files, by workspace. */
+export type StateFiles = Pick<Objects, 'get' | 'list'> & Pick<States, 'listed'>;
 
 /** Reads states where the backend keeps them, with no engine unless OpenTofu has encrypted them. */
 export class DirectStates implements States {
@@ -19,13 +16,13 @@ export class DirectStates implements States {
 
   constructor(
     private readonly files: StateFiles,
-    private readonly throughEngine: (workspace: string) => Promise<State | undefined>,
+    private readonly throughEngine: States['read'],
   ) {}
 
   async workspaces(): Promise<string[]> {
     const isEnvironment = (name: string): boolean =>
       name !== 'default' && !name.includes('/') && !name.startsWith(RESERVED_PREFIX);
-    return ['default', ...(await this.files.list()).filter(isEnvironment)];
+    return ['default', ...(await this.files.list('')).filter(isEnvironment)];
   }
 
   listed(workspace: string): Listed | undefined {
@@ -65,7 +62,7 @@ export class DirectStates implements States {
   }
 
   private async fetch(workspace: string, length?: number): Promise<Fetched<string> | undefined> {
-    const found = await this.files.read(workspace, length);
+    const found = await this.files.get(workspace, text, length);
     if (found) this.seen.add(workspace);
     else this.forget(workspace);
     return found;

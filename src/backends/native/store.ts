@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
-import { text } from 'node:stream/consumers';
+import type { Content } from '../../runtime/files.ts';
 import { envOfKey, JOURNALS, objectOfKey } from '../keys.ts';
-import type { Condition, Content, States, Store } from '../store.ts';
+import type { Condition, Fetched, Reached, Read, States, Store, Stored } from '../store.ts';
 import type { Client } from './client.ts';
 import { OlderHistory } from './older-history.ts';
 import { DirectStates } from './states.ts';
@@ -9,13 +9,10 @@ import { DirectStates } from './states.ts';
 /** The tag of whatever is still in a workspace. */
 const UNMOVED = 'unmoved';
 
-export function overClient(client: Client, decrypt: States['read']): { store: Store; states: States } {
-  const { workspaces } = client;
-  const files = {
-    list: () => workspaces.list(''),
-    read: (workspace: string, length?: number) => workspaces.get(workspace, text, length),
-  };
-  return { store: new NativeStore(client), states: new DirectStates(files, decrypt) };
+/** Without a client, this hands on the reason. */
+export function overClient(client: Client | string, decrypt: States['read']): Reached | string {
+  if (typeof client === 'string') return client;
+  return { store: new NativeStore(client), states: new DirectStates(client.workspaces, decrypt) };
 }
 
 /** Our objects in a backend that we have a client for. A history that is still in workspaces moves at its first write. */
@@ -27,7 +24,7 @@ class NativeStore implements Store {
     this.older = new OlderHistory(client);
   }
 
-  async get<T>(key: string, read: (body: Readable) => Promise<T>): Promise<{ value: T; tag: string } | undefined> {
+  async get<T>(key: string, read: Read<T>): Promise<Fetched<T> | undefined> {
     const found = await this.client.objects.get(key, read);
     if (found) return found;
     const content = await this.older.read(key);
@@ -36,7 +33,7 @@ class NativeStore implements Store {
     return content === 'moved' || objectOfKey(key) ? this.client.objects.get(key, read) : undefined;
   }
 
-  async putIf(key: string, content: Content, condition: Condition): Promise<{ tag?: string } | undefined> {
+  async putIf(key: string, content: Content, condition: Condition): Promise<Stored> {
     const env = objectOfKey(key) ? undefined : envOfKey(key);
     if (env && typeof condition === 'object' && condition.tag === UNMOVED) {
       await this.older.move(env);

@@ -1,14 +1,17 @@
 import { createHash } from 'node:crypto';
-import { createReadStream, readFileSync, statSync } from 'node:fs';
+import { createReadStream } from 'node:fs';
 import { isIP } from 'node:net';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import type { PutObjectCommandInput } from '@aws-sdk/client-s3';
 import type { Env } from '../../model/engine.ts';
-import { Failure, messageOf } from '../../runtime/failure.ts';
+import { codeOf, Failure, messageOf } from '../../runtime/failure.ts';
+import type { Content } from '../../runtime/files.ts';
+import { bytesOf, lengthOf } from '../../runtime/files.ts';
 import { withRetries } from '../../runtime/network/retry.ts';
 import { ServerClock } from '../../runtime/network/server-clock.ts';
-import type { Content, Listed } from '../store.ts';
+import { isTrue } from '../settings.ts';
+import type { Fetched, Listed, Read } from '../store.ts';
 import {
   DeleteObjectCommand,
   GetObjectCommand,
@@ -18,17 +21,11 @@ import {
 } from './aws-library.ts';
 import { connectionTo } from './connection.ts';
 import { credentialsFor } from './credentials.ts';
-import { explainS3, isTransient, S3Failure } from './errors.ts';
+import { explainS3, isTransientOnS3 } from './errors.ts';
 import { completeSettings } from './profile.ts';
-import { exposeToSdk, isOn, type S3Settings } from './settings.ts';
+import { exposeToSdk, type S3Settings } from './settings.ts';
 
 const LARGEST_BUFFERED = 2 * 1024 * 1024;
-
-export interface Fetched<T> {
-  readonly value: T;
-  readonly tag: string;
-  readonly modified: string | undefined;
-}
 
 type Preconditions = Pick<PutObjectCommandInput, 'IfMatch' | 'IfNoneMatch'>;
 
@@ -60,7 +57,7 @@ export class Bucket {
     const [region, endpoint] = [settings.region, settings.endpoints?.s3];
     if (endpoint && !URL.canParse(endpoint)) throw new Failure(`The S3 endpoint "${endpoint}" is not a URL.`);
     const credentials = await credentialsFor(settings, env);
-    const forcePathStyle = isOn(settings.use_path_style ?? settings.force_path_style);
+    const forcePathStyle = isTrue(settings.use_path_style ?? settings.force_path_style);
     // `no_proxy` is matched against the host that is asked, which may begin with the bucket's name.
     const host = new URL(endpoint ?? `https://s3.${region}.amazonaws.com`);
     if (!forcePathStyle && !isIP(host.hostname)) host.hostname = `${settings.bucket}.${host.hostname}`;
@@ -71,8 +68,8 @@ export class Bucket {
       credentials: typeof credentials === 'function' ? () => credentials().catch(refuseSignIn) : credentials,
       requestHandler: await connectionTo(host.href, settings),
       forcePathStyle,
-      useFipsEndpoint: !endpoint && isOn(settings.use_fips_endpoint),
-      useDualstackEndpoint: !endpoint && isOn(settings.use_dualstack_endpoint),
+      useFipsEndpoint: !endpoint && isTrue(settings.use_fips_endpoint),
+      useDualstackEndpoint: !endpoint && isTrue(settings.use_dualstack_endpoint),
       maxAttempts: 1,
       // We do the retries and set the timeouts. Saying so spares the SDK from searching for these settings.
       retryMode: 'standard',
@@ -86,7 +83,7 @@ export class Bucket {
   }
 
   /** With `length`, reads only that many bytes from the start. */
-  async get<T>(key: string, read: (body: Readable) => Promise<T>, length?: number): Promise<Fetched<T> | undefined> {
+  async get<T>(key: string, read: Read<T>, length?: number): Promise<Fetched<T> | undefined> {
     const range = length === undefined ? {} : { Range: `bytes=0-${length - 1}` };
     try {
       return await this.send(`read ${key}`, async () => {
@@ -96,7 +93,7 @@ export class Bucket {
       });
     } catch (error) {
       // A range request for an empty object gives InvalidRange.
-      if (error instanceof S3Failure && ['NoSuchKey', 'InvalidRange'].includes(error.answer)) return undefined;
+      if (['NoSuchKey', 'InvalidRange'].includes(codeOf(error) ?? '')) return undefined;
       throw error;
     }
   }
@@ -110,7 +107,7 @@ export class Bucket {
     const { encrypt, kms_key_id: kmsKey, acl } = this.settings;
     const { open, ...described } = await describeBody(content);
     const object = this.at(key);
-    const managed = isOn(encrypt) && !object.SSECustomerKey;
+    const managed = isTrue(encrypt) && !object.SSECustomerKey;
     const protection = {
       ACL: acl as PutObjectCommandInput['ACL'],
       ...(managed && {
@@ -153,13 +150,13 @@ export class Bucket {
 
   private at(Key: string): { Bucket: string; Key: string; SSECustomerKey?: string } {
     const { bucket: Bucket, encrypt, sse_customer_key = process.env.AWS_SSE_CUSTOMER_KEY } = this.settings;
-    const customer = isOn(encrypt) &&
+    const customer = isTrue(encrypt) &&
       sse_customer_key && { SSECustomerAlgorithm: 'AES256', SSECustomerKey: sse_customer_key };
     return { Bucket, Key, ...customer };
   }
 
   private send<T>(doing: string, request: () => Promise<T>): Promise<T> {
-    return withRetries(request, isTransient, Number(this.settings.max_retries ?? 5)).catch((error) => {
+    return withRetries(request, isTransientOnS3, Number(this.settings.max_retries ?? 5)).catch((error) => {
       throw explainS3(error, doing, this.settings);
     });
   }
@@ -169,14 +166,14 @@ export class Bucket {
 async function describeBody(
   content: Content,
 ): Promise<{ open: () => Buffer | Readable; ContentLength: number; ContentMD5: string }> {
-  const md5 = createHash('md5');
-  if ('text' in content || statSync(content.file).size <= LARGEST_BUFFERED) {
-    const bytes = 'text' in content ? Buffer.from(content.text) : readFileSync(content.file);
-    return { open: () => bytes, ContentLength: bytes.length, ContentMD5: md5.update(bytes).digest('base64') };
+  const [md5, ContentLength] = [createHash('md5'), lengthOf(content)];
+  if ('text' in content || ContentLength <= LARGEST_BUFFERED) {
+    const bytes = bytesOf(content);
+    return { open: () => bytes, ContentLength, ContentMD5: md5.update(bytes).digest('base64') };
   }
   const open = (): Readable => createReadStream(content.file);
   for await (const chunk of open()) md5.update(chunk);
-  return { open, ContentLength: statSync(content.file).size, ContentMD5: md5.digest('base64') };
+  return { open, ContentLength, ContentMD5: md5.digest('base64') };
 }
 
 function refuseSignIn(error: unknown): never {

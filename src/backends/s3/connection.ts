@@ -1,8 +1,7 @@
-import { readFileSync } from 'node:fs';
-import { Failure, messageOf } from '../../runtime/failure.ts';
 import { agentFor } from '../../runtime/network/agent.ts';
+import { isTrue, readNamedFile } from '../settings.ts';
 import { NodeHttpHandler } from './aws-library.ts';
-import { isOn, type S3Settings } from './settings.ts';
+import type { S3Settings } from './settings.ts';
 
 /** Reaches `url` through the proxy and with the certificates that the s3 backend would use. */
 export async function connectionTo(url: string, settings: S3Settings): Promise<NodeHttpHandler> {
@@ -12,20 +11,12 @@ export async function connectionTo(url: string, settings: S3Settings): Promise<N
     httpProxy: settings.http_proxy,
     httpsProxy: settings.https_proxy,
     noProxy: settings.no_proxy,
-    ca: secure && settings.custom_ca_bundle ? readBundle(settings.custom_ca_bundle) : undefined,
-    insecure: isOn(settings.insecure),
+    ca: secure && settings.custom_ca_bundle ? readNamedFile(settings.custom_ca_bundle, 'custom_ca_bundle') : undefined,
+    insecure: isTrue(settings.insecure),
   });
   return new NodeHttpHandler({
     ...(secure ? { httpsAgent: agent } : { httpAgent: agent }),
     connectionTimeout: 10_000,
     socketTimeout: 60_000,
   });
-}
-
-function readBundle(path: string): Buffer {
-  try {
-    return readFileSync(path);
-  } catch (error) {
-    throw new Failure(`The CA bundle for S3 cannot be read: ${messageOf(error)}`);
-  }
 }

@@ -1,9 +1,9 @@
 // Reads AWS's shared files as the engine does. The SDK for JavaScript takes one file of each kind, and fewer keys.
-import { existsSync, readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
+
+import { existsSync } from 'node:fs';
 import type { Env } from '../../model/engine.ts';
-import { Failure, messageOf } from '../../runtime/failure.ts';
-import { isOn, type S3Settings } from './settings.ts';
+import { atHome, isTrue, readNamedFile } from '../settings.ts';
+import type { S3Settings } from './settings.ts';
 
 type Section = Record<string, string | undefined>;
 
@@ -15,9 +15,7 @@ const ROUTING = [...UNMERGED, 'ca_bundle', 'use_fips_endpoint', 'use_dualstack_e
 /** Fills in what the backend takes from the environment and the profile, so that the settings alone say where to go. */
 export function completeSettings(given: S3Settings, env: Env): S3Settings {
   const { profile, services } = readProfile(given, env);
-  const ignored = isOn(
-    (env.AWS_IGNORE_CONFIGURED_ENDPOINT_URLS || profile.ignore_configured_endpoint_urls)?.toLowerCase(),
-  );
+  const ignored = isTrue(env.AWS_IGNORE_CONFIGURED_ENDPOINT_URLS || profile.ignore_configured_endpoint_urls);
   const endpoint = (service: 's3' | 'sts', older: string | undefined): string | undefined => {
     const name = service.toUpperCase();
     // The backend reads these itself. It leaves the rest to its SDK, which alone can be told to ignore them.
@@ -34,10 +32,9 @@ export function completeSettings(given: S3Settings, env: Env): S3Settings {
     region: given.region || env.AWS_REGION || env.AWS_DEFAULT_REGION || profile.region || 'us-east-1',
     endpoints: { s3: endpoint('s3', given.endpoint), sts: endpoint('sts', given.sts_endpoint) },
     custom_ca_bundle: bundle && expand(bundle, env),
-    use_fips_endpoint:
-      given.use_fips_endpoint ?? (env.AWS_USE_FIPS_ENDPOINT || profile.use_fips_endpoint)?.toLowerCase(),
+    use_fips_endpoint: given.use_fips_endpoint ?? (env.AWS_USE_FIPS_ENDPOINT || profile.use_fips_endpoint),
     use_dualstack_endpoint:
-      given.use_dualstack_endpoint ?? (env.AWS_USE_DUALSTACK_ENDPOINT || profile.use_dualstack_endpoint)?.toLowerCase(),
+      given.use_dualstack_endpoint ?? (env.AWS_USE_DUALSTACK_ENDPOINT || profile.use_dualstack_endpoint),
   };
 }
 
@@ -69,11 +66,7 @@ export function sharedFiles(settings: S3Settings, env: Env): Record<'config' | '
 
 /** Several files as one, in which a later key replaces an earlier one. */
 export function joined(paths: readonly string[]): string {
-  try {
-    return paths.map((path) => readFileSync(path, 'utf8').replace(/^\uFEFF/, '')).join('\n');
-  } catch (error) {
-    throw new Failure(`A shared file of the s3 backend cannot be read: ${messageOf(error)}`);
-  }
+  return paths.map((path) => new TextDecoder().decode(readNamedFile(path, `shared file "${path}"`))).join('\n');
 }
 
 function readProfile(settings: S3Settings, env: Env): { profile: Section; services: Section } {
@@ -110,7 +103,8 @@ function sectionsIn(text: string): Map<string, Section> {
 }
 
 function expand(path: string, env: Env): string {
-  return path
-    .replace(/\$\{(\w+)\}|\$(\w+)/g, (_, braced, bare) => env[braced ?? bare] ?? '')
-    .replace(/^~(?=\/)/, () => env.HOME || homedir());
+  return atHome(
+    path.replace(/\$\{(\w+)\}|\$(\w+)/g, (_, braced, bare) => env[braced ?? bare] ?? ''),
+    env,
+  );
 }

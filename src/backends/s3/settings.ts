@@ -53,11 +53,6 @@ export interface S3Settings extends Pick<Role, 'role_arn' | 'session_name' | 'ex
 
 type Switch = boolean | string;
 
-/** The engine converts a string to a boolean, so `"false"` is off. */
-export function isOn(value: Switch | undefined): boolean {
-  return value === true || value === 'true' || value === '1';
-}
-
 /** The SDK's credential chain reads only our own environment, so this is the one place that writes to it. */
 export function exposeToSdk(env: Env, settings: S3Settings): void {
   for (const [name, value] of Object.entries(env)) {

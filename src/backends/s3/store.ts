@@ -1,9 +1,13 @@
-import type { Readable } from 'node:stream';
 import { log } from '../../concourse/log.ts';
+import { codeOf } from '../../runtime/failure.ts';
+import type { Content } from '../../runtime/files.ts';
+import { isRefusal } from '../../runtime/network/failures.ts';
 import { envOfKey } from '../keys.ts';
-import type { Condition, Content, Listed, Store } from '../store.ts';
+import type { Condition, Fetched, Listed, Read, Store, Stored } from '../store.ts';
 import type { Bucket } from './bucket.ts';
-import { S3Failure } from './errors.ts';
+
+/** How a server refuses conditions. */
+const NOT_IMPLEMENTED = 501;
 
 /** Keeps everything under `<key>.concourse/`. That is outside the workspace prefix, which the engine lists on every command. */
 export class S3Store implements Store {
@@ -13,11 +17,11 @@ export class S3Store implements Store {
 
   constructor(private readonly bucket: Bucket) {}
 
-  get<T>(key: string, read: (body: Readable) => Promise<T>): Promise<{ value: T; tag: string } | undefined> {
+  get<T>(key: string, read: Read<T>): Promise<Fetched<T> | undefined> {
     return this.bucket.get(this.pathOf(key), read);
   }
 
-  async putIf(key: string, content: Content, condition: Condition): Promise<{ tag?: string } | undefined> {
+  async putIf(key: string, content: Content, condition: Condition): Promise<Stored> {
     const path = this.pathOf(key);
     if (condition === 'always') return { tag: await this.bucket.put(path, content) };
     const expected = condition === 'absent' ? undefined : condition.tag;
@@ -29,14 +33,14 @@ export class S3Store implements Store {
     try {
       return { tag: await this.bucket.put(path, content, IfMatch ? { IfMatch } : { IfNoneMatch: '*' }) };
     } catch (error) {
-      if (expected && hasStatus(error, 412) && (await this.bucket.read(path, 1))?.tag === expected) {
+      if (expected && isRefusal(error, 412) && (await this.bucket.read(path, 1))?.tag === expected) {
         // The tag does match. Some releases of Ceph compare it only if it has no quotes.
         if (!IfMatch?.includes('"')) throw error;
         this.bareTags = true;
         return this.putIf(key, content, condition);
       }
-      if (failedCondition(error)) return undefined;
-      if (!refusedCondition(error)) throw error;
+      if (codeOf(error) === 'NoSuchKey' || isRefusal(error, 409, 412)) return undefined;
+      if (!isRefusal(error, NOT_IMPLEMENTED)) throw error;
       this.doWithoutConditions();
       return this.putIf(key, content, condition);
     }
@@ -70,7 +74,7 @@ export class S3Store implements Store {
       .then(
         () => this.doWithoutConditions(),
         // Ignore other errors here: the next real request will report them.
-        (error) => (refusedCondition(error) ? this.doWithoutConditions() : undefined),
+        (error) => (isRefusal(error, NOT_IMPLEMENTED) ? this.doWithoutConditions() : undefined),
       );
     return this.probed;
   }
@@ -90,16 +94,4 @@ export class S3Store implements Store {
         "other's plans. Put their jobs in one serial group.",
     );
   }
-}
-
-function failedCondition(error: unknown): boolean {
-  return error instanceof S3Failure && (error.status === 412 || error.status === 409 || error.answer === 'NoSuchKey');
-}
-
-function refusedCondition(error: unknown): boolean {
-  return hasStatus(error, 501);
-}
-
-function hasStatus(error: unknown, status: number): boolean {
-  return error instanceof S3Failure && error.status === status;
 }

@@ -1,14 +1,19 @@
-import { EngineCli, engineEnv } from '../../engine/cli.ts';
+import { EngineCli } from '../../engine/cli.ts';
 import type { Engine } from '../../engine/find.ts';
+import { engineEnv } from '../../engine/spawn.ts';
 import { Overlay } from '../../inputs/overlay.ts';
 import type { BackendSettings, Env } from '../../model/engine.ts';
+import { RESERVED_PREFIX } from '../../model/env-name.ts';
+import type { State, StateHead } from '../../model/state.ts';
+import { headOf, parseState } from '../../model/state.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
+import type { States } from '../store.ts';
 
 /** Commands here hold a lock only for a moment, so this is not the user's `lock_timeout`. */
 const LOCK_TIMEOUT_MS = 60_000;
 
 /** The engine initialised on a backend with no configuration: enough to list, read, write and unlock workspaces. */
-export class BareBackend {
+export class BareBackend implements States {
   private known: Set<string> | undefined;
   private listing: Promise<string[]> | undefined;
 
@@ -41,8 +46,25 @@ export class BareBackend {
     return this.cli.unlock(this.locksToRead ? 'default' : workspace, lockId);
   }
 
+  async workspaces(): Promise<string[]> {
+    return (await this.all()).filter((name) => !name.startsWith(RESERVED_PREFIX));
+  }
+
+  async head(workspace: string): Promise<StateHead | undefined> {
+    return headOf(await this.read(workspace));
+  }
+
+  async read(workspace: string): Promise<State | undefined> {
+    return (await this.exists(workspace)) ? this.pull(workspace) : undefined;
+  }
+
+  /** For a workspace that is known to exist. */
+  async pull(workspace: string): Promise<State | undefined> {
+    return parseState(await this.cli.pull(workspace), workspace);
+  }
+
   /** Concurrent callers share one engine process. */
-  list(): Promise<string[]> {
+  private list(): Promise<string[]> {
     this.listing ??= this.cli
       .listWorkspaces()
       .then((names) => {
@@ -55,19 +77,22 @@ export class BareBackend {
     return this.listing;
   }
 
-  /** The latest listing, if this step has made one. */
-  async listed(): Promise<string[]> {
+  /** Our own workspaces too. It is the latest listing, if this step has made one. */
+  async all(): Promise<string[]> {
     return this.known ? [...this.known] : this.list();
   }
 
   /** A workspace that the last listing lacks is looked up again, because another build may have created it since. */
-  async has(workspace: string): Promise<boolean> {
+  async exists(workspace: string): Promise<boolean> {
     return workspace === 'default' || this.known?.has(workspace) || (await this.list()).includes(workspace);
   }
 
-  /** Notes that a workspace was created or deleted. */
-  remember(workspace: string, exists: boolean): void {
-    if (exists) this.known?.add(workspace);
-    else this.known?.delete(workspace);
+  /** Notes that a workspace was created. */
+  remember(workspace: string): void {
+    this.known?.add(workspace);
+  }
+
+  forget(workspace: string): void {
+    this.known?.delete(workspace);
   }
 }

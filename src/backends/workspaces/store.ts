@@ -1,13 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import pMap from 'p-map';
+import { blockingLock } from '../../engine/spawn.ts';
 import { RESERVED_PREFIX } from '../../model/env-name.ts';
 import type { StateFile } from '../../model/state.ts';
 import { digest } from '../../runtime/digest.ts';
+import type { Content } from '../../runtime/files.ts';
+import { bytesOf } from '../../runtime/files.ts';
 import { mapValues } from '../../runtime/json.ts';
 import { envOfKey, objectOfKey, storeKey } from '../keys.ts';
-import type { Condition, Content, Store } from '../store.ts';
+import type { Condition, Fetched, Read, Store, Stored } from '../store.ts';
 import type { BareBackend } from './bare-backend.ts';
 
 export const ANY_JOURNAL = `${RESERVED_PREFIX}journal`;
@@ -29,7 +31,7 @@ export class WorkspaceStore implements Store {
     private readonly splitsStates: boolean,
   ) {}
 
-  async get<T>(key: string, read: (body: Readable) => Promise<T>): Promise<{ value: T; tag: string } | undefined> {
+  async get<T>(key: string, read: Read<T>): Promise<Fetched<T> | undefined> {
     const state = await this.pull(workspaceOf(key));
     const [content, { serial = 0, lineage }] = [contentIn(state, key), state];
     return content && { value: await read(Readable.from(content)), tag: `${serial - (serial % 2)} ${lineage}` };
@@ -39,11 +41,11 @@ export class WorkspaceStore implements Store {
    * The engine may add one to the serial that it is given. So we push only even serials, and a tag rounds down.
    * Writers that start from the same content then push the same serial, and each knows its new tag without a pull.
    */
-  async putIf(key: string, content: Content, condition: Condition): Promise<{ tag: string } | undefined> {
+  async putIf(key: string, content: Content, condition: Condition): Promise<Stored> {
     const expected = typeof condition === 'object' ? condition.tag : undefined;
     const [before = 0, lineage = randomUUID()] = expected?.split(' ') ?? [];
     const serial = Number(before) + 2;
-    const bytes = 'text' in content ? Buffer.from(content.text) : readFileSync(content.file);
+    const bytes = bytesOf(content);
     try {
       await this.push(workspaceOf(key), stateHolding(key, bytes, { serial, lineage }), condition === 'always');
       return { tag: `${serial} ${lineage}` };
@@ -54,34 +56,27 @@ export class WorkspaceStore implements Store {
   }
 
   async list(prefix: string): Promise<string[]> {
-    const [workspaces, env] = [await this.backend.listed(), envOfKey(prefix)];
-    if (env) {
-      const names = workspaces.filter((name) => name.startsWith(objectPrefix(env)));
-      return names.flatMap((name) => objectOfKey(name) ?? []).map((name) => storeKey(env, name));
-    }
-    return journalsAmong(workspaces, (name) => this.pull(name));
+    const [workspaces, env] = [await this.backend.all(), envOfKey(prefix)];
+    return env ? objectsAmong(workspaces, env) : journalsAmong(workspaces, (name) => this.pull(name));
   }
 
   async delete(key: string): Promise<void> {
     const workspace = workspaceOf(key);
-    if (!(await this.backend.has(workspace))) return;
+    if (!(await this.backend.exists(workspace))) return;
     // Only pushing a smaller state removes the pieces of a split one.
     if (this.splitsStates) await this.push(workspace, { serial: 1, lineage: randomUUID(), outputs: {} }, true);
     await this.backend.cli.deleteWorkspace(workspace, { force: true, env: PLAIN });
-    this.backend.remember(workspace, false);
+    this.backend.forget(workspace);
   }
 
   async unlock(key: string, lockId: string): Promise<boolean> {
     const workspace = workspaceOf(key);
-    if (!(await this.backend.has(workspace))) return false;
+    if (!(await this.backend.exists(workspace))) return false;
     // Consul frees any lock by its id, whatever the workspace. So first find out which lock this workspace has,
     // with a push that can overwrite nothing, because it is of another lineage.
     const state = JSON.stringify({ version: 4, serial: 0, lineage: randomUUID() });
-    const { outcomeIn } = await import('../../engine/spawn.ts');
-    const outcome = await this.backend.cli
-      .push(workspace, state, { lockTimeout: 0, env: PLAIN })
-      .then(() => undefined, outcomeIn);
-    if (!outcome || !('lock' in outcome) || outcome.lock?.id !== lockId) return false;
+    const lock = await this.backend.cli.push(workspace, state, { lockTimeout: 0, env: PLAIN }).catch(blockingLock);
+    if (!lock || lock.id !== lockId) return false;
     await this.backend.unlock(workspace, lockId);
     return true;
   }
@@ -91,13 +86,13 @@ export class WorkspaceStore implements Store {
   }
 
   private async pull(workspace: string): Promise<StateFile> {
-    if (!(await this.backend.has(workspace))) return {};
+    if (!(await this.backend.exists(workspace))) return {};
     return JSON.parse((await this.backend.cli.pull(workspace, PLAIN)).trim() || '{}');
   }
 
   private async push(workspace: string, state: StateFile, force: boolean): Promise<void> {
     await this.backend.cli.push(workspace, JSON.stringify({ ...BLANK, ...state }), { force, env: PLAIN });
-    this.backend.remember(workspace, true);
+    this.backend.remember(workspace);
   }
 }
 
@@ -109,6 +104,12 @@ export function stateHolding(key: string, bytes: Buffer, head: Pick<StateFile, '
 
 export function contentIn({ outputs }: StateFile, key: string): Buffer | undefined {
   return typeof outputs?.content?.value === 'string' ? Buffer.from(outputs.content.value, encodingOf(key)) : undefined;
+}
+
+/** The keys of an environment's other objects that these workspaces hold. */
+export function objectsAmong(workspaces: string[], env: string): string[] {
+  const own = workspaces.filter((name) => name.startsWith(objectPrefix(env)));
+  return own.flatMap((name) => objectOfKey(name) ?? []).map((name) => storeKey(env, name));
 }
 
 /** The keys of the journals that these workspaces hold. */

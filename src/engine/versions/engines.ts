@@ -3,6 +3,7 @@ import { getOrAdd } from '../../runtime/maps.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
 import { type Engine, enginesOnPath, findEngine } from '../find.ts';
 import { findTools } from '../tools/directory.ts';
+import { engineVersion } from '../version.ts';
 import type { EngineChooser } from './choose.ts';
 import { ANY_VERSION, type Wanted, wantedBy } from './wanted.ts';
 
@@ -27,17 +28,22 @@ export class Engines {
    * and a `check` downloads nothing. It may not know the backend's settings, though, or there may be none.
    */
   async forBackend<T>(work: (engine: Engine) => Promise<T>): Promise<T> {
-    const { engine: kind, engineVersion, env } = this.source;
-    if (!engineVersion) return work(this.installed());
-    const wanted = engineVersion === 'auto' ? ANY_VERSION : wantedBy(engineVersion, 'engine_version');
+    const { engine: kind, engineVersion: given, env } = this.source;
+    const onPath = withFallback(work, (engine) => this.thatStarts(engine));
+    if (!given) return onPath(this.installed());
+    const wanted = given === 'auto' ? ANY_VERSION : wantedBy(given, 'engine_version');
     const fitting = (): Promise<Engine> => this.forModule(wanted, scratchDirectory('empty'));
     const [first] = enginesOnPath(kind, env.PATH);
-    if (!first) return work(await fitting());
-    return work(first).catch(async (error) => {
-      const other = await fitting().catch(() => first);
-      if (other.path === first.path) throw error;
-      return work(other);
-    });
+    return first ? withFallback(onPath, fitting)(first) : work(await fitting());
+  }
+
+  /** A version manager's shim may not start where no file names a version. Then any other engine on PATH will do. */
+  private async thatStarts(first: Engine): Promise<Engine> {
+    const [{ env }, dir] = [this.source, scratchDirectory('empty')];
+    for (const engine of [first, ...enginesOnPath(first.kind, env.PATH)]) {
+      if (await engineVersion(engine, env, dir).catch(() => '')) return engine;
+    }
+    return first;
   }
 
   private installed(): Engine {
@@ -52,4 +58,16 @@ export class Engines {
     );
     return (await (await this.chooser).choose(wanted, dir)).engine;
   }
+}
+
+type Work<T> = (engine: Engine) => Promise<T>;
+
+/** If `work` fails, it runs once more with the engine that `find` gives, unless that is the same. */
+function withFallback<T>(work: Work<T>, find: Work<Engine>): Work<T> {
+  return (engine) =>
+    work(engine).catch(async (error) => {
+      const other = await find(engine).catch(() => engine);
+      if (other.path === engine.path) throw error;
+      return work(other);
+    });
 }

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { eachLine } from '../../concourse/lines.ts';
 import { log } from '../../concourse/log.ts';
+import type { Env } from '../../model/engine.ts';
 import { formatDuration, parseDuration } from '../../runtime/duration.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { interruption } from '../../runtime/interrupt.ts';
@@ -22,7 +23,7 @@ export interface TaskRun extends ResolvedTask {
   readonly login: Login | undefined;
   readonly recordedKeys: Record<string, string>;
   /** Where `local` steps run. */
-  readonly local: { readonly cwd: string; readonly env: Readonly<Record<string, string | undefined>> };
+  readonly local: { readonly cwd: string; readonly env: Env };
 }
 
 /** One task on one host. */

@@ -3,7 +3,7 @@ export class Html {
   constructor(readonly text: string) {}
 }
 
-export type Content = Html | string | number | false | undefined | readonly Content[];
+export type Markup = Html | string | number | false | undefined | readonly Markup[];
 
 export function escaped(text: string): string {
   if (!/[&<>"]/.test(text)) return text;
@@ -11,13 +11,13 @@ export function escaped(text: string): string {
 }
 
 /** The tag for all of the page's markup. Attributes must stand in double quotes. */
-export function html(markup: TemplateStringsArray, ...values: readonly Content[]): Html {
+export function html(markup: TemplateStringsArray, ...values: readonly Markup[]): Html {
   let text = markup[0] ?? '';
   for (let index = 0; index < values.length; index++) text += textOf(values[index]) + markup[index + 1];
   return new Html(text);
 }
 
-function textOf(content: Content): string {
+function textOf(content: Markup): string {
   if (typeof content === 'string') return escaped(content);
   if (content instanceof Html) return content.text;
   if (typeof content === 'number') return String(content);

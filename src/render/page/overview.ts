@@ -3,7 +3,7 @@ import type { Commit } from '../../model/review.ts';
 import { lossesOf, type Summary } from '../../model/summary.ts';
 import { commitText, countsText, LOSSES_FIRST, reasonOf, timeText, titleOf } from '../headline.ts';
 import { anchorOf, tag } from './changes.ts';
-import { type Content, counted, type Html, html } from './html.ts';
+import { counted, type Html, html, type Markup } from './html.ts';
 
 /** The first screen: the verdict, the commit, the counts, and all that is deleted or replaced. */
 export function overview(report: Report): Html {
@@ -35,7 +35,7 @@ function commitRow(title: string, commit: Commit, more?: string): Html {
   return html`<dt>${title}</dt><dd${commit.dirty && html` class="edited"`}><code title="${commit.commit}">${id}</code> <bdi>${subject}</bdi> <small>${more}</small></dd>`;
 }
 
-function losses(summary: Summary): Content {
+function losses(summary: Summary): Markup {
   const indexes = new Map(summary.changes.map((change, index) => [change, index]));
   const items = lossesOf(summary).map(
     (change) =>
@@ -44,7 +44,7 @@ function losses(summary: Summary): Content {
   return items.length > 0 && listCard('losses', 'refuse', 'Deletions and replacements', items);
 }
 
-function findings({ guard }: Summary): Content {
+function findings({ guard }: Summary): Markup {
   const items = (guard?.findings ?? []).map(
     ({ severity, message }) => html`<li>${tag(severity)}<span class="message">${message}</span></li>`,
   );

@@ -4,7 +4,7 @@ import { withoutColours } from '../../secrets/escapes.ts';
 import { diffOf } from '../diff.ts';
 import { countsText, sectionsOf, titleOf } from '../headline.ts';
 import { changeList, diffBlocks, splitByChange } from './changes.ts';
-import { type Content, counted, Html, html } from './html.ts';
+import { counted, Html, html, type Markup } from './html.ts';
 import { overview } from './overview.ts';
 import { pictureSection } from './picture.ts';
 import { SCRIPT } from './script.ts';
@@ -52,6 +52,6 @@ ${rest.trim() !== '' && folded(restTitle, diffBlocks([rest]), !listed)}
 `.text;
 }
 
-function folded(title: string, content: Content, open: boolean): Html {
+function folded(title: string, content: Markup, open: boolean): Html {
   return html`<details class="group text"${open && ' open'}><summary><h2>${title}</h2></summary>${content}</details>`;
 }

@@ -3,7 +3,7 @@ import { warnWithoutLocking } from '../../backends/backend.ts';
 import { assertConfigFlags } from '../../backends/config-flags.ts';
 import { withoutCredentials } from '../../backends/credentials.ts';
 import { log } from '../../concourse/log.ts';
-import { engineEnv } from '../../engine/cli.ts';
+import { engineEnv } from '../../engine/spawn.ts';
 import { sshEnv } from '../../engine/ssh-agent.ts';
 import type { Environment } from '../../environment/environment.ts';
 import { WorkingDirectory } from '../../environment/working-directory.ts';
