@@ -1,7 +1,7 @@
 import { log } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
-import { firstErrorIn } from '../engine/outcome.ts';
 import { EngineFailure } from '../engine/spawn.ts';
+import { firstErrorIn } from '../engine/text/outcome.ts';
 import type { Environment } from '../environment/environment.ts';
 import { readCommit } from '../inputs/commit.ts';
 import type { Overlay } from '../inputs/overlay.ts';

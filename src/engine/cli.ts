@@ -29,9 +29,9 @@ import {
   untaintArgs,
 } from './args.ts';
 import { assertSupportedVersion, type Engine } from './find.ts';
-import { kindOfLine, planJsonIn, stateIn, versionIn, workspacesIn } from './outcome.ts';
 import type { PlanOutput } from './plan-output.ts';
 import { EngineFailure, type Invocation, outcomeIn, spawnEngine } from './spawn.ts';
+import { kindOfLine, planJsonIn, stateIn, versionIn, workspacesIn } from './text/outcome.ts';
 import {
   applyFlagsOf,
   assertUserFlags,

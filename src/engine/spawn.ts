@@ -8,12 +8,12 @@ import { log } from '../concourse/log.ts';
 import type { Env } from '../model/engine.ts';
 import { Failure } from '../runtime/failure.ts';
 import { interruption } from '../runtime/interrupt.ts';
-import { PrintedState, QuotedVariables } from './diagnostics.ts';
 import type { Engine } from './find.ts';
 import { collectorEnv } from './memory.ts';
-import type { StateLock } from './outcome.ts';
-import { type Outcome, OutcomeReader, type Stream } from './outcome.ts';
 import { interruptEngine, killGroup } from './processes.ts';
+import { PrintedState, QuotedVariables } from './text/diagnostics.ts';
+import type { Outcome, StateLock, Stream } from './text/outcome.ts';
+import { OutcomeReader } from './text/outcome.ts';
 
 /** Concourse kills a step 10 s after it asks it to stop. The second interrupt cancels what is still in flight. */
 const SECOND_INTERRUPT_MS = 7000;

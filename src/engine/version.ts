@@ -3,8 +3,8 @@ import { isBefore } from '../model/engine.ts';
 import { getOrAdd } from '../runtime/maps.ts';
 import { versionArgs } from './args.ts';
 import type { Engine } from './find.ts';
-import { versionIn } from './outcome.ts';
 import { engineEnv, spawnEngine } from './spawn.ts';
+import { versionIn } from './text/outcome.ts';
 import { flagsEnv } from './user-flags.ts';
 
 /** For each engine, the version that it has in each directory. A version manager chooses by the files there. */

@@ -1,8 +1,8 @@
+import type { Diff } from '../engine/text/diff.ts';
+import { diffOf, SIGNED } from '../engine/text/diff.ts';
 import type { Report } from '../history/formats/current.ts';
 import { lossesOf } from '../model/summary.ts';
 import { withoutColours } from '../secrets/escapes.ts';
-import type { Diff } from './diff.ts';
-import { diffOf, SIGNED } from './diff.ts';
 import { commitText, countsText, reasonOf, sectionsOf, timeText, titleOf } from './headline.ts';
 
 /** GitHub's limit for a comment, in characters. We count bytes, which are never fewer. */

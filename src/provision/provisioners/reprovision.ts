@@ -1,7 +1,7 @@
 import { log } from '../../concourse/log.ts';
 import { readResources } from '../../config/resources.ts';
-import { asProvisioned, kindOfLine } from '../../engine/outcome.ts';
 import { EngineFailure } from '../../engine/spawn.ts';
+import { asProvisioned, kindOfLine } from '../../engine/text/outcome.ts';
 import type { WorkingDirectory } from '../../environment/working-directory.ts';
 import { Overlay } from '../../inputs/overlay.ts';
 import type { Cleared } from '../../model/plan.ts';

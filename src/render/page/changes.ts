@@ -1,8 +1,9 @@
-import { announcedIn } from '../../engine/outcome.ts';
+import type { Diff } from '../../engine/text/diff.ts';
+import { SIGNED } from '../../engine/text/diff.ts';
+import { announcedIn } from '../../engine/text/outcome.ts';
 import { splitAddress } from '../../model/address.ts';
 import type { ResourceChange, Summary } from '../../model/summary.ts';
 import { addTo } from '../../runtime/maps.ts';
-import { type Diff, SIGNED } from '../diff.ts';
 import { LOSSES_FIRST, reasonOf } from '../headline.ts';
 import { counted, escaped, Html, html } from './html.ts';
 

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
+import { diffOf } from '../../engine/text/diff.ts';
 import type { Report } from '../../history/formats/current.ts';
 import { withoutColours } from '../../secrets/escapes.ts';
-import { diffOf } from '../diff.ts';
 import { countsText, sectionsOf, titleOf } from '../headline.ts';
 import { changeList, diffBlocks, splitByChange } from './changes.ts';
 import { counted, Html, html, type Markup } from './html.ts';

@@ -1,4 +1,4 @@
-import { COLOURS, withoutColours } from '../secrets/escapes.ts';
+import { COLOURS, withoutColours } from '../../secrets/escapes.ts';
 
 /** Begins each line of a `Diff` whose indent is followed by the engine's `+`, `-` or `~`. A plan's text never holds it. */
 export const SIGNED = '\0';

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { PrintedState, QuotedVariables } from '../../../src/engine/diagnostics.ts';
+import { PrintedState, QuotedVariables } from '../../../../src/engine/text/diagnostics.ts';
 
 const STATE = { version: 4, terraform_version: '1.15.5', outputs: { a: { value: 'secret' } } };
 

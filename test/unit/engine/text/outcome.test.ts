@@ -9,7 +9,7 @@ import {
   stateIn,
   versionIn,
   workspacesIn,
-} from '../../../src/engine/outcome.ts';
+} from '../../../../src/engine/text/outcome.ts';
 
 function outcomeOf(stdout, stderr, applies = true) {
   const reader = new OutcomeReader(applies);
