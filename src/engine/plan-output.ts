@@ -5,7 +5,7 @@ import { expectGarbage } from '../runtime/heap.ts';
 import { interruption } from '../runtime/interrupt.ts';
 import { scratchPath } from '../runtime/scratch.ts';
 import { mask } from '../secrets/mask.ts';
-import { PlanText } from './text/outcome.ts';
+import { PlanText } from './text/plan-text.ts';
 
 const MANY_LINES = 50_000;
 

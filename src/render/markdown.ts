@@ -1,5 +1,4 @@
-import type { Diff } from '../engine/text/diff.ts';
-import { diffOf, SIGNED } from '../engine/text/diff.ts';
+import { diffOf, signsFirst } from '../engine/text/diff.ts';
 import type { Report } from '../history/formats/current.ts';
 import { lossesOf } from '../model/summary.ts';
 import { withoutColours } from '../secrets/escapes.ts';
@@ -46,7 +45,7 @@ export function planMarkdown(report: Report, diff = diffOf(report.plan?.text ?? 
     `\n${code(report.id)}, made ${timeText(report.time)} by ${author}\n`,
   ].join('');
   const room = LIMIT - Buffer.byteLength(top + bottom);
-  return top + folded(error ? 'All errors' : 'Full plan', 'diff', signsFirst(diff), room) + bottom;
+  return top + folded(error ? 'All errors' : 'Full plan', 'diff', diff, room) + bottom;
 }
 
 function list(title: string, items: readonly string[], room: number): string {
@@ -59,17 +58,12 @@ function list(title: string, items: readonly string[], room: number): string {
 function folded(title: string, language: string, text: string, room: number): string {
   if (!/[^\n]/.test(text)) return '';
   const lines = text.split('\n');
-  const candidates = fitting(lines, room, shortened);
-  const fence = fenceFor(candidates.join('\n'), 3);
-  const shown = fitting(candidates, room - 2 * fence.length - 200);
+  const candidates = signsFirst(fitting(lines, room, shortened).join('\n'));
+  const fence = fenceFor(candidates, 3);
+  const shown = fitting(candidates.split('\n'), room - 2 * fence.length - 200);
   const rest = lines.length - shown.length;
   const note = rest > 0 ? `\n*${CUT}: ${rest} more lines are in plan.txt and in the build log.*\n` : '';
   return `\n<details><summary>${title}</summary>\n\n${fence}${language}\n${shown.join('\n')}\n${fence}\n\n</details>\n${note}`;
-}
-
-/** Markdown colours a diff by its first column, so move the engine's `+`, `-` and `~` there. */
-function signsFirst(diff: Diff): string {
-  return diff.replace(new RegExp(`${SIGNED}( +)~`, 'g'), '!$1').replace(new RegExp(`${SIGNED}( +)(.)`, 'g'), '$2$1');
 }
 
 /** The first lines, as many as there is room for once each has been changed. */

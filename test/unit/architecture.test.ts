@@ -47,6 +47,11 @@ test.each([
     // The other file builds Conftest's.
     /^(engine\/args|gates\/policy)\.ts$/,
   ],
+  [
+    "reads the engine's text",
+    /forces replacement|Acquiring state|Saved plan|Creation complete|has moved to|\\u2502/,
+    /^(engine\/text\/|secrets\/wrapped\.ts)/,
+  ],
   ['starts the engine', /execa\(engine/, /^engine\/spawn\.ts$/],
   ['edits a journal', /\bJournalDraft\b|as Transition\b/, /^history\/(transitions|formats\/current)\.ts$/],
   [

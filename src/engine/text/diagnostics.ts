@@ -1,4 +1,4 @@
-import { stripVTControlCharacters } from 'node:util';
+import { plainStart } from './outcome.ts';
 
 /** The indent tells this from a line of a value in a plan, which stands further right. */
 const VARIABLES_FILE = /^(\u2502 )? {2}on \S.*\.tfvars(\.json)? line \d+.*:$/;
@@ -11,9 +11,10 @@ export class QuotedVariables {
   private previous = '';
 
   holds(line: string): boolean {
-    if (this.inQuote && /^\u2502?\s*\d+:/.test(plain(line))) return true;
-    this.inQuote = line.includes('.tfvars') && VARIABLES_FILE.test(plain(line)) && HEADING.test(plain(this.previous));
-    if (line.length > 40 || /\w/.test(plain(line))) this.previous = line;
+    if (this.inQuote && /^\u2502?\s*\d+:/.test(plainStart(line))) return true;
+    this.inQuote =
+      line.includes('.tfvars') && VARIABLES_FILE.test(plainStart(line)) && HEADING.test(plainStart(this.previous));
+    if (line.length > 40 || /\w/.test(plainStart(line))) this.previous = line;
     return false;
   }
 }
@@ -48,9 +49,4 @@ export class PrintedState {
     this.open = false;
     return [...this.lines.splice(0), ...this.pass(line)];
   }
-}
-
-function plain(line: string): string {
-  const head = line.slice(0, 4096);
-  return head.includes('\u001b') ? stripVTControlCharacters(head) : head;
 }

@@ -1,4 +1,4 @@
-// What the engine's text means. No other file matches its wording.
+// What the engine's text means. No file outside this folder matches its wording.
 // That text also holds what users wrote, at the start of a line too. So we go by where a line stands, and in doubt a
 // command simply failed: users' text can hide a hint, but never make one up.
 import { stripVTControlCharacters } from 'node:util';
@@ -20,7 +20,7 @@ export type Outcome =
   | { readonly kind: 'failed' };
 
 export type Stream = 'stdout' | 'stderr';
-export type LineKind = 'waiting for lock' | 'progress' | 'creating' | 'other';
+export type LineKind = 'waiting for lock' | 'releasing lock' | 'progress' | 'creating' | 'other';
 
 /** A provisioner's output has ` (local-exec)` after the address, and a key is quoted. So neither passes for progress. */
 const ADDRESS = String.raw`(?:[\w.\x80-\uffff-]|\[\d+\]|\["(?:[^"\\]|\\.)*"\])+`;
@@ -32,13 +32,10 @@ const LINES: readonly [LineKind, RegExp][] = [
   ['waiting for lock', /^Acquiring state lock\. This may take/],
   ['progress', about('(Refreshing state|Preparing import|Reading|Still (reading|opening)|Opening|Closing)\\.{3}')],
   ['progress', about('(Read|Opening|Closing) complete')],
-  ['progress', /^Releasing state lock\./],
+  ['releasing lock', /^Releasing state lock\./],
   ['creating', about('(Creating|Still creating)\\.{3}')],
 ];
 const CREATED = about('Creation complete after ');
-/** A value is indented further, so it cannot pass for this. */
-const ANNOUNCEMENT =
-  /^ {1,2}# ((?:[^\s"]|"(?:[^"\\]|\\.)*")+) (?:\(deposed object (\w+)\) )?(?:has moved to (.+)|(?!has ))/;
 
 /**
  * The known races: creating a workspace takes a lock that the engine does not wait for, and on pg all workspaces share
@@ -79,10 +76,10 @@ export class OutcomeReader {
 
   see(line: string, stream: Stream): void {
     if (stream === 'stdout') {
-      this.worked ||= WORKING.test(headOf(line));
+      this.worked ||= WORKING.test(plainStart(line));
       return;
     }
-    const plain = headOf(line);
+    const plain = plainStart(line);
     const summary = ERROR.exec(plain)?.[1];
     if (summary !== undefined && this.errorCount++ === 0) this.firstError = summary;
     this.unsaved ||= summary === 'Failed to persist state to backend';
@@ -114,65 +111,15 @@ export class OutcomeReader {
   }
 }
 
-/** The most that is kept of a plan's text, in characters. */
-export const LONGEST_PLAN_TEXT = 8 * 1024 * 1024;
-const MOST_PLAN_LINES = 250_000;
-
-/** Collects the part of the output of `plan` that a reviewer reads. Progress comes before it, so no later line is dropped. */
-export class PlanText {
-  private readonly parts: string[] = [];
-  private size = 0;
-  private afterBlank = false;
-  private begun = false;
-  private cut = false;
-
-  /** Once the text is too long to keep, `overflow` gets all of it, in parts. */
-  constructor(private readonly overflow: (part: string) => void = () => {}) {}
-
-  /** Returns false for a line of progress. `continued` marks a later piece of a very long line. */
-  add(line: string, continued = false): boolean {
-    if (!this.begun && !continued) {
-      const [blank, progress] = [headOf(line).trim() === '', kindOfLine(line) !== 'other'];
-      this.begun = this.afterBlank && !blank && !progress;
-      this.afterBlank = blank;
-      if (progress || (blank && this.size === 0)) return !progress;
-    }
-    this.size += line.length + 1;
-    if (!this.cut && (this.size > LONGEST_PLAN_TEXT || this.parts.length === MOST_PLAN_LINES)) {
-      this.cut = true;
-      this.overflow(this.parts.join('\n'));
-      // A piece of a line could end inside a secret that only the plan's JSON will reveal.
-      if (continued) this.parts.pop();
-    }
-    if (this.cut) this.overflow(continued ? line : `\n${line}`);
-    else this.parts.push(continued ? this.parts.pop() + line : line);
-    return true;
-  }
-
-  get text(): string {
-    const last = this.parts.findLastIndex((line) => line !== '');
-    const released = /^Releasing state lock\./.test(headOf(this.parts[last] ?? ''));
-    const text = (released ? this.parts.slice(0, last) : this.parts).join('\n');
-    const note = `\n\nCut here, at the limit of ${LONGEST_PLAN_TEXT / 2 ** 20} MiB or ${MOST_PLAN_LINES} lines. The rest is in the build log, and every change is in summary.json.`;
-    return text.trimEnd() + (this.cut ? note : '');
-  }
-}
-
 export function kindOfLine(line: string): LineKind {
-  const plain = headOf(line);
+  const plain = plainStart(line);
   if (!MAY_BE_PROGRESS.test(plain)) return 'other';
   return LINES.find(([, pattern]) => pattern.test(plain))?.[0] ?? 'other';
 }
 
-/** The instance whose change a part of the plan's text, without colour, announces first. Notes on drift do not count. */
-export function announcedIn(part: string): { address: string; deposed?: string } | undefined {
-  const [, address, deposed, movedTo] = ANNOUNCEMENT.exec(part) ?? [];
-  return address ? { address: movedTo ?? address, deposed } : undefined;
-}
-
 /** Rewords "Creation complete after 2s [id=…]" for an instance that was only provisioned. */
 export function asProvisioned(line: string): string {
-  if (!CREATED.test(headOf(line))) return line;
+  if (!CREATED.test(plainStart(line))) return line;
   return line.replace(/: Creation complete (after \w+).*?(?=\p{Cc}|$)/u, ': Provisioned $1');
 }
 
@@ -206,7 +153,8 @@ function documentIn(output: string, opening: RegExp): string | undefined {
   return output.slice(start, output.indexOf('\n', last) + 1 || undefined);
 }
 
-function headOf(line: string): string {
+/** The start of a line, without colour. */
+export function plainStart(line: string): string {
   const head = line.slice(0, HEAD);
   return head.includes('\u001b') ? stripVTControlCharacters(head) : head;
 }

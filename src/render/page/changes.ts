@@ -1,18 +1,10 @@
 import type { Diff } from '../../engine/text/diff.ts';
-import { SIGNED } from '../../engine/text/diff.ts';
-import { announcedIn } from '../../engine/text/outcome.ts';
+import { wrapLines } from '../../engine/text/diff.ts';
 import { splitAddress } from '../../model/address.ts';
 import type { ResourceChange, Summary } from '../../model/summary.ts';
 import { addTo } from '../../runtime/maps.ts';
 import { LOSSES_FIRST, reasonOf } from '../headline.ts';
 import { counted, escaped, Html, html } from './html.ts';
-
-/** Within a change, whatever follows a blank line is indented by four or more. */
-const NEXT_PART = new RegExp(`\n\n(?!\n|${SIGNED}? {4})`);
-/** Neighbouring lines of one kind share an element, which keeps a large page light. */
-const linesWith = (sign: string): RegExp => new RegExp(`(?:${SIGNED} +${sign}.*\n){1,1000}`, 'g');
-const [ADDED, REMOVED, UPDATED] = [linesWith('\\+'), linesWith('-'), linesWith('~')];
-const FORCING = new RegExp(`^${SIGNED}?(.* # forces replacement\n)`, 'gm');
 
 export function anchorOf(index: number): string {
   return `change-${index + 1}`;
@@ -20,24 +12,6 @@ export function anchorOf(index: number): string {
 
 export function tag(word: string): Html {
   return html`<b class="tag ${word}">${word}</b>`;
-}
-
-/** Gives each change its part of the engine's text. No line is lost: what belongs to no change is the `rest`. */
-export function splitByChange(changes: readonly ResourceChange[], whole: Diff): { diffs: Diff[]; rest: Diff } {
-  const parts = whole.split(NEXT_PART);
-  // Several changes share an address if their keys are masked.
-  const announced = new Map<string, number[]>();
-  parts.forEach((part, index) => {
-    const change = announcedIn(part);
-    if (change) addTo(announced, change.address + (change.deposed ?? ''), index);
-  });
-  const taken = new Set<number>();
-  const diffs = changes.map(({ address, deposed = '' }) => {
-    const index = announced.get(address + deposed)?.shift() ?? -1;
-    taken.add(index);
-    return parts[index] ?? '';
-  });
-  return { diffs, rest: parts.filter((_, index) => !taken.has(index)).join('\n\n') };
 }
 
 /** Every change, by module. The script shows the filter, because only it can make that work. */
@@ -95,14 +69,8 @@ const NO_DIFF = html`<p>The stored text has no part of its own for this change. 
 export function diffBlocks(diffs: readonly Diff[]): Html[] {
   const between = '\u0001\n';
   const text = escaped(diffs.map((diff) => `${diff.trimEnd()}\n`).join(between));
-  const painted = (
-    text.includes('# forces replacement') ? text.replace(FORCING, '<span class="forces">$1</span>') : text
-  )
-    .replace(ADDED, '<span class="create">$&</span>')
-    .replace(REMOVED, '<span class="delete">$&</span>')
-    .replace(UPDATED, '<span class="update">$&</span>');
-  return painted
-    .replaceAll(SIGNED, '')
+  // Neighbouring lines of one kind share an element, which keeps a large page light.
+  return wrapLines(text, (kind) => `<span class="${kind}">$1</span>`)
     .split(between)
     .map((block) => new Html(`<pre>${block}</pre>`));
 }

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { diffOf } from '../../engine/text/diff.ts';
+import { diffOf, splitByChange } from '../../engine/text/diff.ts';
 import type { Report } from '../../history/formats/current.ts';
 import { withoutColours } from '../../secrets/escapes.ts';
 import { countsText, sectionsOf, titleOf } from '../headline.ts';
-import { changeList, diffBlocks, splitByChange } from './changes.ts';
+import { changeList, diffBlocks } from './changes.ts';
 import { counted, Html, html, type Markup } from './html.ts';
 import { overview } from './overview.ts';
 import { pictureSection } from './picture.ts';

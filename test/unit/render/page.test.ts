@@ -1,10 +1,10 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { diffOf, SIGNED } from '../../../src/engine/text/diff.ts';
+import { diffOf, SIGNED, splitByChange } from '../../../src/engine/text/diff.ts';
 import { reachOf } from '../../../src/model/reach.ts';
 import { summaryOf } from '../../../src/model/summary.ts';
 import { planMarkdown } from '../../../src/render/markdown.ts';
-import { diffBlocks, splitByChange } from '../../../src/render/page/changes.ts';
+import { diffBlocks } from '../../../src/render/page/changes.ts';
 import { BOX, layOut } from '../../../src/render/page/layout.ts';
 import { planPage } from '../../../src/render/page/page.ts';
 

@@ -2,14 +2,13 @@ import { expect, test } from '@jest/globals';
 import {
   asProvisioned,
   kindOfLine,
-  LONGEST_PLAN_TEXT,
   OutcomeReader,
-  PlanText,
   planJsonIn,
   stateIn,
   versionIn,
   workspacesIn,
 } from '../../../../src/engine/text/outcome.ts';
+import { LONGEST_PLAN_TEXT, PlanText } from '../../../../src/engine/text/plan-text.ts';
 
 function outcomeOf(stdout, stderr, applies = true) {
   const reader = new OutcomeReader(applies);
