@@ -7,6 +7,7 @@ import { history, show } from './cli/browse.ts';
 import { init } from './cli/init/init.ts';
 import { lint } from './cli/lint/lint.ts';
 import { status } from './cli/status/status.ts';
+import { logFor } from './cli/terminal.ts';
 import { tools } from './cli/tools.ts';
 import { runProgram, runStep } from './concourse/step.ts';
 
@@ -19,6 +20,16 @@ const program = new Command('concourse-terraform')
   .description('Works with the plans and history of concourse-terraform-resource, with or without Concourse.')
   .version(PACKAGE_VERSION)
   .showHelpAfterError('Add --help for the usage.');
+
+/** Makes the action of a command that a person types. */
+function typed<Args extends unknown[]>(
+  command: (...args: Args) => Promise<string | undefined>,
+): (...args: Args) => Promise<never> {
+  return (...args) => {
+    logFor(process.stderr);
+    return runProgram(() => command(...args));
+  };
+}
 
 function onPipeline(name: string, description: string): Command {
   return program
@@ -39,17 +50,15 @@ function onResource(name: string, description: string): Command {
 onPipeline('status', 'list what is applied, what is pending and what has drifted, for every environment')
   .option('-t, --type <name>', 'the name of the resource type, if it is not recognised')
   .option('--json', 'print JSON')
-  .action((pipeline, flags) => runProgram(() => status(pipeline, flags)));
+  .action(typed(status));
 
-onResource('history', "list an environment's runs")
-  .option('--json', 'print JSON')
-  .action((pipeline, resource, flags) => runProgram(() => history(pipeline, resource, flags)));
+onResource('history', "list an environment's runs").option('--json', 'print JSON').action(typed(history));
 
 onResource('show', 'print a stored plan')
   .argument('[id]', 'a plan or a preview; by default the newest plan')
   .option('--json', 'print its summary as JSON')
   .option('--html <file>', 'write it to this file as a web page, in place of printing it')
-  .action((pipeline, resource, id, flags) => runProgram(() => show(pipeline, resource, id, flags)));
+  .action(typed(show));
 
 onResource('apply', 'show a stored plan, ask, and apply it')
   .argument('<id>', "the plan's id")
@@ -57,7 +66,7 @@ onResource('apply', 'show a stored plan, ask, and apply it')
   .option('--engine-path <path>', "the engine to run, in place of the pipeline's engine_path or engine_version")
   .option('--tools <dir>', 'a directory that the command "tools" filled, in place of the pipeline\'s tools')
   .option('--yes', 'do not ask')
-  .action((pipeline, resource, id, flags) => runProgram(() => apply(pipeline, resource, id, flags)));
+  .action(typed(apply));
 
 program
   .command('init')
@@ -66,7 +75,7 @@ program
   .option('--repo <uri>', 'the repository\'s address; by default that of its remote "origin"')
   .option('--image <name>', "this resource type's image in your registry, with or without a tag")
   .option('--drift <interval>', 'add jobs that look for drift this often, such as 6h')
-  .action((dir, flags) => runProgram(() => init(dir, flags)));
+  .action(typed(init));
 
 program
   .command('lint')
@@ -74,7 +83,7 @@ program
   .argument('<pipeline>', "the pipeline's file")
   .option('-t, --type <name>', 'the name of the resource type, if it is not recognised')
   .option('--strict', 'fail on warnings too')
-  .action((pipeline, flags) => runProgram(() => lint(pipeline, flags)));
+  .action(typed(lint));
 
 program
   .command('tools')
@@ -85,7 +94,7 @@ program
   .option('--engine-version <version>', 'a version or a constraint, as for engine_version', 'auto')
   .option('--mirror <url>', "where the engine's releases are fetched, in place of the publisher's site")
   .option('--public-key <file>', "the OpenPGP key that signs them, in place of the publisher's")
-  .action((dir, roots, flags) => runProgram(() => tools(dir, roots, flags)));
+  .action(typed(tools));
 
 program
   .command('check')

@@ -15,6 +15,7 @@ import { withOlderOptions } from '../legacy/older-options.ts';
 import { assertPlanRunMayApply, planAmongInputs, planOfMountedFiles } from '../legacy/plan-run.ts';
 import type { Version } from '../model/version.ts';
 import type { Action } from '../options/actions.ts';
+import { runsEngine, usesTools } from '../options/actions.ts';
 import { type PutSettings, resolvePut } from '../options/put.ts';
 import { Failure } from '../runtime/failure.ts';
 import { configuredName, fetchedPlan } from '../stages/prepare/fetched-plan.ts';
@@ -56,11 +57,11 @@ export async function put(
   const { action, source, dir, naming } = settings;
   resolveBackends(source);
   if (naming.random) assertWorkspaces(source.backend, 'generate_random_name');
-  if (!['discard', 'verify', 'approve'].includes(action.kind)) {
+  if (runsEngine(action.kind)) {
     // A stored plan can name the version that it needs.
     const chosenLater = source.engineVersion || (action.kind === 'stored' && !source.enginePath);
     if (!chosenLater) findEngine(source.engine, source.enginePath, source.env.PATH, dir);
-    if (action.kind !== 'unlock') assertTools(settings);
+    if (usesTools(action.kind)) assertTools(settings);
   }
   if (action.kind === 'apply' || (action.kind === 'plan' && action.intent === 'apply')) requireSource(settings);
   concealFetchedOutputs(settings);

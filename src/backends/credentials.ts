@@ -61,7 +61,7 @@ const EMBEDDED_TOKEN =
 /** Whether a setting belongs in a credential manager, and not in a pipeline's file. `path` leads to it through maps. */
 export function isCredential(type: string, path: readonly string[], value: unknown): boolean {
   const config = path.reduceRight((inner, key) => ({ [key]: inner }), value) as BackendConfig;
-  const { keyIds = [], identity = [] } = typeOf({ type, config });
+  const { keyIds = [], identity = [] } = typeOf({ type });
   const name = path.at(-1) ?? '';
   const texts = leavesOf(value).filter((text) => !/^(true|false|)$/.test(text));
   const isNamedSo = keyIds.includes(name) || (marksSecret(name) && !identity.includes(name) && !/(^|_)kms_/.test(name));

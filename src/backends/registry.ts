@@ -27,7 +27,7 @@ const TYPES = new Map<string, BackendType>([
   ['s3', s3],
 ]);
 
-export function typeOf({ type }: BackendSettings): BackendType {
+export function typeOf({ type }: { readonly type: string }): BackendType {
   return TYPES.get(type) ?? {};
 }
 
@@ -38,12 +38,12 @@ export function missingSettings(backend: BackendSettings): string[] {
 
 /** The settings that say where the state of the `default` workspace lies. */
 export function placeKeys(type: string): string[] {
-  return (typeOf({ type, config: {} }).identity ?? []).filter((key) => key !== 'workspace_key_prefix');
+  return (typeOf({ type }).identity ?? []).filter((key) => key !== 'workspace_key_prefix');
 }
 
 /** One spelling for a value of one of `placeKeys`, which may be absent. */
 export function placeValue(type: string, key: string, value: unknown): string {
-  const [name, byDefault = ''] = typeOf({ type, config: {} }).stateName ?? [];
+  const [name, byDefault = ''] = typeOf({ type }).stateName ?? [];
   const text = String(value ?? (key === name ? byDefault : ''));
   // Who signs in to an address, and how, does not change the place.
   return text

@@ -7,11 +7,12 @@ import { put } from '../actions/put.ts';
 import { atExit } from '../concourse/clean-up.ts';
 import { log } from '../concourse/log.ts';
 import type { Run } from '../history/formats/current.ts';
+import { namesStoredPlan } from '../options/actions.ts';
 import { Failure } from '../runtime/failure.ts';
-import { canonicalJson } from '../runtime/json.ts';
+import { canonicalJson, filterMap } from '../runtime/json.ts';
 import { UNSAVED } from '../stages/apply/errored-state.ts';
+import { putsOn } from './pipeline.ts';
 import { findPlan, openTarget, type Target, type TargetFlags } from './target.ts';
-import { logFor } from './terminal.ts';
 import { hasVariable } from './variables.ts';
 
 interface Flags extends TargetFlags {
@@ -24,7 +25,6 @@ const CHOOSING = ['plan', 'plan_run', 'env_name', 'env_name_file', 'terraform_so
 
 /** A get and then a put, as the pipeline's apply job would run them. */
 export async function apply(file: string, resource: string, id: string, flags: Flags): Promise<undefined> {
-  logFor(process.stderr);
   const target = await openTarget(file, resource, flags);
   const { source, envName } = target;
   const plan = findPlan(target, id);
@@ -47,19 +47,15 @@ function paramsOfJob(
   plan: Run,
   { job, enginePath }: Flags,
 ): object {
-  const puts = pipeline.steps.filter(
-    ({ kind, resource: used, params, job: own }) =>
-      kind === 'put' &&
-      used === resource &&
-      Boolean(params.plan ?? params.plan_run) &&
+  const puts = putsOn(resource, pipeline.steps).filter(
+    ({ params, job: own }) =>
+      namesStoredPlan(params) &&
       (params.action ?? plan.intent) === plan.intent &&
       (hasVariable(params.env_name) || String(params.env_name ?? envName) === envName) &&
       (job ?? own) === own,
   );
   const dropped = [...CHOOSING, 'tools', ...(enginePath ? ['engine_path', 'engine_version'] : [])];
-  const choices = puts.map(({ params }) =>
-    Object.fromEntries(Object.entries(params).filter(([key]) => !dropped.includes(key))),
-  );
+  const choices = puts.map(({ params }) => filterMap(params, (key) => !dropped.includes(key)));
   if (job !== undefined && puts.length === 0) {
     throw new Failure(`No job "${job}" applies such a plan of "${resource}" to "${envName}".`);
   }

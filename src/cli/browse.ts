@@ -17,7 +17,6 @@ interface Flags extends TargetFlags {
 
 /** Oldest first. */
 export async function history(file: string, resource: string, flags: Flags): Promise<string> {
-  logFor(process.stderr);
   const { runs, envName, running } = await openTarget(file, resource, flags, 'journals');
   if (flags.json) return JSON.stringify(runs.map(publicPart), null, 2);
   if (runs.length === 0) return `"${envName}" has no runs.`;
@@ -42,7 +41,6 @@ export async function show(
   id: string | undefined,
   flags: Flags,
 ): Promise<string | undefined> {
-  logFor(process.stderr);
   const target = await openTarget(file, resource, flags, 'plans');
   const plan = findPlan(target, id);
   const dir = scratchDirectory('plan');

@@ -4,12 +4,12 @@ import { readYaml } from '../inputs/yaml.ts';
 import { fromOlder } from '../legacy/older-options.ts';
 import { nearest } from '../options/hints.ts';
 import { Failure } from '../runtime/failure.ts';
-import { dig, isMap } from '../runtime/json.ts';
+import type { Fields } from '../runtime/json.ts';
+import { asMap, dig, isMap } from '../runtime/json.ts';
 import { LIMITS, overLimit } from '../runtime/limits.ts';
 
 /** Keys and indexes from the top of the file. */
 export type Path = readonly string[];
-type Fields = Record<string, unknown>;
 
 export interface Resource {
   readonly name: string;
@@ -22,6 +22,9 @@ export interface Resource {
   readonly seesStarter: boolean;
   readonly path: Path;
 }
+
+/** By name. */
+export type Resources = ReadonlyMap<string, Resource>;
 
 /** One variable of an `across`. */
 export interface Across {
@@ -77,7 +80,7 @@ export function readPipeline(file: string): Pipeline {
 
 export function parsePipeline(text: string, file: string): Pipeline {
   const { document, content: whole, lineOf } = readYaml(text, file);
-  const listed = (key: string): Fields[] => [dig(whole, [key]) ?? []].flat().map((item) => (isMap(item) ? item : {}));
+  const listed = (key: string): Fields[] => [dig(whole, [key]) ?? []].flat().map(asMap);
   const types = listed('resource_types');
   const resources = listed('resources').map(({ name, type, source, expose_build_created_by }, index): Resource => {
     const defaults = types.find((each) => each.name === type)?.defaults;
@@ -125,6 +128,10 @@ export function findResource({ file, resources }: Pipeline, name: string): Resou
   if (found) return found;
   const names = resources.map((each) => each.name);
   throw new Failure(`${file} has no resource "${name}". ${nearest(name, names)}`.trim());
+}
+
+export function putsOn(name: string, steps: readonly Step[]): Step[] {
+  return steps.filter(({ kind, resource }) => kind === 'put' && resource === name);
 }
 
 function stepCount(value: unknown): number {
@@ -185,8 +192,7 @@ function ownSteps(fields: Fields, at: Position): Step[] {
   return (['get', 'put'] as const)
     .filter((kind) => fields[kind] !== undefined)
     .map((kind): Step => {
-      const { options } = fromOlder(kind, fields.params);
-      const [name, params] = [String(fields[kind]), isMap(options) ? options : {}];
+      const [name, params] = [String(fields[kind]), asMap(fromOlder(kind, fields.params).options)];
       return { ...at, kind, name, resource: String(fields.resource ?? name), fields, params };
     });
 }
@@ -202,7 +208,7 @@ function artifactsOf({ get, put, no_get, task, config, output_mapping }: Fields)
   if (get !== undefined) return [String(get)];
   if (put !== undefined) return no_get === true ? [] : [String(put)];
   if (task === undefined) return [];
-  const mapping = isMap(output_mapping) ? output_mapping : {};
+  const mapping = asMap(output_mapping);
   const outputs = isMap(config) ? (config.outputs ?? []) : undefined;
   if (!Array.isArray(outputs)) return [...Object.values(mapping).map(String), null];
   return outputs.map((output) => String(dig(output, ['name']))).map((name) => String(mapping[name] ?? name));

@@ -1,6 +1,7 @@
 import { typeOf } from '../backends/registry.ts';
-import { isMap } from '../runtime/json.ts';
-import { type Fill, hasVariable, MissingVariables } from './variables.ts';
+import type { Fields } from '../runtime/json.ts';
+import { asMap, filterMap, isMap } from '../runtime/json.ts';
+import { type Fill, filledIfKnown, hasVariable } from './variables.ts';
 
 /** What a command reads: only journals, or also what a get reads. */
 export type Reading = 'journals' | 'plans';
@@ -14,14 +15,7 @@ const COMMON_ENV = /^((https?|no)_proxy|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|
  */
 export function sourceToRead(given: unknown, fill: Fill, reading: Reading): unknown {
   if (!isMap(given)) return fill(given);
-  const known = (value: unknown): unknown => {
-    try {
-      return fill(value);
-    } catch (error) {
-      if (error instanceof MissingVariables) return undefined;
-      throw error;
-    }
-  };
+  const known = (value: unknown): unknown => filledIfKnown(value, fill);
 
   // With a `plan_store`, the journals are there, and the states' backend is never asked.
   const { plan_store, backend_type: _, backend_config: __, ...rest } = given;
@@ -29,9 +23,8 @@ export function sourceToRead(given: unknown, fill: Fill, reading: Reading): unkn
   const source = isMap(store) ? { ...rest, ...store } : given;
 
   const backends = [source, known(source.plan_store) ?? source.plan_store].filter(isMap).map((each) => {
-    const config = known(each.backend_config) ?? each.backend_config;
-    const settings = { type: String(known(each.backend_type)), config: isMap(config) ? config : {} };
-    return { ...typeOf(settings), config: settings.config };
+    const config = asMap(known(each.backend_config) ?? each.backend_config);
+    return { ...typeOf({ type: String(known(each.backend_type)) }), config };
   });
   const needed = [
     ...['backend_type', 'backend_config', 'plan_store', 'env_name', 'env'],
@@ -40,8 +33,8 @@ export function sourceToRead(given: unknown, fill: Fill, reading: Reading): unkn
   ];
   const isNeededEnv = (name: string): boolean =>
     hasVariable(name) || COMMON_ENV.test(name) || backends.some(({ ownEnv, config }) => ownEnv?.(config).test(name));
-  const keep = (map: Record<string, unknown>, isNeeded: (key: string) => boolean): Record<string, unknown> =>
-    Object.fromEntries(Object.entries(map).filter(([key, value]) => isNeeded(key) || known(value) !== undefined));
+  const keep = (map: Fields, isNeeded: (key: string) => boolean): Fields =>
+    filterMap(map, (key, value) => isNeeded(key) || known(value) !== undefined);
 
   const kept = keep(source, (key) => needed.includes(key));
   // Without its mirror, the engine would be fetched from the publisher.

@@ -8,7 +8,8 @@ import type { Commit } from '../model/review.ts';
 import type { Version } from '../model/version.ts';
 import { resolveSource } from '../options/source.ts';
 import { Failure } from '../runtime/failure.ts';
-import { isMap } from '../runtime/json.ts';
+import type { Fields } from '../runtime/json.ts';
+import { asMap, isMap } from '../runtime/json.ts';
 import { findResource, type Pipeline, readPipeline } from './pipeline.ts';
 import { type Reading, sourceToRead } from './store-source.ts';
 import { type Fill, readVariableFlags, type VariableFlags } from './variables.ts';
@@ -23,7 +24,7 @@ export interface TargetFlags extends VariableFlags {
 export interface Target {
   readonly pipeline: Pipeline;
   /** As it goes into a request. */
-  readonly source: Record<string, unknown>;
+  readonly source: Fields;
   readonly envName: string;
   readonly runs: readonly Run[];
   /** The commit of the last apply. */
@@ -40,8 +41,8 @@ export async function openTarget(
 ): Promise<Target> {
   const pipeline = readPipeline(file);
   const fill = await readVariableFlags(flags);
-  const withFlags = (options: unknown): Record<string, unknown> => ({
-    ...(isMap(options) ? options : {}),
+  const withFlags = (options: unknown): Fields => ({
+    ...asMap(options),
     ...(flags.env !== undefined && { env_name: flags.env, env_pattern: null }),
     ...(flags.enginePath && { engine_path: resolve(flags.enginePath), engine_version: null }),
     // The pipeline's directory is on its workers.
@@ -51,7 +52,7 @@ export async function openTarget(
   // What a flag replaces needs no value.
   const given = withFlags(isMap(written) ? written : fill(written));
   const filled = isMap(written) ? (reading ? sourceToRead(given, fill, reading) : fill(given)) : given;
-  const source = withOlderOptions({ source: filled }).source as Record<string, unknown>;
+  const source = asMap(withOlderOptions({ source: filled }).source);
   const settings = resolveSource(source);
   if (!settings.envName) {
     throw new Failure(`The source of "${resource}" has no env_name. Name the environment with --env.`);

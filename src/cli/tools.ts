@@ -15,7 +15,6 @@ import type { EngineKind, EngineMirror } from '../model/engine.ts';
 import { isMirrorUrl } from '../options/source.ts';
 import { Failure } from '../runtime/failure.ts';
 import { isDirectory, readLimited } from '../runtime/files.ts';
-import { logFor } from './terminal.ts';
 
 interface Flags {
   readonly engine: EngineKind;
@@ -26,7 +25,6 @@ interface Flags {
 
 /** Fills `dir` with the engines and the locked providers that these root modules need. */
 export async function tools(dir: string, roots: readonly string[], flags: Flags): Promise<string> {
-  logFor(process.stderr);
   const [kind, env, mirror] = [flags.engine, engineEnv({}), await mirrorOf(flags)];
   const modules = roots.map((name) => {
     const root = requirePath(process.cwd(), name, 'The root module', 'directory');

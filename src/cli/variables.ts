@@ -1,7 +1,8 @@
 import { readMap } from '../inputs/documents.ts';
 import { parseYaml } from '../inputs/yaml.ts';
-import { Failure } from '../runtime/failure.ts';
-import { dig, isMap, toJson } from '../runtime/json.ts';
+import { Failure, unlessThrown } from '../runtime/failure.ts';
+import type { Fields } from '../runtime/json.ts';
+import { asMap, dig, fillIn, isMap, mapLeaves, toJson } from '../runtime/json.ts';
 import { LIMITS, overLimit } from '../runtime/limits.ts';
 
 const VARIABLE = /\(\(([^()]+)\)\)/g;
@@ -16,14 +17,19 @@ export interface VariableFlags {
 /** Fills in `((variables))`, and names all those that have no value. */
 export type Fill = (value: unknown) => unknown;
 
-export class MissingVariables extends Failure {}
+class MissingVariables extends Failure {}
+
+/** Undefined if a variable in it has no value. */
+export function filledIfKnown(value: unknown, fill: Fill): unknown {
+  return unlessThrown(MissingVariables, () => fill(value));
+}
 
 export function hasVariable(text: unknown): boolean {
   return typeof text === 'string' && text.search(VARIABLE) >= 0;
 }
 
 export async function readVariableFlags(flags: VariableFlags): Promise<Fill> {
-  const values: Record<string, unknown> = {};
+  const values: Fields = {};
   for (const file of flags.loadVarsFrom ?? []) {
     Object.assign(values, await readMap(process.cwd(), file, '--load-vars-from'));
   }
@@ -39,36 +45,28 @@ export async function readVariableFlags(flags: VariableFlags): Promise<Fill> {
       if (size > LIMITS.bytes) throw overLimit(`With ((${name})) filled in, the request`, LIMITS.bytes, 'MiB');
       return value;
     };
-    const inText = (text: string): string =>
-      text.replace(VARIABLE, (_, name: string) => {
-        const value = lookUp(name);
-        if (isMap(value) || Array.isArray(value)) {
-          throw new Failure(`((${name})) stands within text, so it cannot be a map or a list.`);
-        }
-        return String(value);
-      });
-    const fill = (value: unknown): unknown => {
-      if (Array.isArray(value)) return value.map(fill);
-      if (isMap(value)) {
-        return Object.fromEntries(Object.entries(value).map(([key, item]) => [inText(key), fill(item)]));
-      }
-      if (typeof value !== 'string') return value;
-      const [first] = value.matchAll(VARIABLE);
-      return first?.[0] === value ? lookUp(first[1] ?? '') : inText(value);
+    const textOf = (name: string): string => {
+      const value = lookUp(name);
+      if (!isMap(value) && !Array.isArray(value)) return String(value);
+      throw new Failure(`((${name})) stands within text, so it cannot be a map or a list.`);
     };
-    const filled = fill(whole);
+    const filled = mapLeaves(
+      whole,
+      (leaf) => fillIn(leaf, VARIABLE, lookUp, textOf),
+      (key) => key.replace(VARIABLE, (_, name) => textOf(name)),
+    );
     if (missing.size === 0) return filled;
     throw new MissingVariables(`These variables have no value: ${[...missing].join(', ')}. Give them with -l or -v.`);
   };
 }
 
-function assign(values: Record<string, unknown>, pair: string, read: (text: string) => unknown): void {
+function assign(values: Fields, pair: string, read: (text: string) => unknown): void {
   const [, name, text = ''] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
   if (!name) throw new Failure('A variable is given as name=value.');
   const fields = fieldsOf(name);
   let map = values;
   for (const field of fields.slice(0, -1)) {
-    const inner = isMap(map[field]) ? { ...map[field] } : {};
+    const inner = { ...asMap(map[field]) };
     map[field] = inner;
     map = inner;
   }

@@ -3,7 +3,7 @@ import { envName } from '../model/env-name.ts';
 import { isId, type Metadata, type Version } from '../model/version.ts';
 import { Failure } from '../runtime/failure.ts';
 import { expectGarbage } from '../runtime/heap.ts';
-import { assertJsonWithinLimits, isMap, mapValues, parseJson } from '../runtime/json.ts';
+import { assertJsonWithinLimits, isMap, jsonIn, mapValues } from '../runtime/json.ts';
 import { LIMITS, overLimit } from '../runtime/limits.ts';
 
 export interface Request {
@@ -28,13 +28,9 @@ export async function readRequest(): Promise<Request> {
   expectGarbage(size);
   const text = new TextDecoder().decode(Buffer.concat(chunks));
   assertJsonWithinLimits(text, 'The request');
-  let request: unknown;
-  try {
-    request = parseJson(text);
-  } catch {
-    // The parser's own message quotes the request, which holds secrets.
-    throw new Failure('The request on standard input is not valid JSON.');
-  }
+  // The parser's own message would quote the request, which holds secrets.
+  const request = jsonIn(text);
+  if (request === undefined) throw new Failure('The request on standard input is not valid JSON.');
   if (!isMap(request)) throw new Failure('The request on standard input must be a JSON object with "source".');
   return request;
 }

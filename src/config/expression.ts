@@ -1,3 +1,5 @@
+import type { Fields } from '../runtime/json.ts';
+
 // Works out which strings an expression may give. It is no second engine: both branches of a condition count, and
 // whatever it cannot tell is UNKNOWN.
 import { isMap } from '../runtime/json.ts';
@@ -40,7 +42,7 @@ export function evaluateTemplate(text: string, scope: Scope): Value {
 export function fromJson(data: unknown): Value {
   if (data === null || data === undefined) return [];
   if (!isMap(data) && !Array.isArray(data)) return [String(data)];
-  const items = data as Record<string, unknown>;
+  const items = data as Fields;
   return [
     { keys: () => Object.keys(items), get: (key) => (Object.hasOwn(items, key) ? fromJson(items[key]) : undefined) },
   ];

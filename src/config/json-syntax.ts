@@ -1,5 +1,5 @@
 import { ParseFailure } from '../runtime/failure.ts';
-import { assertJsonWithinLimits, isMap, parseJson, toJson } from '../runtime/json.ts';
+import { assertJsonWithinLimits, isMap, jsonIn, toJson } from '../runtime/json.ts';
 import { type Body, splitTemplate } from './scanner.ts';
 import { escapeQuoted } from './write.ts';
 
@@ -27,12 +27,8 @@ const BLOCKS: Record<string, Record<string, number>> = {
 /** Reads a `.tf.json` file as if it had been written in the native syntax. */
 export function scanJson(text: string, file: string): Body {
   assertJsonWithinLimits(text, file);
-  let document: unknown;
-  try {
-    document = parseJson(text);
-  } catch {
-    throw new ParseFailure(`${file} is not valid JSON.`);
-  }
+  const document = jsonIn(text);
+  if (document === undefined) throw new ParseFailure(`${file} is not valid JSON.`);
   return bodyOf('file', document, file);
 }
 

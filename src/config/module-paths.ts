@@ -1,3 +1,4 @@
+import type { Fields } from '../runtime/json.ts';
 import { getOrAdd } from '../runtime/maps.ts';
 import type { ModuleCall } from './modules.ts';
 import type { Attribute } from './scanner.ts';
@@ -30,7 +31,7 @@ export interface Planned {
   readonly root: string;
   readonly engine: EngineKind;
   readonly workspace: string;
-  readonly variables: Readonly<Record<string, unknown>>;
+  readonly variables: Readonly<Fields>;
   readonly resources: PlanJson['resource_changes'];
   /** In place of the modules that `init` installed. */
   readonly calls?: readonly ModuleCall[];

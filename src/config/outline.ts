@@ -1,3 +1,6 @@
+import type { BackendSettings } from '../model/engine.ts';
+import type { Fields } from '../runtime/json.ts';
+
 // What a root module's source says before any `init`: where its state is, whose states it reads, and which files.
 
 import { readFileSync } from 'node:fs';
@@ -15,9 +18,6 @@ import { orUnknown, PathCollector } from './named-paths.ts';
 import { ownValues } from './root-module.ts';
 import type { Block, Body } from './scanner.ts';
 
-/** Settings as plain data. Text that could not be worked out holds UNKNOWN. */
-export type Settings = Record<string, unknown>;
-
 /** A `terraform_remote_state`. Each setting has every value that it may take. */
 export interface RemoteState {
   readonly address: string;
@@ -28,8 +28,8 @@ export interface RemoteState {
 }
 
 export interface Outline {
-  /** A `cloud` block counts as a backend of that type. */
-  readonly backend: { readonly type: string; readonly config: Settings } | undefined;
+  /** A `cloud` block counts as a backend of that type. Text that could not be worked out holds UNKNOWN. */
+  readonly backend: BackendSettings | undefined;
   readonly remoteStates: readonly RemoteState[];
   /** What functions such as `file` read, relative to the repository. */
   readonly filesRead: readonly string[];
@@ -83,7 +83,7 @@ export function isBackendBlock({ type }: Block): boolean {
 }
 
 /** A nested block, such as `assume_role` on older engines, becomes a map. */
-function settingsOf(body: Body, value: (body: Body, name: string) => Value): Settings {
+function settingsOf(body: Body, value: (body: Body, name: string) => Value): Fields {
   const own = [...body.attributes].map(([name, { text }]) => {
     const isBare = /^(true|false|\d{1,15})$/.test(text.trim());
     return [name, isBare ? JSON.parse(text.trim().replace(/^0+(?=\d)/, '')) : plain(value(body, name))];

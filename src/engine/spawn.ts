@@ -8,6 +8,7 @@ import { log } from '../concourse/log.ts';
 import type { Env } from '../model/engine.ts';
 import { Failure } from '../runtime/failure.ts';
 import { interruption } from '../runtime/interrupt.ts';
+import { filterMap } from '../runtime/json.ts';
 import type { Engine } from './find.ts';
 import { collectorEnv } from './memory.ts';
 import { interruptEngine, killGroup } from './processes.ts';
@@ -172,5 +173,5 @@ class Output {
 
 /** Our environment with the user's `env` over it. `TF_VAR_*` is left out: `EngineCli` passes the variables it is given. */
 export function engineEnv(env: Env): Env {
-  return Object.fromEntries(Object.entries({ ...process.env, ...env }).filter(([name]) => !name.startsWith('TF_VAR_')));
+  return filterMap({ ...process.env, ...env }, (name) => !name.startsWith('TF_VAR_'));
 }

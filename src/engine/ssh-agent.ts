@@ -5,6 +5,7 @@ import type { Env } from '../model/engine.ts';
 import { Failure } from '../runtime/failure.ts';
 import { scratchFile, scratchPath } from '../runtime/scratch.ts';
 import { quote } from '../runtime/shell.ts';
+import { withUnixLines } from '../runtime/text.ts';
 
 /** Environment variables that let git and provisioners use the key and check hosts. The key is never written to disk. */
 export async function sshEnv(
@@ -46,8 +47,4 @@ async function startAgent(privateKey: string): Promise<string> {
     throw new Failure(`private_key is not a private key without a passphrase. ${added.stderr ?? ''}`.trim());
   }
   return socket;
-}
-
-function withUnixLines(text: string): string {
-  return `${text.replaceAll('\r\n', '\n').trim()}\n`;
 }

@@ -3,6 +3,7 @@ import type { DatedHead } from '../backends/store.ts';
 import type { EngineCli } from '../engine/cli.ts';
 import { History, type HistorySettings } from '../history/history.ts';
 import { HeldLease, type LeaseRequest } from '../history/lease.ts';
+import { addressesOf } from '../model/address.ts';
 import { EncryptedState, parseState, type State } from '../model/state.ts';
 import { conceal, keepReadable, treatAsOrdinary } from '../secrets/mask.ts';
 
@@ -62,7 +63,7 @@ export class Environment {
   async state({ unlessMissing = false } = {}): Promise<State | undefined> {
     const state = await (unlessMissing && this.missing ? this.orElsewhere<State>(undefined) : this.readState());
     conceal(state?.secrets ?? []);
-    keepReadable(() => state?.instances.map(({ address }) => address) ?? []);
+    keepReadable(() => addressesOf(state?.instances));
     return state;
   }
 

@@ -2,8 +2,10 @@
 // state when it wakes. So after a takeover, each attempt keeps a copy of the state that it left, to compare with.
 import { readFileSync } from 'node:fs';
 import { type Transition, watchState } from '../history/transitions.ts';
-import { instancesMissingFrom, parseState, type State } from '../model/state.ts';
+import { addressesOf } from '../model/address.ts';
+import { missingIn, parseState, type State } from '../model/state.ts';
 import { scratchFile } from '../runtime/scratch.ts';
+import { listed } from '../runtime/text.ts';
 import type { Environment } from './environment.ts';
 
 /** No worker stays frozen for longer. */
@@ -33,11 +35,10 @@ export async function describeLostInstances(
   const copy = { id: takeover.copy.id, kind: 'state' } as const;
   const file = await history.load(copy, takeover.copy.digest);
   const kept = file ? parseState(readFileSync(file, 'utf8'), name) : undefined;
-  const lost = instancesMissingFrom(state, kept).filter((address) => !imported(address));
+  const lost = missingIn(state, addressesOf(kept?.instances)).filter((address) => !imported(address));
   if (lost.length === 0) return undefined;
   return (
-    `These instances have dropped out of the state of "${name}", and a plan would create them a second time:\n` +
-    lost.map((address) => `  ${address}\n`).join('') +
+    `These instances have dropped out of the state of "${name}", and a plan would create them a second time:${listed(lost)}\n` +
     `${takeover.build.label} lost its lease in mid-apply, and has probably overwritten the state since. The state that ` +
     `has them is in ${history.locate(copy)}. Import them, or delete that object to go on without them.`
   );

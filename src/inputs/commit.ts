@@ -6,6 +6,7 @@ import { orWarn } from '../concourse/log.ts';
 import type { Env } from '../model/engine.ts';
 import type { Commit } from '../model/review.ts';
 import { scratchDirectory } from '../runtime/scratch.ts';
+import { oneLine } from '../runtime/text.ts';
 
 /** The checkout was copied into this step, so only a file's size and time can tell git that it is unchanged. */
 const CONFIG = '[core]\nrepositoryFormatVersion = 1\ncheckStat = minimal\ntrustCtime = false\n[extensions]\n';
@@ -52,6 +53,6 @@ export async function readCommit(dir: string, root: string): Promise<Commit | un
     ]);
     const [head = '', subject = ''] = object.split(/\n\n+/);
     const author = /^author (.*) </m.exec(head)?.[1] ?? '';
-    return { commit, subject: subject.replace(/\s*\n\s*/g, ' ').trim(), author, dirty: status !== '' };
+    return { commit, subject: oneLine(subject).trim(), author, dirty: status !== '' };
   });
 }

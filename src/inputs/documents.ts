@@ -1,5 +1,6 @@
 import { Failure } from '../runtime/failure.ts';
 import { readLimited } from '../runtime/files.ts';
+import type { Fields } from '../runtime/json.ts';
 import { assertJsonWithinLimits, isMap, jsonIn } from '../runtime/json.ts';
 import { requirePath } from './paths.ts';
 import { Written } from './written.ts';
@@ -28,12 +29,7 @@ function withUnixLineEnds(bytes: Buffer): Buffer {
 }
 
 /** Reads a map from JSON or YAML. Its null entries are kept. */
-export async function readMap(
-  dir: string,
-  path: string,
-  option: string,
-  scalars: Scalars = 'values',
-): Promise<Record<string, unknown>> {
+export async function readMap(dir: string, path: string, option: string, scalars: Scalars = 'values'): Promise<Fields> {
   const text = readText(dir, path, option);
   const bracketed = /^\s*[[{]/.test(text);
   if (bracketed) assertJsonWithinLimits(text, path);

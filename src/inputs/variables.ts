@@ -6,6 +6,7 @@ import type { Env } from '../model/engine.ts';
 import type { Level, Origin, Variable } from '../model/variables.ts';
 import type { VariableLayer } from '../options/put.ts';
 import { Failure } from '../runtime/failure.ts';
+import type { Fields } from '../runtime/json.ts';
 import { canonicalJson } from '../runtime/json.ts';
 import { LIMITS, overLimit } from '../runtime/limits.ts';
 import { getOrAdd } from '../runtime/maps.ts';
@@ -104,7 +105,7 @@ function fromEnv(env: Env, origin: Origin): Variable[] {
   return given.map(([name, text = '']) => ({ name: name.slice('TF_VAR_'.length), text, form: 'env', origin }));
 }
 
-function fromValues(values: Readonly<Record<string, unknown>>, origin: Origin): Variable[] {
+function fromValues(values: Readonly<Fields>, origin: Origin): Variable[] {
   return Object.entries(values).map(([name, value]) => ({ name, text: canonicalJson(value), form: 'json', origin }));
 }
 

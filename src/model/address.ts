@@ -81,3 +81,7 @@ export function formatKey(key: string | number | undefined): string {
 function literal(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }
+
+export function addressesOf(items: readonly { readonly address: string }[] = []): string[] {
+  return items.map(({ address }) => address);
+}

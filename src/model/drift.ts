@@ -1,4 +1,4 @@
-import { canonicalJson, dig, isMap, jsonIn, mapValues } from '../runtime/json.ts';
+import { canonicalJson, dig, filterMap, isMap, jsonIn, mapValues } from '../runtime/json.ts';
 import { formatKey } from './address.ts';
 import type { PlanJson, PlannedResource } from './plan-json.ts';
 import { marksAny } from './plan-json.ts';
@@ -110,8 +110,8 @@ function essence(value: unknown): unknown {
   if (typeof value === 'string' && /^\s*[{[]/.test(value)) return canonicalJson(jsonIn(value) ?? value);
   if (Array.isArray(value)) return value.length > 0 ? value.map(essence) : null;
   if (!isMap(value)) return value || null;
-  const set = Object.entries(mapValues(value, essence)).filter(([, item]) => item !== null);
-  return set.length > 0 ? Object.fromEntries(set) : null;
+  const set = filterMap(mapValues(value, essence), (_, item) => item !== null);
+  return Object.keys(set).length > 0 ? set : null;
 }
 
 function pathText({ path: [name = '', ...keys] }: Difference): string {

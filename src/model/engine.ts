@@ -1,3 +1,5 @@
+import type { Fields } from '../runtime/json.ts';
+
 export type EngineKind = 'terraform' | 'opentofu';
 
 export const ENGINE_NAMES: Record<EngineKind, string> = { terraform: 'Terraform', opentofu: 'OpenTofu' };
@@ -6,7 +8,7 @@ export const COMMANDS: Record<EngineKind, string> = { terraform: 'terraform', op
 /** Environment variables. */
 export type Env = Readonly<Record<string, string | undefined>>;
 
-export type BackendConfig = Readonly<Record<string, unknown>>;
+export type BackendConfig = Readonly<Fields>;
 
 /** A `backend_type` with its `backend_config`. */
 export interface BackendSettings {

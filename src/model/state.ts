@@ -1,8 +1,9 @@
-import { Failure } from '../runtime/failure.ts';
-import { isMap, mapValues, parseJson } from '../runtime/json.ts';
+import { Failure, ignoring } from '../runtime/failure.ts';
+import type { Fields } from '../runtime/json.ts';
+import { isMap, jsonIn, mapValues } from '../runtime/json.ts';
 import { LIMITS, tooDeep } from '../runtime/limits.ts';
 import { type MarkedInstance, secretsInState } from '../secrets/sources.ts';
-import { formatKey } from './address.ts';
+import { addressesOf, formatKey } from './address.ts';
 
 /** Enough of a state to tell it from another. */
 export interface StateHead {
@@ -70,14 +71,11 @@ export class EncryptedState extends Failure {
 /** Returns undefined for the blank state that an engine prints when the backend has none. */
 export function parseState(text: string, envName: string): State | undefined {
   if (text.trim() === '') return undefined;
-  let file: StateFile;
-  try {
-    file = parseJson<StateFile>(text);
-  } catch {
-    throw new Failure(`The state of "${envName}" is not valid JSON. Restore it from the backend's history.`);
+  const file = jsonIn(text);
+  if (!isStateFile(file)) {
+    const fault = file === undefined ? 'not valid JSON' : 'JSON, but not a state';
+    throw new Failure(`The state of "${envName}" is ${fault}. Restore it from the backend's history.`);
   }
-  if (!isStateFile(file))
-    throw new Failure(`The state of "${envName}" is JSON, but not a state. Restore it from the backend's history.`);
   if (file.encryption_version) throw new EncryptedState(envName);
   if (isDeeper(file.outputs, LIMITS.outputDepth)) throw tooDeep(`An output of "${envName}"`, LIMITS.outputDepth);
 
@@ -108,8 +106,8 @@ export function parseState(text: string, envName: string): State | undefined {
   };
 }
 
-function isStateFile(file: unknown): boolean {
-  const listsMaps = (list: unknown = []): list is Record<string, unknown>[] => Array.isArray(list) && list.every(isMap);
+function isStateFile(file: unknown): file is StateFile {
+  const listsMaps = (list: unknown = []): list is Fields[] => Array.isArray(list) && list.every(isMap);
   if (!isMap(file)) return false;
   const { outputs = {}, resources = [] } = file;
   const hasOutputs = isMap(outputs) && listsMaps(Object.values(outputs));
@@ -127,7 +125,7 @@ export function addressOf({ module, type, name }: StoredResource, { index_key }:
 
 /** Without the configuration, a state that OpenTofu has encrypted cannot be read. This gives undefined for one. */
 export function ifReadable<T>(reading: Promise<T>): Promise<T | undefined> {
-  return reading.catch((error) => (error instanceof EncryptedState ? undefined : Promise.reject(error)));
+  return reading.catch(ignoring(EncryptedState));
 }
 
 export function headOf(state: StateHead | undefined): StateHead | undefined {
@@ -140,8 +138,8 @@ export function isSameState(a: StateHead | undefined, b: StateHead | undefined):
   return a?.serial === b?.serial && a?.lineage === b?.lineage;
 }
 
-/** The addresses that `other` has and `state` lacks. */
-export function instancesMissingFrom(state: State | undefined, other: State | undefined): string[] {
-  const present = new Set(state?.instances.map(({ address }) => address));
-  return (other?.instances ?? []).map(({ address }) => address).filter((address) => !present.has(address));
+/** Those of the addresses that a state has no instance for. */
+export function missingIn(state: State | undefined, addresses: readonly string[]): string[] {
+  const present = new Set(addressesOf(state?.instances));
+  return addresses.filter((address) => !present.has(address));
 }

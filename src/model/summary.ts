@@ -1,4 +1,5 @@
 import { mask } from '../secrets/mask.ts';
+import { addressesOf } from './address.ts';
 import type { Drift, IgnoredPaths } from './drift.ts';
 import { driftIn } from './drift.ts';
 import type { CheckResult, PlanJson, PlannedResource } from './plan-json.ts';
@@ -131,7 +132,7 @@ export function lossesOf({ changes }: Effects): ResourceChange[] {
 }
 
 export function createdBy({ changes }: Effects): string[] {
-  return changes.filter(({ action }) => action === 'create' || action === 'replace').map(({ address }) => address);
+  return addressesOf(changes.filter(({ action }) => action === 'create' || action === 'replace'));
 }
 
 /** Messages and map keys can hold any value, so they are masked before a plan is stored. */
@@ -157,7 +158,7 @@ function checksIn({ checks = [] }: Partial<PlanJson> = {}): NonNullable<Effects[
 
 /** A refresh-only plan carries out `moved` blocks too, but lists them only among the drift. */
 function movesInDrift({ resource_changes = [], resource_drift = [] }: Partial<PlanJson> = {}): PlannedResource[] {
-  const planned = new Set(resource_changes.map(({ address }) => address));
+  const planned = new Set(addressesOf(resource_changes));
   return resource_drift
     .filter(({ mode, address, previous_address }) => mode === 'managed' && previous_address && !planned.has(address))
     .map((resource) => ({ ...resource, change: { actions: ['no-op'] } }));

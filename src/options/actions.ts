@@ -1,8 +1,10 @@
 import type { Intent } from '../model/summary.ts';
 import { parseDuration } from '../runtime/duration.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
+import type { Fields } from '../runtime/json.ts';
 import { nearest } from './hints.ts';
 import type { Problem } from './problem.ts';
+import { clashes } from './problem.ts';
 import type { PutOptions } from './schema.ts';
 
 export type FailOn = PutOptions['fail_on'];
@@ -91,6 +93,19 @@ const RESTRAINTS: Partial<Record<Key, string>> = {
   idle_for: 'It spares environments in use only with "action: retire".',
 };
 
+/** Whether a put with these params takes a stored plan, and makes none. */
+export function namesStoredPlan({ plan, plan_run }: Fields): boolean {
+  return Boolean(plan || plan_run);
+}
+
+export function runsEngine(action: unknown): boolean {
+  return !['discard', 'verify', 'approve'].includes(String(action));
+}
+
+export function usesTools(action: unknown): boolean {
+  return runsEngine(action) && action !== 'unlock';
+}
+
 export function resolveAction(params: PutOptions): Action {
   switch (params.action) {
     case 'preview':
@@ -111,7 +126,7 @@ export function resolveAction(params: PutOptions): Action {
         dryRun: params.dry_run ?? false,
       };
     default:
-      if (params.plan || params.plan_run) return { kind: 'stored', from: params.plan, intent: params.action };
+      if (namesStoredPlan(params)) return { kind: 'stored', from: params.plan, intent: params.action };
       return params.plan_only ? { kind: 'plan', intent: params.action ?? 'apply' } : { kind: params.action ?? 'apply' };
   }
 }
@@ -120,7 +135,7 @@ export function resolveAction(params: PutOptions): Action {
 export function putProblems(params: PutOptions): Problem[] {
   const action = params.action ?? 'apply';
   const given = (key: Key): boolean => params[key] !== undefined && params[key] !== false;
-  const stored = (given('plan') || given('plan_run')) && USED[action].includes('plan_only');
+  const stored = namesStoredPlan(params) && USED[action].includes('plan_only');
   const mode = stored ? 'stored' : action;
   const beside = stored ? 'when a stored plan is applied' : `with "action: ${action}"`;
 
@@ -131,13 +146,9 @@ export function putProblems(params: PutOptions): Problem[] {
   if (needed && !needed.some(given)) {
     problems.push(problem('action', `"action: ${action}" needs ${needed.map((key) => `"${key}"`).join(' or ')}.`));
   }
-  for (const [a, b] of [
-    ['plan', 'plan_run'] as const,
-    ['refresh_only', 'replace'] as const,
-    ['engine_path', 'engine_version'] as const,
-  ]) {
-    if (given(a) && given(b)) problems.push(problem(b, `params.${a} and params.${b} exclude each other.`));
-  }
+  problems.push(
+    ...clashes('put', given, ['plan', 'plan_run'], ['refresh_only', 'replace'], ['engine_path', 'engine_version']),
+  );
   return stored ? problems : [...problems, ...taskProblems(params)];
 }
 

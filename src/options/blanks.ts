@@ -1,3 +1,5 @@
+import { namesStoredPlan } from './actions.ts';
+
 // `null` means absent. An unset ((variable)) and a bare YAML key give it too, so these are the places where it may not.
 
 import { dig, isMap } from '../runtime/json.ts';
@@ -52,7 +54,7 @@ export function blankOptions(given: Given, source: SourceOptions, params: PutOpt
   const storing = blank(['source', 'encryption_key'], 'plans would be stored unencrypted');
   if (action === 'preview') return [...storing, ...inParams(['fail_on'], 'the preview would never fail')];
 
-  const stored = Boolean(params.plan || params.plan_run);
+  const stored = namesStoredPlan(params);
   const failOn = action === 'verify' ? inParams(['fail_on'], 'this put would not fail on it') : [];
   const direct = !stored && !params.plan_only;
   const named = params.env_name !== undefined || params.env_name_file || params.generate_random_name;

@@ -23,3 +23,14 @@ export function refuse(problems: readonly Problem[]): void {
   const messages = problems.slice(0, MOST_PROBLEMS).map(({ message }) => message);
   if (messages.length > 0) throw new Failure(messages.join('\n'));
 }
+
+/** Finds the pairs of options that exclude each other, and are both `given`. */
+export function clashes<Key extends string>(
+  place: Place,
+  given: (key: Key) => boolean,
+  ...pairs: [Key, Key][]
+): Problem[] {
+  return pairs
+    .filter((pair) => pair.every(given))
+    .map(([a, b]) => ({ path: [b], message: `${nameOf(place, [a])} and ${nameOf(place, [b])} exclude each other.` }));
+}

@@ -5,6 +5,7 @@ import { envName } from '../model/env-name.ts';
 import type { PolicySource, Scope } from '../model/plan.ts';
 import type { Level } from '../model/variables.ts';
 import { parseDuration } from '../runtime/duration.ts';
+import type { Fields } from '../runtime/json.ts';
 import { leavesOf, mapValues } from '../runtime/json.ts';
 import { conceal } from '../secrets/mask.ts';
 import { secretsByName } from '../secrets/sources.ts';
@@ -19,7 +20,7 @@ import { validate } from './validate.ts';
 export interface VariableLayer {
   readonly level: Level;
   readonly env: Readonly<Record<string, string>>;
-  readonly vars: Readonly<Record<string, unknown>>;
+  readonly vars: Readonly<Fields>;
   readonly files: readonly string[];
 }
 

@@ -4,7 +4,7 @@ import { Failure } from '../runtime/failure.ts';
 import { mapValues } from '../runtime/json.ts';
 import { conceal } from '../secrets/mask.ts';
 import { secretsByName } from '../secrets/sources.ts';
-import { type Problem, refuse } from './problem.ts';
+import { clashes, type Problem, refuse } from './problem.ts';
 import type { OldStorageOptions, SourceOptions } from './schema.ts';
 import { validate } from './validate.ts';
 
@@ -60,10 +60,12 @@ export function resolveSource(given: unknown, step: StepOptions = {}): Source {
 }
 
 export function sourceProblems(source: SourceOptions): Problem[] {
-  const pairs = [['env_name', 'env_pattern'] as const, ['engine_path', 'engine_version'] as const];
-  return pairs
-    .filter((pair) => pair.every((key) => source[key] !== undefined))
-    .map(([a, b]) => ({ path: [b], message: `source.${a} and source.${b} exclude each other.` }));
+  return clashes(
+    'source',
+    (key) => source[key] !== undefined,
+    ['env_name', 'env_pattern'],
+    ['engine_path', 'engine_version'],
+  );
 }
 
 /** Whether it is an http or https URL. A password in it is masked from now on. */

@@ -1,7 +1,8 @@
 import type { ErrorObject, ValidateFunction } from 'ajv';
 import { isLosslessNumber } from 'lossless-json';
 import { ENGINE_VERSION } from '../model/constraint.ts';
-import { dig, isMap, mapValues } from '../runtime/json.ts';
+import type { Fields } from '../runtime/json.ts';
+import { asMap, dig, filterMap, isMap, mapValues } from '../runtime/json.ts';
 import { blankEntries } from './blanks.ts';
 import { nearest } from './hints.ts';
 import { overlong } from './lengths.ts';
@@ -25,6 +26,11 @@ const TYPES: Record<string, string> = {
   integer: 'a whole number',
   boolean: 'true or false',
 };
+const PATTERNS: Record<string, string> = {
+  [ENGINE_VERSION]: 'must be a version such as "1.9.8", a constraint such as "~> 1.9.0", or auto',
+  [DURATION]: 'must be a duration, such as 90s, 5m, 1h30m or 7d',
+};
+
 const RETIRED: Record<string, string> = {
   storage:
     'is retired. Rename it to "migrated_from_storage" and add "backend_type" and "backend_config": the next put then moves the state into that backend.',
@@ -53,64 +59,62 @@ export function normalise(value: unknown, key?: string): unknown {
   if (isLosslessNumber(value)) return value.toString();
   if (Array.isArray(value)) return value.filter((item) => item !== null).map((item) => normalise(item));
   if (!isMap(value)) return value;
-  const present = Object.fromEntries(Object.entries(value).filter(([, item]) => item !== null));
+  const present = filterMap(value, (_, item) => item !== null);
   return key === 'vars' ? present : mapValues(present, normalise);
+}
+
+/** Options that have not been validated, as a step would see them. */
+export function optionsOf(given: unknown): Fields {
+  return asMap(normalise(given));
 }
 
 function explain(place: Place, error: ErrorObject, options: unknown): Problem {
   const path = pointer(error.instancePath);
   const name = nameOf(place, path);
-  const { params } = error;
-  switch (error.keyword) {
-    case 'additionalProperties': {
-      const key: string = params.additionalProperty;
-      const known = dig(schemas[place], [...pointer(error.schemaPath).slice(0, -1), 'properties']) as object;
-      const advice = (path.length === 0 && misplaced(key)) || `is unknown. ${nearest(key, Object.keys(known))}`;
-      return {
-        path: [...path, key],
-        aboutKey: key,
-        message: `The option "${key.slice(0, 100)}" in ${name} ${advice}`.trim(),
-      };
-    }
+  const { keyword, params, propertyName } = error;
+  if (propertyName !== undefined) {
+    return {
+      path,
+      aboutKey: propertyName,
+      message: `"${propertyName}" in ${name} is not a valid name for a variable.`,
+    };
+  }
+  if (keyword !== 'additionalProperties') return { path, message: `${name} ${faultOf(error, dig(options, path))}.` };
+  const key: string = params.additionalProperty;
+  const known = dig(schemas[place], [...pointer(error.schemaPath).slice(0, -1), 'properties']) as object;
+  const advice = (path.length === 0 && misplaced(key)) || `is unknown. ${nearest(key, Object.keys(known))}`;
+  return {
+    path: [...path, key],
+    aboutKey: key,
+    message: `The option "${key.slice(0, 100)}" in ${name} ${advice}`.trim(),
+  };
+}
+
+function faultOf({ keyword, params, message }: ErrorObject, value: unknown): string | undefined {
+  switch (keyword) {
     case 'enum': {
-      const word = dig(options, path);
       const choices: string[] = params.allowedValues;
       const fault =
-        typeof word === 'string'
-          ? `cannot be "${word.slice(0, 100)}". ${nearest(word, choices)}`.trim()
+        typeof value === 'string'
+          ? `cannot be "${value.slice(0, 100)}". ${nearest(value, choices)}`.trim()
           : 'must be a word.';
-      return { path, message: `${name} ${fault} The choices are ${choices.join(', ')}.` };
+      return `${fault} The choices are ${choices.join(', ')}`;
     }
-    case 'type': {
-      const types = [params.type].flat().map((type: string) => TYPES[type]);
-      return { path, message: `${name} must be ${types.join(' or ')}.` };
-    }
+    case 'type':
+      return `must be ${[params.type]
+        .flat()
+        .map((type: string) => TYPES[type])
+        .join(' or ')}`;
     case 'required':
-      return { path, message: `${name} needs "${params.missingProperty}".` };
+      return `needs "${params.missingProperty}"`;
     case 'minLength':
     case 'minItems':
-      return { path, message: `${name} must not be empty.` };
+      return 'must not be empty';
     case 'minProperties':
     case 'maxProperties':
-      return { path, message: `${name} must have exactly one of upload, run, script and local.` };
+      return 'must have exactly one of upload, run, script and local';
     default:
-      if (error.propertyName !== undefined) {
-        return {
-          path,
-          aboutKey: error.propertyName,
-          message: `"${error.propertyName}" in ${name} is not a valid name for a variable.`,
-        };
-      }
-      if (params.pattern === ENGINE_VERSION) {
-        return {
-          path,
-          message: `${name} must be a version such as "1.9.8", a constraint such as "~> 1.9.0", or auto.`,
-        };
-      }
-      if (params.pattern === DURATION) {
-        return { path, message: `${name} must be a duration, such as 90s, 5m, 1h30m or 7d.` };
-      }
-      return { path, message: `${name} ${error.message}.` };
+      return PATTERNS[params.pattern] ?? message;
   }
 }
 

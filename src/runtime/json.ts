@@ -72,12 +72,48 @@ function holdsExact(value: unknown): boolean {
   return isLosslessNumber(value) || Object.values(value).some(holdsExact);
 }
 
-export function isMap(value: unknown): value is Record<string, unknown> {
+/** A map of JSON or YAML, whose values have yet to be checked. */
+export type Fields = Record<string, unknown>;
+
+export function isMap(value: unknown): value is Fields {
   return typeof value === 'object' && value !== null && !Array.isArray(value) && !isLosslessNumber(value);
 }
 
 export function mapValues<A, B>(map: Record<string, A>, change: (value: A, key: string) => B): Record<string, B> {
   return Object.fromEntries(Object.entries(map).map(([key, value]) => [key, change(value, key)]));
+}
+
+/** Anything but a map counts as an empty one. */
+export function asMap(value: unknown): Fields {
+  return isMap(value) ? value : {};
+}
+
+export function filterMap<A>(map: Record<string, A>, keep: (key: string, value: A) => boolean): Record<string, A> {
+  return Object.fromEntries(Object.entries(map).filter(([key, value]) => keep(key, value)));
+}
+
+/** A copy in which all that is neither a list nor a map has been changed, at any depth. */
+export function mapLeaves(
+  value: unknown,
+  change: (leaf: unknown) => unknown,
+  changeKey: (key: string) => string = String,
+): unknown {
+  const inner = (item: unknown): unknown => mapLeaves(item, change, changeKey);
+  if (Array.isArray(value)) return value.map(inner);
+  if (!isMap(value)) return change(value);
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [changeKey(key), inner(item)]));
+}
+
+/** Replaces references, whose first group is a name. A string that is one reference takes the shape of its value. */
+export function fillIn(
+  leaf: unknown,
+  reference: RegExp,
+  lookUp: (name: string) => unknown,
+  textOf = (name: string): string => asText(lookUp(name)),
+): unknown {
+  if (typeof leaf !== 'string') return leaf;
+  const [[whole, name = ''] = []] = leaf.matchAll(reference);
+  return whole === leaf ? lookUp(name) : leaf.replace(reference, (_, each) => textOf(each));
 }
 
 /** JSON with sorted keys, so that equal values give equal text. */
@@ -100,5 +136,5 @@ export function leavesOf(value: unknown): string[] {
 }
 
 export function dig(value: unknown, path: readonly string[]): unknown {
-  return path.reduce((inner, key) => (inner as Record<string, unknown> | undefined)?.[key], value);
+  return path.reduce((inner, key) => (inner as Fields | undefined)?.[key], value);
 }

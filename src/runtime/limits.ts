@@ -1,5 +1,6 @@
 // The limits on what users give us to read. docs/limits.md states them. Within them a step stays under 300 MiB.
 import { Failure } from './failure.ts';
+import { counted } from './text.ts';
 
 export const MIB = 2 ** 20;
 
@@ -35,7 +36,7 @@ export const LIMITS = {
 
 /** `what` is the file or the request. */
 export function overLimit(what: string, limit: number, unit: string, advice = ''): Failure {
-  const amount = unit.startsWith('MiB') ? limit / MIB : String(limit).replace(/\B(?=(\d{3})+$)/g, ',');
+  const amount = unit.startsWith('MiB') ? limit / MIB : counted(limit);
   return new Failure(`${what} is larger than the limit of ${amount} ${unit}. ${advice}`.trim());
 }
 

@@ -1,6 +1,8 @@
+import { mapLeaves } from '../runtime/json.ts';
+
 // The secrets that this step knows, and the masking that all text passes through before it leaves the process.
 
-import { isMap, jsonIn, leavesOf } from '../runtime/json.ts';
+import { jsonIn, leavesOf } from '../runtime/json.ts';
 import { COLOURS, decode, escapeControls, QUOTING, spansBeforeDecoding } from './escapes.ts';
 import { KnownNames } from './names.ts';
 import { SHORTEST_SECRET, type Span, TextSet } from './text-set.ts';
@@ -57,8 +59,10 @@ export function mask(text: string): string {
 
 /** Masks the strings, numbers and keys of a JSON value. */
 export function maskValue(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(maskValue);
-  if (isMap(value)) return Object.fromEntries(Object.entries(value).map(([key, item]) => [mask(key), maskValue(item)]));
+  return mapLeaves(value, maskLeaf, mask);
+}
+
+function maskLeaf(value: unknown): unknown {
   const [text] = leavesOf(value);
   if (text === undefined) return value;
   const masked = known.has(text) && !ordinary.has(text) ? MASK : mask(text);

@@ -8,12 +8,13 @@ import { newReport, runOfReport, saveReport } from '../history/report.ts';
 import { failAttempt, finishAttempt, forgetEnvironment, markApplied, together } from '../history/transitions.ts';
 import type { Build } from '../model/build.ts';
 import type { ApplyAttempt } from '../model/plan.ts';
-import { ifReadable, type State } from '../model/state.ts';
+import { ifReadable, missingIn, type State } from '../model/state.ts';
 import { createdBy, type Summary, summaryOf } from '../model/summary.ts';
 import { actionVersion, classOf, destroyedVersion, newId, stateVersion, type Version } from '../model/version.ts';
 import { commitText, countsText } from '../render/headline.ts';
 import { metadataOf } from '../render/metadata.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
+import { listed } from '../runtime/text.ts';
 
 /** Stores the report of an attempt that succeeded, gives it its version, and releases the lease. */
 export async function record(attempt: ApplyAttempt, provisioned: boolean, lease: Lease): Promise<Response> {
@@ -104,12 +105,9 @@ async function recordResult({ id, plan }: ApplyAttempt, provisioned: boolean, le
     return announce(`"${name}" is destroyed: ${changes}.`, response);
   }
   const watch = await copyStateIfWatched(environment, id, state);
-  const present = new Set(watch && state?.instances.map(({ address }) => address));
-  const overwritten = watch && !plan.applied ? createdBy(effects).filter((address) => !present.has(address)) : [];
+  const overwritten = watch && !plan.applied ? missingIn(state, createdBy(effects)) : [];
   if (overwritten.length > 0) {
-    throw new Failure(
-      `Another put has overwritten the state. Import what this one created:\n  ${overwritten.join('\n  ')}`,
-    );
+    throw new Failure(`Another put has overwritten the state. Import what this one created:${listed(overwritten)}`);
   }
   const unchanged = intent === 'apply' && !stored && !effects.has_changes && !provisioned;
   const previous = unchanged && classOf(latest) === 'states' && (await responseOf(environment, latest));

@@ -15,6 +15,7 @@ import type { PutSettings } from '../options/put.ts';
 import { commitText, countsText, headline } from '../render/headline.ts';
 import { metadataOf } from '../render/metadata.ts';
 import { interruption } from '../runtime/interrupt.ts';
+import { oneLine } from '../runtime/text.ts';
 import type { NewPlan } from './plan/plan.ts';
 import type { Baseline } from './prepare/baseline.ts';
 
@@ -70,8 +71,7 @@ export async function storePlan(
   const facts = {
     action: intent,
     changes: countsText(summary),
-    guard:
-      guard && [guard.verdict, ...guard.findings.map(({ message }) => message.replace(/\s*\n\s*/g, ' '))].join('; '),
+    guard: guard && [guard.verdict, ...guard.findings.map(({ message }) => oneLine(message))].join('; '),
     commit: plan.source && commitText(plan.source, 'whole'),
     applied_commit: applied?.source && commitText(applied.source, 'whole'),
     plan_build: build.url,

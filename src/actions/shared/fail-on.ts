@@ -3,6 +3,7 @@ import type { Effects } from '../../model/summary.ts';
 import type { FailOn } from '../../options/actions.ts';
 import { countsText } from '../../render/headline.ts';
 import { Failure } from '../../runtime/failure.ts';
+import { listed } from '../../runtime/text.ts';
 import { notMountedText } from '../../stages/prepare/mounted-inputs.ts';
 
 /** A preview from the saved inputs cannot tell whether the repository holds changes. */
@@ -13,8 +14,8 @@ export function assertCanTell(failOn: FailOn, unmounted: string | undefined): vo
 
 export function assertClean(failOn: FailOn, effects: Effects, envName: string): void {
   const line = ({ action, address, attributes }: Drift): string =>
-    `\n  ${action.padEnd(7)} ${address}${attributes?.length ? `: ${attributes.join(', ')}` : ''}`;
-  const list = (items: readonly Drift[]): string => items.map(line).join('');
+    `${action.padEnd(7)} ${address}${attributes?.length ? `: ${attributes.join(', ')}` : ''}`;
+  const list = (items: readonly Drift[]): string => listed(items.map(line));
   if (failOn === 'drift' && effects.drift.length > 0) {
     throw new Failure(
       `"${envName}" has drifted (fail_on: drift). Changed or deleted outside of the engine:${list(effects.drift)}`,

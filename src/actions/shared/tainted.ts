@@ -1,3 +1,5 @@
+import { addressesOf } from '../../model/address.ts';
+
 // A plan replaces a tainted instance. If `reprovision` names it, its provisioners run first, and untaint it.
 
 import { log } from '../../concourse/log.ts';
@@ -23,9 +25,9 @@ import { recordFailure } from '../../stages/record.ts';
 /** The tainted instances that `reprovision` names and that have provisioners. */
 export function taintedToReprovision(checkout: Checkout, state: State | undefined): string[] {
   const patterns = checkout.provisioning.reprovision.map((text) => parsePattern(text).instances);
-  const named = (state?.instances ?? [])
-    .filter(({ address, tainted }) => tainted && patterns.some((pattern) => pattern.test(address)))
-    .map(({ address }) => address);
+  const named = addressesOf(
+    state?.instances.filter(({ address, tainted }) => tainted && patterns.some((pattern) => pattern.test(address))),
+  );
   return named.length > 0 ? withProvisioners(named, declaredResources(checkout).resources) : [];
 }
 

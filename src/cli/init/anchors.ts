@@ -1,8 +1,10 @@
+import type { Fields } from '../../runtime/json.ts';
+import { asMap, filterMap } from '../../runtime/json.ts';
+
 // Takes what several maps have in common out of them, into YAML anchors.
 
 import { isDeepStrictEqual } from 'node:util';
 import { placeKeys, typeOf } from '../../backends/registry.ts';
-import type { Settings } from '../../config/outline.ts';
 import { canonicalJson, isMap } from '../../runtime/json.ts';
 import { groupBy } from '../../runtime/maps.ts';
 import type { Names } from './names.ts';
@@ -14,18 +16,17 @@ export class Alias {
 
 export class Anchors {
   /** By name, each after those that it merges. */
-  readonly maps = new Map<string, Settings>();
+  readonly maps = new Map<string, Fields>();
 
   constructor(private readonly names: Names) {}
 
   /** Gives the maps back, with an alias in place of the entries that they all have, if that spares any repetition. */
-  share(wanted: string, maps: readonly Settings[]): Settings[] {
+  share(wanted: string, maps: readonly Fields[]): Fields[] {
     const [first = {}] = maps;
     const common = Object.keys(first).filter((key) => maps.every((map) => isDeepStrictEqual(map[key], first[key])));
     if (maps.length < 2 || common.every((key) => key === '<<')) return [...maps];
     const alias = new Alias(this.names.take(wanted));
-    const part = (map: Settings, isCommon: boolean): Settings =>
-      Object.fromEntries(Object.entries(map).filter(([key]) => common.includes(key) === isCommon));
+    const part = (map: Fields, isCommon: boolean): Fields => filterMap(map, (key) => common.includes(key) === isCommon);
     this.maps.set(alias.name, part(first, true));
     // No map overrides what it merges, which some versions of fly take for a key that is given twice.
     return maps.map((map) => ({ '<<': alias, ...part(map, false) }));
@@ -33,10 +34,10 @@ export class Anchors {
 
   /** Like `share`, within each group of maps that have the same `groupOf`. The order stays. */
   shareWithin(
-    maps: readonly Settings[],
+    maps: readonly Fields[],
     groupOf: (index: number) => string,
     wanted: (index: number) => string,
-  ): Settings[] {
+  ): Fields[] {
     const result = [...maps];
     for (const indexes of groupBy(maps.keys(), groupOf).values()) {
       const shared = this.share(
@@ -50,14 +51,14 @@ export class Anchors {
 }
 
 /** The stacks' sources, with what their backends and they themselves have in common in anchors. */
-export function shareSources(sources: readonly Settings[], anchors: Anchors): Settings[] {
+export function shareSources(sources: readonly Fields[], anchors: Anchors): Fields[] {
   const typeAt = (index: number): string => String(sources[index]?.backend_type);
-  const configs = sources.map(({ backend_config }) => (isMap(backend_config) ? backend_config : {}));
+  const configs = sources.map(({ backend_config }) => asMap(backend_config));
   // First what all backends of a type share, and then what those in one bucket, or the like, do.
   const byType = anchors.shareWithin(configs, typeAt, (index) => `${typeAt(index)}-backend`);
   const neighbours = (index: number): string => {
     const type = typeAt(index);
-    const [own] = typeOf({ type, config: {} }).stateName ?? [];
+    const [own] = typeOf({ type }).stateName ?? [];
     return canonicalJson([type, placeKeys(type).map((key) => (key === own ? '' : (configs[index]?.[key] ?? '')))]);
   };
   const byPlace = anchors.shareWithin(byType, neighbours, (index) => `${typeAt(index)}-backend`);

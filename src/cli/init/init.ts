@@ -4,12 +4,12 @@ import { typeOf } from '../../backends/registry.ts';
 import { remote } from '../../backends/remote.ts';
 import { log } from '../../concourse/log.ts';
 import { filesMatching } from '../../config/glob.ts';
-import type { Settings } from '../../config/outline.ts';
 import { listText } from '../../inputs/files.ts';
 import { isInside, isMounted } from '../../inputs/paths.ts';
 import { parseDuration } from '../../runtime/duration.ts';
 import { Failure } from '../../runtime/failure.ts';
-import { logFor } from '../terminal.ts';
+import type { Fields } from '../../runtime/json.ts';
+import { counted, listed } from '../../runtime/text.ts';
 import { hasVariable } from '../variables.ts';
 import { findCycles, findDependencies } from './dependencies.ts';
 import { Names, nameOf, Variables } from './names.ts';
@@ -29,7 +29,6 @@ interface Flags {
 
 /** Resolves to a pipeline for all the root modules in a repository. What is left for its user to do goes to the log. */
 export async function init(given: string, flags: Flags): Promise<string> {
-  logFor(process.stderr);
   const interval = flags.drift === undefined ? undefined : intervalOf(flags.drift);
   const variables = new Variables();
   const image = imageSource(flags.image ?? `${variables.add(['registry'])}/concourse-terraform-resource`);
@@ -54,12 +53,10 @@ export async function init(given: string, flags: Flags): Promise<string> {
   }
   warnOfWhatWorkersLack(named, repository);
 
-  log.line(
-    `Found ${stacks.length} root module${stacks.length > 1 ? 's' : ''}: ${listText(stacks.map(({ path }) => path))}.`,
-  );
+  log.line(`Found ${counted(stacks.length, 'root module')}: ${listText(stacks.map(({ path }) => path))}.`);
   if (variables.names.length > 0) {
     log.line(
-      `Give these variables to fly set-pipeline, or put them in your credential manager:\n  ${variables.names.join('\n  ')}`,
+      `Give these variables to fly set-pipeline, or put them in your credential manager:${listed(variables.names)}`,
     );
   }
   const drift = interval === undefined ? undefined : { timer: names.take('drift-timer'), interval };
@@ -134,7 +131,7 @@ function intervalOf(text: string): string {
   return text.replace(/([\d.]+)d/g, (_, days) => `${days * 24}h`);
 }
 
-function imageSource(image: string): Settings {
+function imageSource(image: string): Fields {
   const [, repository, tag] = /^([^\s@]+?)(?::(\w[\w.-]*))?$/.exec(image) ?? [];
   if (!repository)
     throw new Failure(
@@ -144,7 +141,7 @@ function imageSource(image: string): Settings {
 }
 
 /** A password or a token in the address stays out of the pipeline. */
-function gitSource(uri: string | undefined, variables: Variables): Settings {
+function gitSource(uri: string | undefined, variables: Variables): Fields {
   if (uri === undefined) return { uri: variables.add(['repo_uri']) };
   if (uri.trim() === '') throw new Failure('--repo is empty. Give the address of the repository.');
   const bare = uri.replace(/^(https?:\/\/)[^/]*@/i, '$1');

@@ -1,5 +1,6 @@
 import { LOCK_FILE } from '../../config/lock-file.ts';
 import { nearestVersionFile } from '../../engine/versions/wanted.ts';
+import { unlessThrown } from '../../runtime/failure.ts';
 import { isDirectory, textIfAny } from '../../runtime/files.ts';
 import { LIMITS } from '../../runtime/limits.ts';
 import { getOrAdd } from '../../runtime/maps.ts';
@@ -45,12 +46,7 @@ export class Modules {
 
   /** Whether it parses, with all that it calls. */
   parses(path: string): boolean {
-    try {
-      return this.callsOf(path).length > 0;
-    } catch (error) {
-      if (error instanceof Failure) return false;
-      throw error;
-    }
+    return unlessThrown(Failure, () => this.callsOf(path)) !== undefined;
   }
 
   /** Of a module that does not parse, the text has to tell. */

@@ -1,10 +1,12 @@
+import type { Fields } from '../../runtime/json.ts';
+import { mapValues } from '../../runtime/json.ts';
+
 // The `source` that adopts each stack's state where it is.
 
 import { isCredential } from '../../backends/credentials.ts';
 import { missingSettings, placeKeys, placeValue, typeOf } from '../../backends/registry.ts';
 import { log } from '../../concourse/log.ts';
 import { UNKNOWN } from '../../config/expression.ts';
-import type { Settings } from '../../config/outline.ts';
 import { listText } from '../../inputs/files.ts';
 import { isGivenByBuild } from '../../inputs/variables.ts';
 import type { BackendSettings } from '../../model/engine.ts';
@@ -50,7 +52,7 @@ export function completeBackends(stacks: readonly Named[]): Named[] {
   });
 }
 
-export function sourceOf(stack: Named, variables: Variables): Settings {
+export function sourceOf(stack: Named, variables: Variables): Fields {
   const { name, backend, engine, encryptsState } = stack;
   const asked = (key: string): string => variables.add([name, key]);
   const vars = stack.unsetVariables.filter((variable) => !isGivenByBuild(variable));
@@ -78,11 +80,7 @@ function printable(
   stack: string,
   variables: Variables,
 ): unknown {
-  if (isMap(value)) {
-    return Object.fromEntries(
-      Object.entries(value).map(([key, item]) => [key, printable(item, [...path, key], type, stack, variables)]),
-    );
-  }
+  if (isMap(value)) return mapValues(value, (item, key) => printable(item, [...path, key], type, stack, variables));
   const texts = leavesOf(value);
   if (texts.some((text) => text.includes(UNKNOWN))) return variables.add([stack, ...path]);
   // Concourse would take double brackets in a value for a variable.

@@ -1,7 +1,8 @@
+import type { Fields } from '../../runtime/json.ts';
+
 // The text of the pipeline.
 
 import { join } from 'node:path';
-import type { Settings } from '../../config/outline.ts';
 import { Alias, Anchors, shareSources } from './anchors.ts';
 import type { Dependencies } from './dependencies.ts';
 import { groupsOf } from './groups.ts';
@@ -10,12 +11,12 @@ import type { Named } from './sources.ts';
 import { entries, entry, flow } from './yaml-text.ts';
 
 export interface Blueprint {
-  readonly stacks: readonly (Named & { readonly source: Settings })[];
+  readonly stacks: readonly (Named & { readonly source: Fields })[];
   readonly dependencies: Dependencies;
   readonly cycles: readonly string[];
   /** The `source` of the resource type, and what all git resources share. */
-  readonly image: Settings;
-  readonly git: Settings;
+  readonly image: Fields;
+  readonly git: Fields;
   readonly drift: { readonly timer: string; readonly interval: string } | undefined;
 }
 
@@ -90,7 +91,7 @@ function jobsOf({ name, path }: Named, { dependencies, drift }: Blueprint): { na
   const source = `${name}-source`;
   const states = (dependencies.get(name) ?? []).map((other) => `${other}-state`);
   const terraform_source = join(source, path);
-  const job = (verb: string, gets: readonly Settings[], put: Settings) => ({
+  const job = (verb: string, gets: readonly Fields[], put: Fields) => ({
     name: `${verb}-${name}`,
     lines: [
       `  - name: ${flow(`${verb}-${name}`)}`,
@@ -103,8 +104,7 @@ function jobsOf({ name, path }: Named, { dependencies, drift }: Blueprint): { na
   });
   // With a fetched state among its inputs, the put knows that state's sensitive outputs, and masks them.
   const inputs = states.length > 0 && { inputs: [source, ...states] };
-  const gets = (trigger: boolean): Settings[] =>
-    [source, ...states].map((get) => ({ get, ...(trigger && { trigger }) }));
+  const gets = (trigger: boolean): Fields[] => [source, ...states].map((get) => ({ get, ...(trigger && { trigger }) }));
   const jobs = [
     job('plan', gets(true), { ...inputs, params: { terraform_source, plan_only: true } }),
     job('apply', [{ get: name, passed: [`plan-${name}`] }], { params: { plan: name } }),

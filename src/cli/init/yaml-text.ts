@@ -1,3 +1,5 @@
+import type { Fields } from '../../runtime/json.ts';
+
 // Writes YAML by hand, a value at a time, because the layout and the comments are the point.
 
 import { stringify } from 'yaml';
@@ -33,7 +35,7 @@ export function entry(indent: number, key: string, value: unknown, anchor?: stri
   return [head, ...entries(indent + 2, value)];
 }
 
-export function entries(indent: number, map: Readonly<Record<string, unknown>>): string[] {
+export function entries(indent: number, map: Readonly<Fields>): string[] {
   return Object.entries(map).flatMap(([key, value]) => entry(indent, key, value));
 }
 

@@ -1,17 +1,18 @@
 import { approvalsNeeded } from '../../gates/approvals.ts';
 import type { Guard } from '../../options/schema.ts';
-import { normalise } from '../../options/validate.ts';
-import { canonicalJson, dig, isMap } from '../../runtime/json.ts';
-import type { Finding, Resource, Step } from '../pipeline.ts';
+import { optionsOf } from '../../options/validate.ts';
+import { canonicalJson, dig } from '../../runtime/json.ts';
+import type { Finding, Resource, Resources, Step } from '../pipeline.ts';
+import { putsOn } from '../pipeline.ts';
 import { changesState } from './passed.ts';
 
 /** The rules that stand for other people's say, so that a job should not set them for itself. */
 const SHARED_RULES = ['policy', 'approvals', 'approvers', 'recheck'];
 
 /** Gates that could never open, and jobs that lift them. */
-export function gateWarnings(resources: readonly Resource[], steps: readonly Step[]): Finding[] {
-  return resources.flatMap((resource) => {
-    const puts = steps.filter(({ kind, resource: name }) => kind === 'put' && name === resource.name);
+export function gateWarnings(resources: Resources, steps: readonly Step[]): Finding[] {
+  return [...resources.values()].flatMap((resource) => {
+    const puts = putsOn(resource.name, steps);
     return [...nameless(resource, puts), ...puts.flatMap((put) => overrides(resource, put))];
   });
 }
@@ -42,6 +43,5 @@ function overrides({ name, source }: Resource, put: Step): Finding[] {
 }
 
 function guardOf(options: unknown): Guard {
-  const guard = normalise(dig(options, ['guard']));
-  return isMap(guard) ? guard : {};
+  return optionsOf(dig(options, ['guard']));
 }

@@ -7,8 +7,8 @@ import { sourceProblems } from '../../options/source.ts';
 import { entryProblems, normalise } from '../../options/validate.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { dig } from '../../runtime/json.ts';
+import { counted } from '../../runtime/text.ts';
 import { type Finding, type Path, type Pipeline, type Resource, readPipeline, type Step } from '../pipeline.ts';
-import { logFor } from '../terminal.ts';
 import { hasVariable } from '../variables.ts';
 import { gateWarnings } from './gates.ts';
 import { mountWarnings } from './mounts.ts';
@@ -19,7 +19,6 @@ export async function lint(
   file: string,
   flags: { readonly type?: string; readonly strict?: boolean },
 ): Promise<string> {
-  logFor(process.stderr);
   const pipeline = readPipeline(file);
   const { resources, steps, errors, warnings } = examine(pipeline, flags.type);
 
@@ -34,9 +33,7 @@ export async function lint(
   for (const text of new Set(findings.map(({ line, text }) => `${file}:${line}: ${text}\n`))) {
     process.stdout.write(text);
   }
-  const count = (list: readonly unknown[], noun: string): string =>
-    `${list.length} ${noun}${list.length === 1 ? '' : 's'}`;
-  const verdict = `${file}: ${count(errors, 'error')} and ${count(warnings, 'warning')} in ${count(resources, 'resource')} and ${count(steps, 'step')}.`;
+  const verdict = `${file}: ${counted(errors.length, 'error')} and ${counted(warnings.length, 'warning')} in ${counted(resources.length, 'resource')} and ${counted(steps.length, 'step')}.`;
   if (errors.length > 0 || (flags.strict && warnings.length > 0)) throw new Failure(verdict);
   return verdict;
 }
@@ -47,11 +44,12 @@ export function examine(
   type?: string,
 ): { resources: Resource[]; steps: Step[]; errors: Finding[]; warnings: Finding[] } {
   const resources = ownResources(pipeline, type);
-  const steps = pipeline.steps.filter((step) => resources.some(({ name }) => name === step.resource));
+  const byName = new Map(resources.map((resource) => [resource.name, resource]));
+  const steps = pipeline.steps.filter(({ resource }) => byName.has(resource));
   const judged = [
     ...resources.map(({ source, path }) => judge('source', source, [...path, 'source'])),
     ...steps.flatMap(({ kind, fields, path, resource }) => {
-      const own = resources.find(({ name }) => name === resource);
+      const own = byName.get(resource);
       const params = judge(kind, fields.params, [...path, 'params'], own);
       return kind === 'put' ? [params, judge('get', fields.get_params, [...path, 'get_params'], own)] : [params];
     }),
@@ -59,7 +57,7 @@ export function examine(
   const errors = judged.flatMap((each) => each.errors);
   const warnings = [
     ...judged.flatMap((each) => each.warnings),
-    ...[wiringWarnings, mountWarnings, passedWarnings, gateWarnings].flatMap((find) => find(resources, steps)),
+    ...[wiringWarnings, mountWarnings, passedWarnings, gateWarnings].flatMap((find) => find(byName, steps)),
   ];
   return { resources, steps, errors, warnings };
 }

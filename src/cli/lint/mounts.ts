@@ -1,17 +1,16 @@
-import { normalise } from '../../options/validate.ts';
-import { isMap, leavesOf } from '../../runtime/json.ts';
+import { optionsOf } from '../../options/validate.ts';
+import type { Fields } from '../../runtime/json.ts';
+import { leavesOf } from '../../runtime/json.ts';
 import { roundsOf } from '../across.ts';
-import type { Finding, Resource, Step } from '../pipeline.ts';
+import type { Finding, Resources, Step } from '../pipeline.ts';
 import { hasVariable } from '../variables.ts';
 import { inputOf, type NamedPath, pathsOf, pathsRead } from './paths.ts';
-
-type Options = Record<string, unknown>;
 
 /** One round of a put, with one value for its `inputs`. */
 interface Mounting {
   readonly put: Step;
-  readonly source: Options;
-  readonly params: Options;
+  readonly source: Fields;
+  readonly params: Fields;
   readonly inputs: 'all' | 'detect' | readonly string[];
   /** The names of the earlier gets and puts of the same resource, any of which can hold a plan. */
   readonly fetched: readonly string[];
@@ -26,11 +25,11 @@ interface Gap extends NamedPath {
 }
 
 /** Puts that read from an input which Concourse would not mount. */
-export function mountWarnings(resources: readonly Resource[], steps: readonly Step[]): Finding[] {
+export function mountWarnings(resources: Resources, steps: readonly Step[]): Finding[] {
   return steps
     .filter(({ kind }) => kind === 'put')
     .flatMap((put) => {
-      const source = optionsOf(resources.find(({ name }) => name === put.resource)?.source);
+      const source = optionsOf(resources.get(put.resource)?.source);
       const fetched = steps
         .filter(({ job, resource, name }) => job === put.job && resource === put.resource && jobHas(put, name))
         .map(({ name }) => name);
@@ -86,7 +85,7 @@ function availableTo({ put: { artifacts }, source, params }: Mounting): string[]
 }
 
 /** Concourse takes the first segment, other than dots, of every string in params. */
-function detected(params: Options): string[] {
+function detected(params: Fields): string[] {
   return leavesOf(params).flatMap((text) => text.split('/').find((part) => part !== '.' && part !== '..') ?? []);
 }
 
@@ -134,9 +133,4 @@ function optionsIn(gaps: readonly Gap[]): string {
 
 function jobHas({ artifacts }: Step, input: string): boolean {
   return artifacts.includes(input);
-}
-
-function optionsOf(given: unknown): Options {
-  const options = normalise(given);
-  return isMap(options) ? options : {};
 }

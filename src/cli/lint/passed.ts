@@ -1,18 +1,17 @@
+import { namesStoredPlan } from '../../options/actions.ts';
 import { dig } from '../../runtime/json.ts';
 import { repeats } from '../across.ts';
-import type { Finding, Resource, Step } from '../pipeline.ts';
+import type { Finding, Resource, Resources, Step } from '../pipeline.ts';
+import { putsOn } from '../pipeline.ts';
 
 /** Gets to which `passed` would hand the wrong version, or none. Of each build, it offers only the first put's version. */
-export function passedWarnings(resources: readonly Resource[], steps: readonly Step[]): Finding[] {
+export function passedWarnings(resources: Resources, steps: readonly Step[]): Finding[] {
   return steps.flatMap((get) => {
     const jobs = get.kind === 'get' ? [get.fields.passed ?? []].flat().map(String) : [];
     if (jobs.length === 0) return [];
     const putsOf = (name: string): Step[] =>
-      steps.filter(
-        ({ kind, job, resource, afterFailure }) =>
-          kind === 'put' && job === name && resource === get.resource && !afterFailure,
-      );
-    const resource = resources.find(({ name }) => name === get.resource);
+      putsOn(get.resource, steps).filter(({ job, afterFailure }) => job === name && !afterFailure);
+    const resource = resources.get(get.resource);
     const messages = [
       ...jobs.map(
         (job) => planInPlaceOfState(get, putsOf(job)) ?? oneOfSeveralPlans(get, putsOf(job), putsOf(get.job)),
@@ -28,7 +27,7 @@ function planInPlaceOfState(get: Step, [first, ...later]: readonly Step[]): stri
   // A later put that changes another environment leaves the plan pending, and then it is right to hand that on.
   const isSameEnvironment = ({ params }: Step): boolean =>
     params.env_name === first.params.env_name && params.env_name_file === first.params.env_name_file;
-  const applies = later.some((put) => changesState(put) && (usesStoredPlan(put) || isSameEnvironment(put)));
+  const applies = later.some((put) => changesState(put) && (namesStoredPlan(put.params) || isSameEnvironment(put)));
   if (!applies) return undefined;
   const what = first.params.plan_only ? 'plan' : 'preview';
   return (
@@ -59,8 +58,4 @@ function lostAfterWipe({ name, source, sourceHidden }: Resource): string | undef
 
 export function changesState({ params }: Step): boolean {
   return !params.plan_only && ['apply', 'destroy', 'provision'].includes(String(params.action ?? 'apply'));
-}
-
-function usesStoredPlan({ params }: Step): boolean {
-  return Boolean(params.plan || params.plan_run);
 }

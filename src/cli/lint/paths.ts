@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { normalised } from '../../inputs/paths.ts';
+import { namesStoredPlan, runsEngine, usesTools } from '../../options/actions.ts';
+import type { Fields } from '../../runtime/json.ts';
 import { dig, isMap } from '../../runtime/json.ts';
 import { hasVariable } from '../variables.ts';
-
-type Options = Readonly<Record<string, unknown>>;
 
 /** Where Concourse mounts a put's inputs. */
 const PUT_DIRECTORY = '/tmp/build/put/';
@@ -27,20 +27,20 @@ export function inputOf(path: string): string | undefined {
  * The paths that a put reads. That depends on its action, and for some actions on whether the root module is mounted.
  * A put that may choose its plan by the mounted files (`plan_run`) is the caller's to judge.
  */
-export function pathsRead(source: Options, params: Options, isMounted: (path: string) => boolean): NamedPath[] {
+export function pathsRead(source: Fields, params: Fields, isMounted: (path: string) => boolean): NamedPath[] {
   const given = (option: string): NamedPath[] => pathsOf(option, source, params);
   const { action = 'apply' } = params;
   // A bare name is looked up on PATH, and a variable most often stands for a path in the image.
   const engine = given('engine_path').filter(({ path }) => path.includes('/') && !hasVariable(inputOf(path)));
   const tools = given('tools').filter(({ path }) => !hasVariable(inputOf(path)));
   const always = [
-    ...(['discard', 'verify', 'approve', 'unlock'].includes(String(action)) ? [] : tools),
-    ...(['discard', 'verify', 'approve'].includes(String(action)) ? [] : engine),
+    ...(usesTools(action) ? tools : []),
+    ...(runsEngine(action) ? engine : []),
     ...(['discard', 'unlock', 'approve'].includes(String(action)) ? [] : given('guard.policy')),
     ...given('env_name_file'),
     ...given('plan'),
   ];
-  if (params.plan || params.plan_run) return always;
+  if (namesStoredPlan(params)) return always;
   const ownVariables = given('var_files').filter(({ level }) => level === 'params');
   if (action === 'retire') return [...always, ...ownVariables];
   if (!['apply', 'destroy', 'preview', 'provision'].includes(String(action))) return always;
@@ -62,7 +62,7 @@ export function pathsRead(source: Options, params: Options, isMounted: (path: st
 }
 
 /** The paths of one option. Its value in params replaces that in source. */
-export function pathsOf(option: string, source: Options, params: Options): NamedPath[] {
+export function pathsOf(option: string, source: Fields, params: Fields): NamedPath[] {
   const [own, shared] = [params, source].map((options) => dig(options, option.split('.')));
   const level = own === undefined ? 'source' : 'params';
   const items = [own ?? shared].flat();
@@ -72,7 +72,7 @@ export function pathsOf(option: string, source: Options, params: Options): Named
     .map((path) => ({ level, option, path }));
 }
 
-function taskFiles({ steps }: Options): unknown[] {
+function taskFiles({ steps }: Fields): unknown[] {
   return [steps].flat().flatMap((step) => [dig(step, ['script']), dig(step, ['upload', 'from'])]);
 }
 

@@ -1,8 +1,9 @@
+import { namesStoredPlan } from '../../options/actions.ts';
 import { canonicalJson, dig } from '../../runtime/json.ts';
-import type { Finding, Resource, Step } from '../pipeline.ts';
+import type { Finding, Resources, Step } from '../pipeline.ts';
 
 /** Steps that are each valid, and together do what nobody wants. */
-export function wiringWarnings(resources: readonly Resource[], steps: readonly Step[]): Finding[] {
+export function wiringWarnings(resources: Resources, steps: readonly Step[]): Finding[] {
   const puts = steps.filter(({ kind }) => kind === 'put');
   const triggers = steps.filter(({ kind, fields }) => kind === 'get' && fields.trigger === true && !hasPassed(fields));
   return [
@@ -19,8 +20,8 @@ function olderSpelling({ params, path }: Step): Finding[] {
 }
 
 function unreviewed(put: Step, steps: readonly Step[]): Finding[] {
-  const { plan, plan_run, action } = put.params;
-  if (!(plan || plan_run) || action === 'discard' || action === 'verify') return [];
+  const { plan, action } = put.params;
+  if (!namesStoredPlan(put.params) || action === 'discard' || action === 'verify') return [];
   const earlier = steps.slice(0, steps.indexOf(put)).filter(({ job }) => job === put.job);
   const from = earlier.findLast(({ name, resource }) => (plan ? name === plan : resource === put.resource));
   if (from?.kind !== 'get' || hasPassed(from.fields)) return [];
@@ -30,9 +31,8 @@ function unreviewed(put: Step, steps: readonly Step[]): Finding[] {
 }
 
 /** A put's version becomes the latest of its own resource whatever `track` says. Others on that backend see it by `check`. */
-function unwantedTriggers(get: Step, puts: readonly Step[], resources: readonly Resource[]): Finding[] {
-  const setting = ({ resource }: Step, key: string): unknown =>
-    dig(resources.find(({ name }) => name === resource)?.source, [key]);
+function unwantedTriggers(get: Step, puts: readonly Step[], resources: Resources): Finding[] {
+  const setting = ({ resource }: Step, key: string): unknown => dig(resources.get(resource)?.source, [key]);
   const place = (step: Step): string => canonicalJson([setting(step, 'backend_type'), setting(step, 'backend_config')]);
   const track = setting(get, 'track') ?? 'all';
   const reaching = puts.filter((put) => {

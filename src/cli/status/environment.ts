@@ -1,3 +1,5 @@
+import { addressesOf } from '../../model/address.ts';
+
 // What `status` says of one environment. These are the keys of its JSON.
 
 import type { Environment } from '../../environment/environment.ts';
@@ -83,7 +85,7 @@ async function driftOf(journal: Journal, reportOf: (run: Run) => Promise<Report>
     const { summary } = await reportOf(run);
     // Such a preview has not looked at everything.
     if (summary.error !== undefined || summary.scope?.targets.length) continue;
-    const addresses = summary.drift.map(({ address }) => address);
+    const addresses = addressesOf(summary.drift);
     return { ...eventOf(run), drifted: addresses.length > 0, addresses, outdated: isOutrun(journal, run) };
   }
   return null;

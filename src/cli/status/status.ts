@@ -11,16 +11,16 @@ import type { Source } from '../../options/source.ts';
 import { resolveSource } from '../../options/source.ts';
 import { formatDuration } from '../../runtime/duration.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
-import { dig, isMap } from '../../runtime/json.ts';
+import { asMap, dig, isMap } from '../../runtime/json.ts';
+import { oneLine } from '../../runtime/text.ts';
 import { mask } from '../../secrets/mask.ts';
 import { roundsOf } from '../across.ts';
 import { ownResources } from '../lint/lint.ts';
 import type { Pipeline, Resource } from '../pipeline.ts';
-import { readPipeline } from '../pipeline.ts';
+import { putsOn, readPipeline } from '../pipeline.ts';
 import { sourceToRead } from '../store-source.ts';
-import { logFor } from '../terminal.ts';
 import type { Fill, VariableFlags } from '../variables.ts';
-import { MissingVariables, readVariableFlags } from '../variables.ts';
+import { filledIfKnown, readVariableFlags } from '../variables.ts';
 import { environmentStatus } from './environment.ts';
 import type { Row } from './table.ts';
 import { statusTable } from './table.ts';
@@ -37,7 +37,6 @@ const NOTHING = { applied: null, pending: null, drift: null };
 
 /** Prints a row for each environment of each resource, and fails afterwards if any could not be read. */
 export async function status(file: string, flags: Flags): Promise<undefined> {
-  logFor(process.stderr);
   const pipeline = readPipeline(file);
   const fill = await readVariableFlags(flags);
   const read = (resource: Resource): Promise<Row[]> =>
@@ -78,8 +77,9 @@ async function environmentsOf(
   source: Source,
   backend: Backend,
 ): Promise<string[]> {
-  const puts = steps.filter(({ kind, resource }) => kind === 'put' && resource === name);
-  const params = puts.flatMap(roundsOf).map((fields) => (isMap(fields.params) ? fields.params : {}));
+  const params = putsOn(name, steps)
+    .flatMap(roundsOf)
+    .map((fields) => asMap(fields.params));
   const written = params.flatMap(({ env_name }) => env_name ?? []).map((value) => filledIfKnown(value, fill));
   const named = [
     source.envName ?? [],
@@ -101,15 +101,6 @@ async function isUnused(environment: Environment): Promise<boolean> {
   return runs.length === 0 && (head?.empty ?? true);
 }
 
-function filledIfKnown(value: unknown, fill: Fill): unknown {
-  try {
-    return fill(value);
-  } catch (error) {
-    if (error instanceof MissingVariables) return undefined;
-    throw error;
-  }
-}
-
 function inTime<T>(work: Promise<T>): Promise<T> {
   const late = setTimeout(PATIENCE_MS).then(() => {
     throw new Failure(`The backend did not answer within ${formatDuration(PATIENCE_MS)}.`);
@@ -118,5 +109,5 @@ function inTime<T>(work: Promise<T>): Promise<T> {
 }
 
 function failedRow({ name }: Resource, env: string | null, error: unknown): Row {
-  return { resource: name, env_name: env, ...NOTHING, error: mask(messageOf(error)).replace(/\s*\n\s*/g, ' ') };
+  return { resource: name, env_name: env, ...NOTHING, error: oneLine(mask(messageOf(error))) };
 }

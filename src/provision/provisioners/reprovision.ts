@@ -4,10 +4,12 @@ import { EngineFailure } from '../../engine/spawn.ts';
 import { asProvisioned, kindOfLine } from '../../engine/text/outcome.ts';
 import type { WorkingDirectory } from '../../environment/working-directory.ts';
 import { Overlay } from '../../inputs/overlay.ts';
+import { addressesOf } from '../../model/address.ts';
 import type { Cleared } from '../../model/plan.ts';
 import type { Instance, State } from '../../model/state.ts';
 import { effectsOf } from '../../model/summary.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
+import { counted, listed } from '../../runtime/text.ts';
 import { Twins, wavesOf, withoutTaints } from './twins.ts';
 
 /**
@@ -20,7 +22,7 @@ export async function reprovision(plan: Cleared, workdir: WorkingDirectory, stat
   const instances = state?.instances.filter(({ address }) => wanted.has(address)) ?? [];
   if (!state || instances.length === 0) return;
   const twins = new Twins(readResources(workdir.dir, workdir.engine), addresses);
-  log.heading(`Running provisioners again on ${instances.length} instance${instances.length > 1 ? 's' : ''}`);
+  log.heading(`Running provisioners again on ${counted(instances.length, 'instance')}`);
 
   let failure: unknown;
   // Clear every taint in the copy, or targeting the twin of `web[0]` would replace a tainted `web[1]`.
@@ -34,7 +36,7 @@ export async function reprovision(plan: Cleared, workdir: WorkingDirectory, stat
     }
     return workdir.pull().finally(() => generated.undo());
   });
-  const created = new Set(copy?.instances.filter(({ tainted }) => !tainted).map(({ address }) => address));
+  const created = new Set(addressesOf(copy?.instances.filter(({ tainted }) => !tainted)));
   const succeeded = instances.filter(({ address }) => created.has(twins.addressFor(address)));
 
   for (const { address } of succeeded.filter(({ tainted }) => tainted)) {
@@ -42,10 +44,10 @@ export async function reprovision(plan: Cleared, workdir: WorkingDirectory, stat
     log.line(`${address} is no longer tainted.`);
   }
   if (!failure) return;
-  const rest = instances.filter((instance) => !succeeded.includes(instance)).map(({ address }) => `\n  ${address}`);
+  const rest = addressesOf(instances.filter((instance) => !succeeded.includes(instance)));
   const cause = failure instanceof ShownAbove ? '' : `\n${twins.translate(messageOf(failure))}`;
   throw new Failure(
-    `The provisioners of these instances failed, or did not run. Nothing was replaced.${rest.join('')}${cause}`,
+    `The provisioners of these instances failed, or did not run. Nothing was replaced.${listed(rest)}${cause}`,
   );
 }
 
@@ -63,7 +65,7 @@ async function createTwins(
   const { changes } = effectsOf((await cli.show(workspace, file)).json);
   const others = changes.filter(({ address, action }) => action !== 'create' || !targets.includes(address));
   if (others.length > 0 || changes.length !== targets.length) {
-    const pending = others.map(({ action, address }) => `\n  ${action} ${address}`).join('');
+    const pending = listed(others.map(({ action, address }) => `${action} ${address}`));
     throw new Failure(`The configuration no longer agrees with the state, so it needs an apply first.${pending}`);
   }
   const result = await cli.apply(workspace, plan, file, (line, stream) => {

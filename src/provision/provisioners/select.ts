@@ -1,8 +1,9 @@
 import { blocksOf, wordOf } from '../../config/modules.ts';
 import type { Resource } from '../../config/resources.ts';
 import type { Block } from '../../config/scanner.ts';
-import { parsePattern, withoutKeys } from '../../model/address.ts';
+import { addressesOf, parsePattern, withoutKeys } from '../../model/address.ts';
 import { Failure } from '../../runtime/failure.ts';
+import { listed } from '../../runtime/text.ts';
 
 const KEYWORDS = ['when', 'on_failure'];
 
@@ -30,9 +31,7 @@ export function keyOf({ attributes }: Block): 'count.index' | 'each.key' | undef
 }
 
 export function withProvisioners(instances: readonly string[], resources: readonly Resource[]): string[] {
-  const provisioned = new Set(
-    resources.filter(({ block }) => creationProvisioners(block).length > 0).map(({ address }) => address),
-  );
+  const provisioned = new Set(addressesOf(resources.filter(({ block }) => creationProvisioners(block).length > 0)));
   return instances.filter((address) => provisioned.has(withoutKeys(address)));
 }
 
@@ -59,5 +58,5 @@ export function instancesToReprovision(
 export function listCandidates(addresses: readonly string[]): string {
   if (addresses.length === 0) return 'There are no candidates.';
   const more = addresses.length > 50 ? [`and ${addresses.length - 50} more`] : [];
-  return `The candidates are:\n  ${[...addresses.slice(0, 50), ...more].join('\n  ')}`;
+  return `The candidates are:${listed([...addresses.slice(0, 50), ...more])}`;
 }

@@ -5,7 +5,7 @@ import { block, hclString } from '../../config/write.ts';
 import type { WorkingDirectory } from '../../environment/working-directory.ts';
 import { GeneratedFiles } from '../../inputs/generated-files.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
-import { type Pattern, parsePattern } from '../../model/address.ts';
+import { addressesOf, type Pattern, parsePattern } from '../../model/address.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { getOrAdd } from '../../runtime/maps.ts';
 import { cloudInitScript } from '../cloud-init.ts';
@@ -57,7 +57,7 @@ function addWaits(
     }
   }
   files.writeTo(overlay);
-  return chosen.map(({ address }) => address);
+  return addressesOf(chosen);
 }
 
 function named(resources: readonly Resource[], patterns: readonly Pattern[]): Resource[] {
@@ -65,8 +65,8 @@ function named(resources: readonly Resource[], patterns: readonly Pattern[]): Re
     ({ block }) => firstOverSsh(block) || isSsh(blocksOf(block.blocks, 'connection')),
   );
   for (const { text, resources: pattern } of patterns) {
-    if (candidates.some(({ address }) => pattern.test(address))) continue;
-    const addresses = candidates.map(({ address }) => address);
+    const addresses = addressesOf(candidates);
+    if (addresses.some((address) => pattern.test(address))) continue;
     throw new Failure(
       `wait_for_cloud_init: "${text}" matches no resource that has an SSH connection. ${listCandidates(addresses)}`,
     );

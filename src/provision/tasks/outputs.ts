@@ -2,7 +2,7 @@ import { marksAny, type PlanJson } from '../../model/plan-json.ts';
 import type { Outputs } from '../../model/state.ts';
 import { nearest } from '../../options/hints.ts';
 import { Failure } from '../../runtime/failure.ts';
-import { asText, isMap, leavesOf, mapValues } from '../../runtime/json.ts';
+import { asText, fillIn, leavesOf, mapLeaves } from '../../runtime/json.ts';
 import { conceal } from '../../secrets/mask.ts';
 
 const REFERENCE = /\$\{\s*output\.([^}]*?)\s*\}/g;
@@ -36,16 +36,12 @@ export function assertOutputs(value: unknown, outputs: Outputs, place: string): 
 
 /** Puts outputs into text. A list or a map becomes canonical JSON. */
 export function substituteText(text: string, outputs: Outputs): string {
-  return text.replace(REFERENCE, (_, name: string) => asText(read(name, outputs)));
+  return asText(substitute(text, outputs));
 }
 
 /** Like `substituteText` all through a value, except that a string which is one reference takes the output's shape. */
 export function substitute(value: unknown, outputs: Outputs): unknown {
-  if (Array.isArray(value)) return value.map((item) => substitute(item, outputs));
-  if (isMap(value)) return mapValues(value, (item) => substitute(item, outputs));
-  if (typeof value !== 'string') return value;
-  const [first] = value.matchAll(REFERENCE);
-  return first?.[0] === value ? read(first[1] ?? '', outputs) : substituteText(value, outputs);
+  return mapLeaves(value, (leaf) => fillIn(leaf, REFERENCE, (name) => read(name, outputs)));
 }
 
 function read(name: string, outputs: Outputs): unknown {

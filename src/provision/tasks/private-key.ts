@@ -2,10 +2,11 @@ import { createPrivateKey } from 'node:crypto';
 import ssh2 from 'ssh2';
 import sshpk from 'sshpk';
 import { Failure, messageOf } from '../../runtime/failure.ts';
+import { withUnixLines } from '../../runtime/text.ts';
 
 /** Decrypts a private key in OpenSSH, PEM or PKCS#8 form, and converts it for ssh2. */
 export function readPrivateKey(given: string, passphrase: string | undefined, option: string): ssh2.ParsedKey {
-  const text = `${given.replaceAll('\r\n', '\n').trim()}\n`;
+  const text = withUnixLines(given);
   try {
     const parsed = /BEGIN (ENCRYPTED )?PRIVATE KEY/.test(text)
       ? ssh2.utils.parseKey(fromPkcs8(text, passphrase))

@@ -3,8 +3,9 @@ import { wrapLines } from '../../engine/text/diff.ts';
 import { splitAddress } from '../../model/address.ts';
 import type { ResourceChange, Summary } from '../../model/summary.ts';
 import { addTo } from '../../runtime/maps.ts';
+import { counted } from '../../runtime/text.ts';
 import { LOSSES_FIRST, reasonOf } from '../headline.ts';
-import { counted, escaped, Html, html } from './html.ts';
+import { escaped, Html, html } from './html.ts';
 
 export function anchorOf(index: number): string {
   return `change-${index + 1}`;

@@ -23,9 +23,3 @@ function textOf(content: Markup): string {
   if (typeof content === 'number') return String(content);
   return content ? content.map(textOf).join('') : '';
 }
-
-/** Such as `1 change` or `5,000 changes`. `toLocaleString` would load its tables, which costs a get 15 ms. */
-export function counted(count: number, noun = ''): string {
-  const digits = String(count).replace(/\B(?=(\d{3})+$)/g, ',');
-  return noun ? `${digits} ${noun}${count === 1 ? '' : 's'}` : digits;
-}

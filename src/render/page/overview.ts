@@ -1,9 +1,10 @@
 import type { Report } from '../../history/formats/current.ts';
 import type { Commit } from '../../model/review.ts';
 import { lossesOf, type Summary } from '../../model/summary.ts';
+import { counted } from '../../runtime/text.ts';
 import { commitText, countsText, LOSSES_FIRST, reasonOf, timeText, titleOf } from '../headline.ts';
 import { anchorOf, tag } from './changes.ts';
-import { counted, type Html, html, type Markup } from './html.ts';
+import { type Html, html, type Markup } from './html.ts';
 
 /** The first screen: the verdict, the commit, the counts, and all that is deleted or replaced. */
 export function overview(report: Report): Html {

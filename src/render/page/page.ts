@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
 import { diffOf, splitByChange } from '../../engine/text/diff.ts';
 import type { Report } from '../../history/formats/current.ts';
+import { counted } from '../../runtime/text.ts';
 import { withoutColours } from '../../secrets/escapes.ts';
 import { countsText, sectionsOf, titleOf } from '../headline.ts';
 import { changeList, diffBlocks } from './changes.ts';
-import { counted, Html, html, type Markup } from './html.ts';
+import { Html, html, type Markup } from './html.ts';
 import { overview } from './overview.ts';
 import { pictureSection } from './picture.ts';
 import { SCRIPT } from './script.ts';

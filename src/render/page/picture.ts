@@ -2,9 +2,10 @@ import { splitAddress, withoutKeys } from '../../model/address.ts';
 import { type Picture, spread } from '../../model/reach.ts';
 import type { ResourceChange } from '../../model/summary.ts';
 import { addTo } from '../../runtime/maps.ts';
+import { counted } from '../../runtime/text.ts';
 import { LOSSES_FIRST } from '../headline.ts';
 import { anchorOf } from './changes.ts';
-import { counted, type Html, html } from './html.ts';
+import { type Html, html } from './html.ts';
 import { BOX } from './layout.ts';
 
 type Box = Picture['resources'][number];

@@ -8,11 +8,13 @@ import type { Environment, Lease } from '../../environment/environment.ts';
 import type { WorkingDirectory } from '../../environment/working-directory.ts';
 import type { LeaseRequest } from '../../history/lease.ts';
 import { dropErroredState, keepErroredState } from '../../history/transitions.ts';
+import { addressesOf } from '../../model/address.ts';
 import { COMMANDS } from '../../model/engine.ts';
-import { EncryptedState, instancesMissingFrom, isSameState, parseState, type State } from '../../model/state.ts';
+import { EncryptedState, isSameState, missingIn, parseState, type State } from '../../model/state.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
 import { interruption } from '../../runtime/interrupt.ts';
 import { scratchFile } from '../../runtime/scratch.ts';
+import { listed } from '../../runtime/text.ts';
 import { type Checkout, requireWorkdir } from '../prepare/checkout.ts';
 
 /** Starts the name of the directory in which a state is left if neither the backend nor the store takes it. */
@@ -80,7 +82,7 @@ export async function restoreErroredState(
     const stored = await history.load(name, unsaved.digest);
     const text = stored && (await decrypted(readFileSync(stored, 'utf8'), workdir));
     const current = await environment.state();
-    const lacking = instancesMissingFrom(current, parseState(text ?? '', envName));
+    const lacking = missingIn(current, addressesOf(parseState(text ?? '', envName)?.instances));
     if (!text) log.warn(`${history.locate(name)} has been deleted, so the backend's state is used as it is.`);
     else if (isSameState(current, unsaved.over)) {
       await workdir.cli.push(workdir.workspace, text);
@@ -89,7 +91,7 @@ export async function restoreErroredState(
     else {
       throw new Failure(
         `Run ${unsaved.id} could not write the state of "${envName}", and the backend's state has changed since, so ` +
-          `neither can replace the other. The backend's lacks:\n${lacking.map((address) => `  ${address}\n`).join('')}` +
+          `neither can replace the other. The backend's lacks:${listed(lacking)}\n` +
           `The other is in ${history.locate(name)}. Import those resources, or delete that object to go on without them.`,
       );
     }

@@ -5,7 +5,7 @@ import type { PlanFlags } from '../../engine/args.ts';
 import { PlanOutput } from '../../engine/plan-output.ts';
 import { GeneratedFiles } from '../../inputs/generated-files.ts';
 import { isImportedBy } from '../../inputs/imports.ts';
-import { withoutKeys } from '../../model/address.ts';
+import { addressesOf, withoutKeys } from '../../model/address.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
 import type { State } from '../../model/state.ts';
 import { leavesOf } from '../../runtime/json.ts';
@@ -72,8 +72,8 @@ export async function showPlan(
  */
 function writeImports({ configuration, workdir, overlay }: Checkout, state: State | undefined): void {
   if (!workdir || !configuration?.imports.size) return;
-  const present = new Set(state?.instances.map(({ address }) => address));
-  const declared = new Set(readResources(workdir.dir, workdir.engine).map(({ address }) => address));
+  const present = new Set(addressesOf(state?.instances));
+  const declared = new Set(addressesOf(readResources(workdir.dir, workdir.engine)));
   const files = new GeneratedFiles();
   for (const [to, id] of configuration.imports) {
     if (present.has(to) || configuration.module.imports.some((own) => isImportedBy(own, to))) continue;

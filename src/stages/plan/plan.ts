@@ -1,7 +1,7 @@
 import { installedComponents } from '../../config/components.ts';
 import type { Resource } from '../../config/resources.ts';
 import { ignoredPaths, readResources } from '../../config/resources.ts';
-import { withoutKeys } from '../../model/address.ts';
+import { addressesOf, withoutKeys } from '../../model/address.ts';
 import type { IgnoredPaths } from '../../model/drift.ts';
 import type { Plan } from '../../model/plan.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
@@ -82,7 +82,7 @@ export async function makePlan(
     intent,
     effects: withProvisioning(effects, provisioning.summary),
     file: planned?.file,
-    addresses: shown && addressesOf(shown.json, baseline.state),
+    addresses: shown && knownAddresses(shown.json, baseline.state),
     json: shown && (async () => shown.jsonFile),
     engineVersion,
     source: maskedCommit(checkout.commit),
@@ -121,10 +121,10 @@ function secretLeavesOf(value: unknown): number[] {
   return leavesOf(value).flatMap((leaf, index) => (secretsWithin(leaf).length > 0 ? index : []));
 }
 
-function addressesOf(json: PlanJson, state: State | undefined): string[] {
+function knownAddresses(json: PlanJson, state: State | undefined): string[] {
   const planned = (json.resource_changes ?? []).flatMap(({ address, previous_address = address }) => [
     address,
     previous_address,
   ]);
-  return [...new Set([...planned, ...(state?.instances ?? []).map(({ address }) => address)])];
+  return [...new Set([...planned, ...addressesOf(state?.instances)])];
 }

@@ -1,3 +1,6 @@
+import { addressesOf } from '../../model/address.ts';
+import { ignoring } from '../../runtime/failure.ts';
+
 // The provisioning that a plan will lead to.
 
 import { readText } from '../../inputs/documents.ts';
@@ -43,9 +46,7 @@ export async function predictProvisioning(
   const attempt = { runId: undefined, forced, build: appliedBy?.build ?? { label: '' } };
   const predicted: PredictedTask[] = [];
   for (const task of tasks) {
-    const resolved = await resolveTask(checkout.dir, task, outputs).catch((error) =>
-      error instanceof NotYetKnown ? undefined : Promise.reject(error),
-    );
+    const resolved = await resolveTask(checkout.dir, task, outputs).catch(ignoring(NotYetKnown));
     const due = resolved?.hosts.filter((host) => hostStatus(journal, resolved, host, attempt) === 'due');
     predicted.push({ task, due, forced: forced.includes(task.name) });
   }
@@ -70,7 +71,7 @@ function dueAgain(
 ): string[] {
   const patterns = checkout.provisioning.reprovision;
   if (patterns.length === 0) return [];
-  const instances = new Set(state?.instances.map(({ address }) => address));
+  const instances = new Set(addressesOf(state?.instances));
   const done = new Set([...createdBy(effects), ...reprovisioned]);
   const current = effects.changes.filter(({ deposed }) => !deposed);
   for (const { previous_address: previous = '' } of current) instances.delete(previous);

@@ -1,0 +1,19 @@
+/** Such as `1 change` or `5,000 changes`. `toLocaleString` would load its tables, which costs a get 15 ms. */
+export function counted(count: number, noun = ''): string {
+  const digits = String(count).replace(/\B(?=(\d{3})+$)/g, ',');
+  return noun ? `${digits} ${noun}${count === 1 ? '' : 's'}` : digits;
+}
+
+export function oneLine(text: string): string {
+  return text.replace(/\s*\n\s*/g, ' ');
+}
+
+/** For a list within a message: each item on a new line, indented. */
+export function listed(items: readonly string[]): string {
+  return items.map((item) => `\n  ${item}`).join('');
+}
+
+/** OpenSSH reads a key only in this form. */
+export function withUnixLines(text: string): string {
+  return `${text.replaceAll('\r\n', '\n').trim()}\n`;
+}
