@@ -10,7 +10,7 @@ import type { Environment, Lease } from '../environment/environment.ts';
 import { responseOf } from '../environment/fetch.ts';
 import { type Bundle, loadBundle } from '../history/bundle.ts';
 import type { Report } from '../history/formats/current.ts';
-import { type PlanStatus, planStatus } from '../history/plan-status.ts';
+import { type PlanStatus, planStatus, statusNow } from '../history/plan-status.ts';
 import { resumeAttempt } from '../history/transitions.ts';
 import type { Overlay } from '../inputs/overlay.ts';
 import { type Build, buildKey, isSameBuild, rerunOf } from '../model/build.ts';
@@ -70,9 +70,9 @@ export async function applyStored(
     let restoring: Promise<[Checkout, Baseline]> | undefined;
     const restored = (): Promise<[Checkout, Baseline]> =>
       (restoring ??= restore(report, bundle, put, environment, overlay));
-    const again = async (): Promise<PlanJson> => {
+    const again = async (reviewed: PlanJson): Promise<PlanJson> => {
       const [checkout, { state }] = await restored();
-      return replan(checkout, state, report.summary, (await plan.json?.()) ?? '');
+      return replan(checkout, state, report.summary, reviewed);
     };
     const cleared = await gate(
       { ...plan, file: bundle.planFile, stored: { ...plan.stored, replan: again } },
@@ -97,13 +97,10 @@ async function restore(
   environment: Environment,
   overlay: Overlay,
 ): Promise<[Checkout, Baseline]> {
-  const inputs = await inputsOfPlan(bundle, put, environment.name, overlay, {
-    initFlags: { readOnlyLockFile: true },
-    plannedBy: plannedBy(report, put),
-  });
+  const planned = plannedBy(report, put);
+  const inputs = await inputsOfPlan(bundle, put, environment.name, overlay, planned, { readOnlyLockFile: true });
   assertFlagsFit(report, bundle, inputs, put.source);
   // Where `init` tells the engine's version, no process is started to ask for it. Moving an old state comes before `init`.
-  const planned = plannedBy(report, put);
   const toldByInit = planned && initNotesVersion(put.source.engine, planned) && !put.source.oldStorage;
   if (!toldByInit) await assertSameEngine(report, inputs, put, environment);
   await assertCanLogIn(put, inputs.provisioning);
@@ -111,8 +108,7 @@ async function restore(
     if (toldByInit) workdir?.cli.confirmVersion(planned);
     await assertSameEngine(report, inputs, put, environment);
   });
-  const states = { planned: report.state, current: baseline.state };
-  assertPending(report.id, environment.name, planStatus(baseline.journal, report.id, states));
+  assertPending(report.id, environment.name, statusNow(baseline.journal, report, { current: baseline.state }));
   return [checkout, baseline];
 }
 
@@ -162,10 +158,13 @@ async function retryProvisioning(
   log.line(`\nPlan ${report.id} has been applied. What failed after that is tried again.`);
   const cleared = await gate({ ...(await planOfReport(report, environment)), applied: true }, put, environment);
   // After the apply, the lock file may name a provider that nothing needs any more. `init` must be free to drop that.
-  const inputs = await inputsOfPlan(await download(report, environment), put, environment.name, overlay, {
-    initFlags: {},
-    plannedBy: plannedBy(report, put),
-  });
+  const inputs = await inputsOfPlan(
+    await download(report, environment),
+    put,
+    environment.name,
+    overlay,
+    plannedBy(report, put),
+  );
   await assertSameEngine(report, inputs, put, environment);
   await assertCanLogIn(put, inputs.provisioning);
   const [checkout] = await prepareToApply(inputs, put, environment, accessFor(report));

@@ -4,9 +4,8 @@ import type { Environment } from '../environment/environment.ts';
 import { fetchReport } from '../environment/fetch.ts';
 import { approvalsNeeded, countedApprovals, whyNotCounted } from '../gates/approvals.ts';
 import { planAge } from '../gates/plan-age.ts';
-import { planStatus } from '../history/plan-status.ts';
+import { statusNow } from '../history/plan-status.ts';
 import { approvePlan } from '../history/transitions.ts';
-import { ifReadable } from '../model/state.ts';
 import type { Version } from '../model/version.ts';
 import type { PutSettings } from '../options/put.ts';
 import { headline } from '../render/headline.ts';
@@ -26,8 +25,8 @@ export async function approve(
   const { id, metadata } = report;
   log.line(headline(forPeople(report)));
   const plan = await planOfReport(report, environment);
-  const head = await ifReadable(environment.head().then((current) => ({ current })));
-  assertPending(id, name, planStatus(await history.current(), id, head && { ...head, planned: report.state }));
+  const head = await environment.seenHead();
+  assertPending(id, name, statusNow(await history.current(), report, head));
   const refusals = [
     whyNotCounted(build.by, plan.stored, guard),
     ...(await planAge(plan, { guard, build, envName: name, applying: true })).map(({ message }) => message),

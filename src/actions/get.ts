@@ -6,12 +6,11 @@ import { Environment } from '../environment/environment.ts';
 import { fetchOutsideState, fetchReport } from '../environment/fetch.ts';
 import type { Report } from '../history/formats/current.ts';
 import { findRun } from '../history/journal.ts';
-import { planStatus } from '../history/plan-status.ts';
+import { statusNow } from '../history/plan-status.ts';
 import { newReport } from '../history/report.ts';
 import { assertNoOldPlanVersion } from '../legacy/old-plans.ts';
 import { withOlderOptions } from '../legacy/older-options.ts';
 import { isSameBuild } from '../model/build.ts';
-import { ifReadable } from '../model/state.ts';
 import { summaryOf } from '../model/summary.ts';
 import { namesState, newId, stateVersion, type Version } from '../model/version.ts';
 import { resolveSource } from '../options/source.ts';
@@ -65,13 +64,10 @@ async function reportOf(env: Environment, version: Version): Promise<Report> {
 async function statusOf(env: Environment, fetching: Promise<Report>): Promise<string | undefined> {
   const [journal, head, report] = await Promise.all([
     env.history.read(),
-    ifReadable(env.head().then((current) => ({ current }))),
+    env.seenHead(),
     fetching.catch(() => undefined),
   ]);
-  return (
-    report &&
-    statusText(report.id, env.name, planStatus(journal, report.id, head && { ...head, planned: report.state }))
-  );
+  return report && statusText(report.id, env.name, statusNow(journal, report, head));
 }
 
 function show(report: Report, version: Version, status: string | undefined): void {

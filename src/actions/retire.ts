@@ -5,7 +5,7 @@ import type { Response } from '../concourse/request.ts';
 import { Environment } from '../environment/environment.ts';
 import type { Journal } from '../history/formats/current.ts';
 import { liveLease, runningAttempt } from '../history/journal.ts';
-import { ifReadable } from '../model/state.ts';
+import { ifReadable, isEmpty } from '../model/state.ts';
 import { newId } from '../model/version.ts';
 import type { Retirement } from '../options/actions.ts';
 import type { PutSettings } from '../options/put.ts';
@@ -69,7 +69,7 @@ async function examine(env: Environment, rules: Retirement): Promise<Candidate[]
   if (journal.created_at) return [{ ...candidate, verdict: inUse(journal, rules, env.history.now()) }];
   const busy = liveLease(journal, env.history.now()) !== undefined;
   if (journal.last_change && !busy && !(await env.exists())) return [];
-  const empty = await ifReadable(env.head().then((head) => head?.empty ?? true));
+  const empty = await ifReadable(env.head().then(isEmpty));
   return [
     {
       ...candidate,
@@ -84,10 +84,8 @@ async function examine(env: Environment, rules: Retirement): Promise<Candidate[]
 
 function inUse(journal: Journal, { idleFor }: Retirement, now: number, ownLease?: string): Verdict | undefined {
   if (idleFor === undefined) return undefined;
-  const lease = liveLease(journal, now);
-  if (lease && lease.id !== ownLease) {
-    return { result: 'remaining', why: `in use by ${lease.build.label}`, holds: true };
-  }
+  const lease = liveLease(journal, now, ownLease);
+  if (lease) return { result: 'remaining', why: `in use by ${lease.build.label}`, holds: true };
   // `last_apply_at` does not yet count an apply that was killed.
   const idle = ageOf(runningAttempt(journal)?.time ?? journal.last_apply_at ?? new Date(0).toISOString());
   return idle < idleFor

@@ -1,4 +1,3 @@
-import { log } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
 import type { Environment } from '../environment/environment.ts';
 import { fetchReport } from '../environment/fetch.ts';
@@ -8,7 +7,7 @@ import type { PutSettings } from '../options/put.ts';
 import { countsText, titleOf } from '../render/headline.ts';
 import { forPeople } from '../render/report.ts';
 import { Failure } from '../runtime/failure.ts';
-import { predictGate, refusalsIn } from '../stages/gate.ts';
+import { logWarnings, predictGate, refusalsIn } from '../stages/gate.ts';
 import { planOfReport } from '../stages/prepare/stored-plan.ts';
 import { announce } from '../stages/record.ts';
 import { assertCanTell, assertClean } from './shared/fail-on.ts';
@@ -27,7 +26,7 @@ export async function verify(
   assertCanTell(failOn, plan?.unmounted);
 
   const { verdict, findings } = await predictGate(await planOfReport(report, environment), put, environment);
-  for (const { severity, message } of findings) if (severity === 'warn') log.warn(`guard.${message}`);
+  logWarnings(findings);
   if (verdict === 'refuse') throw new Failure(`The guard refuses ${name}.\n${refusalsIn(findings)}`);
   assertClean(failOn, forPeople(report).summary, environment.name);
   return announce(`${name} passes: ${countsText(summary)}.`, { version, metadata });

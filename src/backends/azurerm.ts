@@ -1,7 +1,6 @@
 import { ENGINE_NAMES, isBefore } from '../model/engine.ts';
 import { Failure } from '../runtime/failure.ts';
-import type { BackendType } from './backend-type.ts';
-import { assertSettings } from './backend-type.ts';
+import { assertSettings, type BackendType } from './backend-type.ts';
 import { overClient } from './native/store.ts';
 
 /** Relative, so that the copy in a plan is right in whichever directory the plan is applied. */

@@ -1,5 +1,4 @@
-import type { BackendType } from './backend-type.ts';
-import { assertSettings } from './backend-type.ts';
+import { assertSettings, type BackendType } from './backend-type.ts';
 import { overClient } from './native/store.ts';
 import { settingsOf } from './settings.ts';
 

@@ -1,8 +1,7 @@
 import { ENGINE_NAMES, isBefore } from '../model/engine.ts';
 import { Failure } from '../runtime/failure.ts';
 import { isMap } from '../runtime/json.ts';
-import type { BackendType } from './backend-type.ts';
-import { assertSettings } from './backend-type.ts';
+import { assertSettings, type BackendType } from './backend-type.ts';
 import { DirectStates } from './native/states.ts';
 import { routingLines } from './s3/profile.ts';
 import type { S3Settings } from './s3/settings.ts';

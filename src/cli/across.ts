@@ -1,5 +1,4 @@
-import type { Fields } from '../runtime/json.ts';
-import { asMap, dig, fillIn, mapLeaves } from '../runtime/json.ts';
+import { asMap, dig, type Fields, fillIn, mapLeaves } from '../runtime/json.ts';
 import type { Step } from './pipeline.ts';
 
 const LOCAL_VARIABLE = /\(\(\.:([^()]+)\)\)/g;

@@ -4,8 +4,7 @@ import { readYaml } from '../inputs/yaml.ts';
 import { fromOlder } from '../legacy/older-options.ts';
 import { nearest } from '../options/hints.ts';
 import { Failure } from '../runtime/failure.ts';
-import type { Fields } from '../runtime/json.ts';
-import { asMap, dig, isMap } from '../runtime/json.ts';
+import { asMap, dig, type Fields, isMap } from '../runtime/json.ts';
 import { LIMITS, overLimit } from '../runtime/limits.ts';
 
 /** Keys and indexes from the top of the file. */

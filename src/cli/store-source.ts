@@ -1,6 +1,5 @@
 import { typeOf } from '../backends/registry.ts';
-import type { Fields } from '../runtime/json.ts';
-import { asMap, filterMap, isMap } from '../runtime/json.ts';
+import { asMap, type Fields, filterMap, isMap } from '../runtime/json.ts';
 import { type Fill, filledIfKnown, hasVariable } from './variables.ts';
 
 /** What a command reads: only journals, or also what a get reads. */

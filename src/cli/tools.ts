@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { log } from '../concourse/log.ts';
 import { LOCK_FILE, lockedProviders } from '../config/lock-file.ts';
 import { configurationFiles } from '../config/modules.ts';
@@ -10,7 +10,7 @@ import { createTools, place } from '../engine/tools/fill.ts';
 import { EngineChooser } from '../engine/versions/choose.ts';
 import { readKeys } from '../engine/versions/signature.ts';
 import { type Wanted, wantedBy, wantedByModule } from '../engine/versions/wanted.ts';
-import { requirePath } from '../inputs/paths.ts';
+import { pathAndParents, requirePath } from '../inputs/paths.ts';
 import type { EngineKind, EngineMirror } from '../model/engine.ts';
 import { isMirrorUrl } from '../options/source.ts';
 import { Failure } from '../runtime/failure.ts';
@@ -61,7 +61,6 @@ async function mirrorOf({ mirror: url, publicKey: file }: Flags): Promise<Engine
 function wantedFor(root: string, { engine, engineVersion }: Flags): Wanted {
   if (engineVersion !== 'auto') return wantedBy(engineVersion, '--engine-version');
   // A put looks for a version file no higher than its input, which is most often a repository.
-  let top = root;
-  while (top !== dirname(top) && !isDirectory(join(top, '.git'))) top = dirname(top);
+  const top = pathAndParents(root).find((path) => isDirectory(join(path, '.git'))) ?? '/';
   return wantedByModule(root, top, engine);
 }

@@ -1,8 +1,7 @@
 import { readMap } from '../inputs/documents.ts';
 import { parseYaml } from '../inputs/yaml.ts';
 import { Failure, unlessThrown } from '../runtime/failure.ts';
-import type { Fields } from '../runtime/json.ts';
-import { asMap, dig, fillIn, isMap, mapLeaves, toJson } from '../runtime/json.ts';
+import { asMap, dig, type Fields, fillIn, isMap, mapLeaves, toJson } from '../runtime/json.ts';
 import { LIMITS, overLimit } from '../runtime/limits.ts';
 
 const VARIABLE = /\(\(([^()]+)\)\)/g;

@@ -1,8 +1,7 @@
-import type { Fields } from '../runtime/json.ts';
-
+import { type Fields, isMap } from '../runtime/json.ts';
 // Works out which strings an expression may give. It is no second engine: both branches of a condition count, and
 // whatever it cannot tell is UNKNOWN.
-import { isMap } from '../runtime/json.ts';
+import { Cursor } from './cursor.ts';
 
 /** Stands for text that cannot be foreseen. No path can hold this character. */
 export const UNKNOWN = '\0';
@@ -37,6 +36,15 @@ export function evaluate(expression: string, scope: Scope): Value {
 /** For the content of a template file or a heredoc. */
 export function evaluateTemplate(text: string, scope: Scope): Value {
   return new Reader(text, scope).template(false);
+}
+
+/** The engine is the judge of syntax. What we cannot read, such as a template that is never rendered, is UNKNOWN. */
+export function orUnknown(read: () => Value): Value {
+  try {
+    return read();
+  } catch {
+    return [UNKNOWN];
+  }
 }
 
 export function fromJson(data: unknown): Value {
@@ -94,13 +102,13 @@ export function withNames(scope: Scope, names: Readonly<Record<string, Value>>):
 }
 
 /** Evaluates while it reads. The body of a `for` is read once, with its names standing for all members at once. */
-class Reader {
-  private at = 0;
-
+class Reader extends Cursor {
   constructor(
-    private readonly text: string,
+    text: string,
     private scope: Scope,
-  ) {}
+  ) {
+    super(text);
+  }
 
   expression(): Value {
     let value = this.operand();
@@ -218,13 +226,6 @@ class Reader {
     this.take(BLANK);
     const match = this.take(pattern);
     if (!match) this.at = start;
-    return match;
-  }
-
-  private take(pattern: RegExp): RegExpExecArray | null {
-    pattern.lastIndex = this.at;
-    const match = pattern.exec(this.text);
-    if (match) this.at = pattern.lastIndex;
     return match;
   }
 }

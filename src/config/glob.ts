@@ -18,3 +18,8 @@ export function filesMatching(base: string, pattern: string): string[] {
     });
   return isDirectory(base) ? walk('', pattern.split('/').length + Number(deep)) : [];
 }
+
+/** A path in `dir`, or with `pattern` the files below it that match. */
+export function pathsNamed(dir: string, path: string, pattern: string | undefined): string[] {
+  return pattern ? filesMatching(join(dir, path), pattern).map((name) => join(path, name)) : [path];
+}

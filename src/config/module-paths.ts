@@ -1,7 +1,7 @@
 import type { Fields } from '../runtime/json.ts';
 import { getOrAdd } from '../runtime/maps.ts';
-import type { ModuleCall } from './modules.ts';
-import type { Attribute } from './scanner.ts';
+import { blocksOf, configurationFiles, type ModuleCall, moduleCalls, readModule, wordOf } from './modules.ts';
+import type { Attribute, Block, Body } from './scanner.ts';
 
 // Where in a configuration paths are written.
 
@@ -16,15 +16,14 @@ import {
   fromJson,
   keysOf,
   membersOf,
+  orUnknown,
   type Scope,
   textsOf,
   UNKNOWN,
   type Value,
   withNames,
 } from './expression.ts';
-import { blocksOf, configurationFiles, moduleCalls, readModule, wordOf } from './modules.ts';
-import { orUnknown, type PathCollector, type Reader } from './named-paths.ts';
-import type { Block, Body } from './scanner.ts';
+import type { PathCollector, Reader } from './named-paths.ts';
 
 export interface Planned {
   /** The root module's directory, where the engine runs. */

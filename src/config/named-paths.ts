@@ -2,7 +2,7 @@
 
 import { dirname, join, relative, resolve } from 'node:path';
 import { fileText, isDirectory, statOf } from '../runtime/files.ts';
-import { evaluateTemplate, membersOf, type Scope, textsOf, UNKNOWN, type Value } from './expression.ts';
+import { evaluateTemplate, membersOf, orUnknown, type Scope, textsOf, UNKNOWN, type Value } from './expression.ts';
 import { callFunction, setOf } from './functions.ts';
 import { filesMatching } from './glob.ts';
 import { LONGEST_PATH, shellWords } from './shell-words.ts';
@@ -152,14 +152,5 @@ export class PathCollector {
   private note(named: NamedPath): string {
     this.found.set(JSON.stringify(named), named);
     return join(this.dir, named.path);
-  }
-}
-
-/** The engine is the judge of syntax. What we cannot read, such as a template that is never rendered, names no path. */
-export function orUnknown(read: () => Value): Value {
-  try {
-    return read();
-  } catch {
-    return [UNKNOWN];
   }
 }

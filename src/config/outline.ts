@@ -1,20 +1,14 @@
-import type { BackendSettings } from '../model/engine.ts';
-import type { Fields } from '../runtime/json.ts';
-
 // What a root module's source says before any `init`: where its state is, whose states it reads, and which files.
 
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { EngineKind } from '../model/engine.ts';
-import { jsonIn } from '../runtime/json.ts';
-import type { Scope, Value } from './expression.ts';
-import { evaluate, textsOf, UNKNOWN } from './expression.ts';
+import type { BackendSettings, EngineKind } from '../model/engine.ts';
+import { type Fields, jsonIn } from '../runtime/json.ts';
+import { evaluate, orUnknown, type Scope, textsOf, UNKNOWN, type Value } from './expression.ts';
 import { callFunction } from './functions.ts';
-import type { Planned } from './module-paths.ts';
-import { collectModulePaths } from './module-paths.ts';
-import type { ModuleCall } from './modules.ts';
-import { configurationFiles, wordOf } from './modules.ts';
-import { orUnknown, PathCollector } from './named-paths.ts';
+import { collectModulePaths, type Planned } from './module-paths.ts';
+import { configurationFiles, type ModuleCall, wordOf } from './modules.ts';
+import { PathCollector } from './named-paths.ts';
 import { ownValues } from './root-module.ts';
 import type { Block, Body } from './scanner.ts';
 

@@ -1,4 +1,4 @@
-import { evaluate, type Scope, UNKNOWN, type Value } from './expression.ts';
+import { evaluate, orUnknown, type Scope, UNKNOWN, type Value } from './expression.ts';
 import type { Attribute, Body } from './scanner.ts';
 
 /** The steps of a reference, such as `['module', 'app', 'url']`. */
@@ -26,13 +26,12 @@ export function referencesOf(name: string, attribute: Attribute): Reference[] {
     return [{ keys: () => [UNKNOWN], get }, UNKNOWN];
   };
   const scope: Scope = { lookUp: (first) => noting([first]), call: () => [UNKNOWN] };
-  try {
-    // In a `.tf.json` file, these two hold their references in quotes.
-    const bare = name === 'depends_on' || name === 'replace_triggered_by';
+  // In a `.tf.json` file, these two hold their references in quotes.
+  const bare = name === 'depends_on' || name === 'replace_triggered_by';
+  // If we cannot read all of the expression, what was read of it so far still counts.
+  orUnknown(() => {
     const text = bare ? attribute.text.replaceAll('"', '') : attribute.text;
-    if (text.includes('.')) evaluate(text, scope);
-  } catch {
-    // The engine has accepted this expression. What was read of it so far still counts.
-  }
+    return text.includes('.') ? evaluate(text, scope) : [];
+  });
   return [...found];
 }

@@ -4,8 +4,7 @@ import type { Assignment } from '../model/variables.ts';
 import { fileText, namesIn } from '../runtime/files.ts';
 import { assertJsonWithinLimits, jsonIn, toJson } from '../runtime/json.ts';
 import { blocksOf, readModule, wordOf } from './modules.ts';
-import type { Block } from './scanner.ts';
-import { scanHcl } from './scanner.ts';
+import { type Block, scanHcl } from './scanner.ts';
 
 /** What we need to know about a root module before the plan, or cannot get from the plan's JSON. */
 export interface RootModule {

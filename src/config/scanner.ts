@@ -1,5 +1,6 @@
 import { ParseFailure } from '../runtime/failure.ts';
 import { LIMITS, overLimit } from '../runtime/limits.ts';
+import { Cursor } from './cursor.ts';
 
 export interface Attribute {
   /** The expression's source text. */
@@ -40,16 +41,17 @@ export function splitTemplate(text: string, file: string): string[] {
   return new Scanner(text, file).templateParts();
 }
 
-class Scanner {
-  private at = 0;
+class Scanner extends Cursor {
   private depth = 0;
   private items = 0;
   private counted = { at: 0, line: 1 };
 
   constructor(
-    private readonly text: string,
+    text: string,
     private readonly file: string,
-  ) {}
+  ) {
+    super(text);
+  }
 
   body(openedAt?: number): Body {
     const body: Body = { attributes: new Map(), blocks: [] };
@@ -190,13 +192,6 @@ class Scanner {
     const found = this.text[this.at] === character;
     if (found) this.at++;
     return found;
-  }
-
-  private take(pattern: RegExp): RegExpExecArray | null {
-    pattern.lastIndex = this.at;
-    const match = pattern.exec(this.text);
-    if (match) this.at = pattern.lastIndex;
-    return match;
   }
 
   private lineOf(position: number): number {

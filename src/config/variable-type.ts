@@ -1,40 +1,28 @@
 import { LIMITS } from '../runtime/limits.ts';
+import { decode, QUOTING } from '../secrets/escapes.ts';
+import { evaluate, orUnknown, type Scope, UNKNOWN, type Value } from './expression.ts';
 
 /** A variable's type, as far as it tells where strings go. `fields` holds an object's attributes or a tuple's elements. */
 export type VariableType =
-  'string' | 'other' | 'any' | { readonly fields?: ReadonlyMap<string, VariableType>; readonly rest: VariableType };
+  'string' | 'other' | 'any' | { readonly fields: ReadonlyMap<string, VariableType>; readonly rest: VariableType };
 
-const TOKEN = /#.*|\/\/.*|\/\*[\s\S]*?\*\/|"(?:[^"\\]|\\.)*"|[\p{ID_Continue}-]+|\S/gu;
+/** A type is an expression. A collection's members stand under the key UNKNOWN, and `optional` gives its type. */
+const TYPES: Scope = {
+  lookUp: (name) => [name],
+  call: (name, [inner = []]) => (/^(list|set|map)$/.test(name) ? [new Map([[UNKNOWN, inner]])] : inner),
+};
 
 /** Reads the `type` of a variable block. The engine reports a type that is not valid, so this never fails. */
 export function parseType(text = 'any'): VariableType {
   // In the JSON syntax the whole type is in quotes.
-  const bare = text.startsWith('"') ? text.slice(1, -1).replaceAll('\\n', '\n') : text;
-  const tokens = (bare.match(TOKEN) ?? []).filter((token) => !/^(#|\/[/*])/.test(token)).reverse();
-  const skip = (token: string): boolean => tokens.at(-1) === token && Boolean(tokens.pop());
+  const bare = text.startsWith('"') ? decode(text.slice(1, -1), QUOTING) : text;
+  return typeIn(orUnknown(() => evaluate(bare, TYPES)));
+}
 
-  const fields = (named: boolean, depth: number): VariableType => {
-    const found = new Map<string, VariableType>();
-    tokens.pop();
-    while (tokens.length > 0 && !skip(named ? '}' : ']')) {
-      // A name is followed by `=` or `:`.
-      const name = named ? tokens.splice(-2)[1] : undefined;
-      found.set(name ?? String(found.size), type(depth));
-      skip(',');
-    }
-    return { fields: found, rest: 'other' };
-  };
-  const type = (depth: number): VariableType => {
-    const word = tokens.pop();
-    if (depth > LIMITS.depth || !skip('('))
-      return word === 'string' ? word : word === 'number' || word === 'bool' ? 'other' : 'any';
-    const inner = word === 'object' || word === 'tuple' ? fields(word === 'object', depth + 1) : type(depth + 1);
-    // Pass over the default of an `optional`, and the closing bracket.
-    for (let open = 1; open > 0 && tokens.length > 0; ) {
-      const token = tokens.pop();
-      open += Number(token === '(') - Number(token === ')');
-    }
-    return word === 'list' || word === 'set' || word === 'map' ? { rest: inner } : inner;
-  };
-  return type(0);
+function typeIn([type]: Value = [], depth = 0): VariableType {
+  if (typeof type !== 'object' || depth > LIMITS.depth) {
+    return type === 'string' ? type : type === 'number' || type === 'bool' ? 'other' : 'any';
+  }
+  const fields = new Map([...type.keys()].map((key) => [key, typeIn(type.get(key), depth + 1)]));
+  return { fields, rest: fields.get(UNKNOWN) ?? 'other' };
 }

@@ -1,17 +1,18 @@
 import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { isAbsolute, join, resolve } from 'node:path';
-import pRetry from 'p-retry';
 import { log } from '../concourse/log.ts';
 import type { RootModule } from '../config/root-module.ts';
 import { GENERATED, type Overlay } from '../inputs/overlay.ts';
 import { type BackendSetup, type Env, isBefore } from '../model/engine.ts';
 import type { Cleared } from '../model/plan.ts';
-import type { PlanJson } from '../model/plan-json.ts';
+import type { PlanJson, ShownPlan } from '../model/plan-json.ts';
 import { EncryptedState } from '../model/state.ts';
 import type { Assignment } from '../model/variables.ts';
 import { Failure } from '../runtime/failure.ts';
 import { isFile, textIfAny } from '../runtime/files.ts';
 import { jsonIn, toJson } from '../runtime/json.ts';
+import { MIB } from '../runtime/limits.ts';
+import { withRetries } from '../runtime/network/retry.ts';
 import { scratchFile, scratchPath } from '../runtime/scratch.ts';
 import {
   applyArgs,
@@ -143,9 +144,9 @@ export class EngineCli {
 
   /**
    * The text comes from `plan` itself, because each `show` starts every provider. With `output`, the progress and the
-   * errors are logged, and the text is left there.
+   * errors are logged, and the text is left there. Resolves to the saved plan.
    */
-  async plan(workspace: string, flags: PlanFlags, output?: PlanOutput): Promise<{ file: string }> {
+  async plan(workspace: string, flags: PlanFlags, output?: PlanOutput): Promise<string> {
     const [{ env }, file] = [this.settings, scratchPath('plan')];
     const purpose = flags.twins ? 'twins' : flags.destroy ? 'destroy' : 'apply';
     if (!flags.twins) assertUserFlags(env, purpose);
@@ -157,10 +158,10 @@ export class EngineCli {
       flags: flags.twins ? this.present(own) : own,
       collect: output?.collect,
     });
-    return { file };
+    return file;
   }
 
-  async show(workspace: string, planFile: string): Promise<{ json: PlanJson; jsonFile: string }> {
+  async show(workspace: string, planFile: string): Promise<ShownPlan> {
     const jsonFile = scratchPath('plan.json');
     await this.runWithVariables(workspace, { args: () => showArgs(planFile), into: jsonFile });
     const output = readOutput(jsonFile, "The plan's JSON");
@@ -343,17 +344,11 @@ export class EngineCli {
         },
       });
     };
-    return pRetry(attempt, {
-      retries: 8,
-      minTimeout: 100,
-      maxTimeout: 2000,
-      randomize: true,
-      shouldRetry: (error) => outcomeIn(error)?.kind === 'race',
-    });
+    return withRetries(attempt, (error) => outcomeIn(error)?.kind === 'race', 8);
   }
 }
 
 function readOutput(file: string, what: string): string {
-  if (statSync(file).size <= LARGEST_OUTPUT_MIB * 2 ** 20) return readFileSync(file, 'utf8');
+  if (statSync(file).size <= LARGEST_OUTPUT_MIB * MIB) return readFileSync(file, 'utf8');
   throw new Failure(`${what} is larger than ${LARGEST_OUTPUT_MIB} MiB. Split the configuration into smaller ones.`);
 }

@@ -13,8 +13,7 @@ import type { Engine } from './find.ts';
 import { collectorEnv } from './memory.ts';
 import { interruptEngine, killGroup } from './processes.ts';
 import { PrintedState, QuotedVariables } from './text/diagnostics.ts';
-import type { Outcome, StateLock, Stream } from './text/outcome.ts';
-import { OutcomeReader } from './text/outcome.ts';
+import { type Outcome, OutcomeReader, type StateLock, type Stream } from './text/outcome.ts';
 
 /** Concourse kills a step 10 s after it asks it to stop. The second interrupt cancels what is still in flight. */
 const SECOND_INTERRUPT_MS = 7000;

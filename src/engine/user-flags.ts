@@ -178,6 +178,6 @@ function kindOf(name: string): Kind {
   return (found?.[0] as Kind | undefined) ?? 'other';
 }
 
-function isOn({ name, value = 'true' }: UserFlag): boolean {
+export function isOn({ name, value = 'true' }: UserFlag): boolean {
   return VALUED.test(name) || !/^(0|f|false)$/i.test(value);
 }

@@ -1,5 +1,4 @@
-import type { EngineKind, Env } from '../model/engine.ts';
-import { isBefore } from '../model/engine.ts';
+import { type EngineKind, type Env, isBefore } from '../model/engine.ts';
 import { getOrAdd } from '../runtime/maps.ts';
 import { versionArgs } from './args.ts';
 import type { Engine } from './find.ts';

@@ -3,8 +3,9 @@ import type { DatedHead } from '../backends/store.ts';
 import type { EngineCli } from '../engine/cli.ts';
 import { History, type HistorySettings } from '../history/history.ts';
 import { HeldLease, type LeaseRequest } from '../history/lease.ts';
+import type { Seen } from '../history/plan-status.ts';
 import { addressesOf } from '../model/address.ts';
-import { EncryptedState, parseState, type State } from '../model/state.ts';
+import { EncryptedState, ifReadable, parseState, type State } from '../model/state.ts';
 import { conceal, keepReadable, treatAsOrdinary } from '../secrets/mask.ts';
 
 export type Lease = HeldLease<Environment>;
@@ -57,6 +58,11 @@ export class Environment {
 
   async head(): Promise<DatedHead | undefined> {
     return this.orElsewhere(await this.backend.states.head(this.workspace));
+  }
+
+  /** Undefined if OpenTofu has encrypted it. That differs from there being no state. */
+  seenHead(): Promise<Seen | undefined> {
+    return ifReadable(this.head().then((current) => ({ current })));
   }
 
   /** From here on, what the state marks as sensitive is masked. With `unlessMissing`, the last answer of `exists` is trusted. */

@@ -1,8 +1,7 @@
 import { type Build, starterOf } from '../model/build.ts';
 import type { StoredPlan } from '../model/plan.ts';
 import type { Guard } from '../options/schema.ts';
-import type { Rule } from './rule.ts';
-import { refusal, warning } from './rule.ts';
+import { type Rule, refusal, warning } from './rule.ts';
 
 export const approvals: Rule = ({ effects, stored }, { guard, build, applying }) => {
   const needed = approvalsNeeded(guard);

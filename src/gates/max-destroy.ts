@@ -1,6 +1,5 @@
 import { lossesOf } from '../model/summary.ts';
-import type { Rule } from './rule.ts';
-import { refusal } from './rule.ts';
+import { type Rule, refusal } from './rule.ts';
 
 export const maxDestroy: Rule = ({ effects }, { guard: { max_destroy: most } }) => {
   const losses = lossesOf(effects);

@@ -1,7 +1,6 @@
 import type { Finding } from '../model/review.ts';
 import { ageOf, formatDuration, parseDuration } from '../runtime/duration.ts';
-import type { Rule } from './rule.ts';
-import { refusal } from './rule.ts';
+import { type Rule, refusal } from './rule.ts';
 
 /** Only a stored plan that has yet to be applied has an age. */
 export const planAge: Rule = (

@@ -7,8 +7,7 @@ import type { Finding } from '../model/review.ts';
 import { interruption } from '../runtime/interrupt.ts';
 import { jsonIn } from '../runtime/json.ts';
 import { scratchDirectory, scratchFile } from '../runtime/scratch.ts';
-import type { Judge, Rule } from './rule.ts';
-import { refusal, warning } from './rule.ts';
+import { type Judge, type Rule, refusal, warning } from './rule.ts';
 
 /** One namespace in the output of `conftest test --output json`. */
 interface Result {

@@ -1,8 +1,7 @@
 import { parsePattern } from '../model/address.ts';
 import type { Finding } from '../model/review.ts';
 import type { ResourceChange } from '../model/summary.ts';
-import type { Rule } from './rule.ts';
-import { refusal, warning } from './rule.ts';
+import { type Rule, refusal, warning } from './rule.ts';
 
 /** Refuses the loss of a protected instance, and any change after which the next plan could delete it unchecked. */
 export const protect: Rule = ({ effects, addresses }, { guard: { protect: texts = [] } }) => {

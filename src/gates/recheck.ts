@@ -1,16 +1,13 @@
 import { readFileSync } from 'node:fs';
 import type { PlanJson } from '../model/plan-json.ts';
 import { canonicalJson, parseJson } from '../runtime/json.ts';
-import type { Rule } from './rule.ts';
-import { refusal } from './rule.ts';
+import { type Rule, refusal } from './rule.ts';
 
 /** Compares a stored plan with a fresh one. Planned values are left out, because some differ in every plan. */
 export const recheck: Rule = async ({ stored, json }, { guard }) => {
   if (!guard.recheck || !stored?.replan || !json) return [];
-  const differences = differencesBetween(
-    parseJson<PlanJson>(readFileSync(await json(), 'utf8')),
-    await stored.replan(),
-  );
+  const reviewed = parseJson<PlanJson>(readFileSync(await json(), 'utf8'));
+  const differences = differencesBetween(reviewed, await stored.replan(reviewed));
   if (differences.length === 0) return [];
   const message = `recheck: the infrastructure has changed since the plan was made. Undo that, or run the plan job again.`;
   return [refusal('recheck', message + differences.map((line) => `\n    ${line}`).join(''))];

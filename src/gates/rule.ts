@@ -3,7 +3,9 @@ import type { Finding } from '../model/review.ts';
 import type { PutSettings } from '../options/put.ts';
 
 /** The rules in force and what they need. They are always those of the put that judges, never ones stored with the plan. */
-export interface Judge extends Pick<PutSettings, 'guard' | 'policy' | 'build'> {
+export type Rules = Pick<PutSettings, 'guard' | 'policy' | 'build'>;
+
+export interface Judge extends Rules {
   readonly envName: string;
   /** False if the plan is only being shown. What may still come, such as an approval, is then no reason to refuse. */
   readonly applying: boolean;

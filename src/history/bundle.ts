@@ -2,7 +2,7 @@ import { createWriteStream, existsSync, readFileSync, realpathSync, renameSync, 
 import { dirname, join, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { type Entry, sizeOf } from '../inputs/files.ts';
-import { isInside } from '../inputs/paths.ts';
+import { isInside, pathAndParents } from '../inputs/paths.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
 import { makeLink } from '../runtime/files.ts';
 import { scratchDirectory, scratchFile, scratchPath } from '../runtime/scratch.ts';
@@ -149,9 +149,7 @@ export async function unpackBundle(file: string, id: string): Promise<Bundle> {
 }
 
 function restoreLink(dir: string, path: string, target: string): void {
-  let existing = dirname(path);
-  while (!existsSync(existing)) existing = dirname(existing);
-  assertInside(dir, realpathSync(existing));
+  assertInside(dir, realpathSync(pathAndParents(dirname(path)).find(existsSync) ?? '/'));
   makeLink(target, path);
 }
 

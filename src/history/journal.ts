@@ -26,9 +26,12 @@ export function findRun(journal: Journal, id: string | undefined): Run | undefin
   return journal.runs.find((run) => run.id === id);
 }
 
-/** `now` comes from `History.now`. Use this only to decide what to report: taking a lease over is up to `lease.ts`. */
-export function liveLease({ lease }: Journal, now: number): LeaseRecord | undefined {
-  return lease && Date.parse(lease.expires) > now ? lease : undefined;
+/**
+ * The lease of another put than the one that holds `own`. `now` comes from `History.now`.
+ * Use this only to decide what to report: taking a lease over is up to `lease.ts`.
+ */
+export function liveLease({ lease }: Journal, now: number, own?: string): LeaseRecord | undefined {
+  return lease && lease.id !== own && Date.parse(lease.expires) > now ? lease : undefined;
 }
 
 export function runningAttempt(journal: Journal): Run | undefined {
@@ -42,8 +45,7 @@ export function latestAttempt(journal: Journal): string | undefined {
 
 /** Whether something other than a put has changed the state to `head`. False while a put runs, as we cannot tell then. */
 export function movedOutside(journal: Journal, head: StateHead | undefined, now: number, ownLease?: string): boolean {
-  const busy =
-    journal.unsettled || runningAttempt(journal) || (liveLease(journal, now) && journal.lease?.id !== ownLease);
+  const busy = journal.unsettled || runningAttempt(journal) || liveLease(journal, now, ownLease);
   return !busy && head !== undefined && !isSameState(head, journal.state);
 }
 

@@ -4,7 +4,7 @@ import { newId } from '../model/version.ts';
 import { formatDuration } from '../runtime/duration.ts';
 import { Failure } from '../runtime/failure.ts';
 import { interrupt, pause } from '../runtime/interrupt.ts';
-import type { LeaseRecord } from './formats/current.ts';
+import type { LeaseRecord, Run } from './formats/current.ts';
 import type { History } from './history.ts';
 import {
   type Abandoned,
@@ -122,13 +122,19 @@ export class HeldLease<Environment extends { readonly history: History }> {
   }
 }
 
+export function interruptedText({ intent, build, time }: Run, envName: string, fate: string): string {
+  return (
+    `The ${intent} of "${envName}" that ${build.label} began at ${time} ${fate}. ` +
+    'Whatever it was creating at that moment may exist without being in the state.'
+  );
+}
+
 function reportAbandoned(abandoned: Abandoned | undefined, envName: string): void {
   if (!abandoned) return;
   const { build, attempt } = abandoned;
   log.warn(
     attempt
-      ? `The ${attempt.intent} of "${envName}" that ${build.label} began at ${attempt.time} was interrupted, and is now ` +
-          'recorded as failed. Whatever it was creating at that moment may exist without being in the state.'
+      ? interruptedText({ ...attempt, build }, envName, 'was interrupted, and is now recorded as failed')
       : `${build.label} was interrupted while it held "${envName}". It was changing nothing at that moment.`,
   );
 }

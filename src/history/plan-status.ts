@@ -3,7 +3,7 @@
 
 import { isSameState, type StateHead } from '../model/state.ts';
 import type { Version } from '../model/version.ts';
-import type { Journal, Run } from './formats/current.ts';
+import type { Journal, Report, Run } from './formats/current.ts';
 import { findRun, latestAttempt } from './journal.ts';
 
 /** `by` is the attempt that applied the plan or made it stale, if the journal still has it. */
@@ -22,10 +22,13 @@ export type PlanStatus =
       readonly newer: Run | undefined;
     };
 
-export interface StateComparison {
+export interface Seen {
+  readonly current: StateHead | undefined;
+}
+
+export interface StateComparison extends Seen {
   /** The state that the plan was made from. */
   readonly planned: StateHead | undefined;
-  readonly current: StateHead | undefined;
 }
 
 /** Without `states`, a change that no put has recorded yet goes unnoticed. */
@@ -44,6 +47,11 @@ export function planStatus(journal: Journal, id: string, states?: StateCompariso
   if (status !== 'pending' || isOutrun(journal, plan))
     return { kind: 'stale', by: findRun(journal, latestAttempt(journal)) };
   return { kind: 'pending', newer: newest === plan ? undefined : newest };
+}
+
+/** `seen` is absent if the state cannot be read. */
+export function statusNow(journal: Journal, { id, state }: Report, seen: Seen | undefined): PlanStatus {
+  return planStatus(journal, id, seen && { ...seen, planned: state });
 }
 
 /** A plan can be discarded until its apply starts. */

@@ -143,8 +143,7 @@ export function observeState(
   ownLease?: string,
 ): Transition {
   return transition((journal) => {
-    if (latestAttempt(journal) !== latestAttempt(seen) || (liveLease(journal, now) && journal.lease?.id !== ownLease))
-      return;
+    if (latestAttempt(journal) !== latestAttempt(seen) || liveLease(journal, now, ownLease)) return;
     if (outside && movedOutside(journal, state, now, ownLease)) {
       markStale(journal, () => true);
       addRun(outside)(journal);

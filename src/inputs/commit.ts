@@ -1,21 +1,21 @@
 // Reads the commit of a git checkout, and runs nothing that the checkout configures.
 import { cpSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { orWarn } from '../concourse/log.ts';
 import type { Env } from '../model/engine.ts';
 import type { Commit } from '../model/review.ts';
 import { scratchDirectory } from '../runtime/scratch.ts';
 import { oneLine } from '../runtime/text.ts';
+import { pathAndParents } from './paths.ts';
 
 /** The checkout was copied into this step, so only a file's size and time can tell git that it is unchanged. */
 const CONFIG = '[core]\nrepositoryFormatVersion = 1\ncheckStat = minimal\ntrustCtime = false\n[extensions]\n';
 
 /** The commit of the nearest checkout that holds `root`, among the inputs in `dir`. */
 export async function readCommit(dir: string, root: string): Promise<Commit | undefined> {
-  let checkout = root;
-  while (checkout !== '.' && !existsSync(join(dir, checkout, '.git'))) checkout = dirname(checkout);
-  if (checkout === '.') return undefined;
+  const checkout = pathAndParents(root).find((path) => existsSync(join(dir, path, '.git')));
+  if (!checkout) return undefined;
   const tree = join(dir, checkout);
   const git = async (gitDir: string, args: readonly string[], env: Env = {}): Promise<string> => {
     const own = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1', GIT_DIR: gitDir, GIT_WORK_TREE: tree, ...env };

@@ -1,7 +1,6 @@
 import { Failure } from '../runtime/failure.ts';
 import { readLimited } from '../runtime/files.ts';
-import type { Fields } from '../runtime/json.ts';
-import { assertJsonWithinLimits, isMap, jsonIn } from '../runtime/json.ts';
+import { assertJsonWithinLimits, type Fields, isMap, jsonIn } from '../runtime/json.ts';
 import { requirePath } from './paths.ts';
 import { Written } from './written.ts';
 import type { Scalars } from './yaml-content.ts';

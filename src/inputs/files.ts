@@ -35,11 +35,6 @@ export function only(...paths: string[]): Selection {
   return { roots: [], extras: paths, excluded: [], ignores: {} };
 }
 
-/** The input that holds a path. */
-export function inputOf(path: string): string {
-  return path.split('/')[0] ?? path;
-}
-
 export function sizeOf(entries: readonly Pick<Entry, 'size'>[]): number {
   return entries.reduce((sum, { size }) => sum + size, 0);
 }

@@ -1,5 +1,5 @@
 import { readdirSync, realpathSync } from 'node:fs';
-import { join, relative, resolve } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
 import { Failure } from '../runtime/failure.ts';
 import { isDirectory, statOf } from '../runtime/files.ts';
 
@@ -43,4 +43,20 @@ export function spellingsOf(dir: string, given: string): string[] {
   const places = inputs.map((input) => ({ input, behind: realpathSync(join(dir, input)) }));
   const holding = places.filter(({ behind }) => isInside(behind, real));
   return [...new Set([path, ...holding.map(({ input, behind }) => join(input, relative(behind, real)))])];
+}
+
+/** The input that a path lies in, if it is not mounted. For a path in the image that is `..`, which is always there. */
+export function absentInput(dir: string, path: string): string | undefined {
+  const input = inputOf(normalised(dir, path));
+  return isMounted(dir, input) ? undefined : input;
+}
+
+/** Nearest first, and without `.` or `/`. */
+export function pathAndParents(path: string): string[] {
+  return path === dirname(path) ? [] : [path, ...pathAndParents(dirname(path))];
+}
+
+/** The input that holds a path. */
+export function inputOf(path: string): string {
+  return path.split('/')[0] ?? path;
 }

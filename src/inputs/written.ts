@@ -24,7 +24,7 @@ export function asDeclared(value: unknown, type: VariableType, note: () => void)
     return isText ? value.text : value.value;
   }
   const inner = (item: unknown, key: string | number): unknown =>
-    asDeclared(item, typeof type === 'string' ? type : (type.fields?.get(String(key)) ?? type.rest), note);
+    asDeclared(item, typeof type === 'string' ? type : (type.fields.get(String(key)) ?? type.rest), note);
   if (Array.isArray(value)) return value.map(inner);
   return isMap(value) ? mapValues(value, inner) : value;
 }

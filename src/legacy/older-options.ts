@@ -1,12 +1,10 @@
-import type { Fields } from '../runtime/json.ts';
-
 // The older resource ignored what it had no use for. Where that did no harm, so do we, with a warning.
 
 import { log } from '../concourse/log.ts';
 import type { Request } from '../concourse/request.ts';
 import { nameOf, type Place, type Problem } from '../options/problem.ts';
 import { schemas } from '../options/schema.ts';
-import { canonicalJson, dig, isMap } from '../runtime/json.ts';
+import { canonicalJson, dig, type Fields, isMap } from '../runtime/json.ts';
 
 const GET_ONLY = ['output_statefile', 'output_planfile'];
 const BACKEND = ['backend_type', 'backend_config'];

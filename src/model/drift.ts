@@ -1,7 +1,6 @@
 import { canonicalJson, dig, filterMap, isMap, jsonIn, mapValues } from '../runtime/json.ts';
 import { formatKey } from './address.ts';
-import type { PlanJson, PlannedResource } from './plan-json.ts';
-import { marksAny } from './plan-json.ts';
+import { marksAny, type PlanJson, type PlannedResource } from './plan-json.ts';
 
 // The engine lists all that a refresh changed, and most of that is a provider filling in or rewriting attributes.
 // Drift is only what an apply would undo, and what was deleted elsewhere.

@@ -1,3 +1,6 @@
+import { type Fields, mapValues } from '../runtime/json.ts';
+import type { MarkedChange } from '../secrets/sources.ts';
+
 /** The parts that we read of `show -json`. */
 export interface PlanJson {
   readonly terraform_version: string;
@@ -25,14 +28,10 @@ export interface CheckResult {
   readonly problems?: readonly { readonly message: string }[];
 }
 
-export interface ValueChange {
+export interface ValueChange extends MarkedChange {
   readonly actions: readonly string[];
-  readonly before?: unknown;
-  readonly after?: unknown;
-  /** These three mirror the value's shape, with `true` at each part that they apply to. */
+  /** Like the marks, it mirrors the value's shape. */
   readonly after_unknown?: unknown;
-  readonly before_sensitive?: unknown;
-  readonly after_sensitive?: unknown;
 }
 
 export interface PlannedResource {
@@ -50,4 +49,13 @@ export interface PlannedResource {
 /** Whether a mirror of a value's shape marks any part of it. */
 export function marksAny(marks: unknown): boolean {
   return marks === true || (typeof marks === 'object' && marks !== null && Object.values(marks).some(marksAny));
+}
+
+export interface ShownPlan {
+  readonly json: PlanJson;
+  readonly jsonFile: string;
+}
+
+export function variablesIn({ variables = {} }: PlanJson): Fields {
+  return mapValues(variables, ({ value }) => value);
 }

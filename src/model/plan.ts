@@ -35,7 +35,7 @@ export interface StoredPlan {
   /** The people who have approved it. */
   readonly approvals: readonly string[];
   /** Plans again from the stored files. Only the put that applies it can. */
-  readonly replan?: () => Promise<PlanJson>;
+  readonly replan?: (reviewed: PlanJson) => Promise<PlanJson>;
 }
 
 /** The Rego files of one entry of `guard.policy`, by path, or why they could not be read. */

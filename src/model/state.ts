@@ -1,6 +1,5 @@
 import { Failure, ignoring } from '../runtime/failure.ts';
-import type { Fields } from '../runtime/json.ts';
-import { isMap, jsonIn, mapValues } from '../runtime/json.ts';
+import { type Fields, isMap, jsonIn, mapValues } from '../runtime/json.ts';
 import { LIMITS, tooDeep } from '../runtime/limits.ts';
 import { type MarkedInstance, secretsInState } from '../secrets/sources.ts';
 import { addressesOf, formatKey } from './address.ts';
@@ -133,8 +132,12 @@ export function headOf(state: StateHead | undefined): StateHead | undefined {
 }
 
 /** A state with nothing in it counts as no state. */
+export function isEmpty(state: StateHead | undefined): boolean {
+  return state?.empty ?? true;
+}
+
 export function isSameState(a: StateHead | undefined, b: StateHead | undefined): boolean {
-  if ((a?.empty ?? true) && (b?.empty ?? true)) return true;
+  if (isEmpty(a) && isEmpty(b)) return true;
   return a?.serial === b?.serial && a?.lineage === b?.lineage;
 }
 

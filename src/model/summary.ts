@@ -1,7 +1,6 @@
 import { mask } from '../secrets/mask.ts';
 import { addressesOf } from './address.ts';
-import type { Drift, IgnoredPaths } from './drift.ts';
-import { driftIn } from './drift.ts';
+import { type Drift, driftIn, type IgnoredPaths } from './drift.ts';
 import type { CheckResult, PlanJson, PlannedResource } from './plan-json.ts';
 import type { ReviewFacts } from './review.ts';
 

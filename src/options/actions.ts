@@ -3,8 +3,7 @@ import { parseDuration } from '../runtime/duration.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
 import type { Fields } from '../runtime/json.ts';
 import { nearest } from './hints.ts';
-import type { Problem } from './problem.ts';
-import { clashes } from './problem.ts';
+import { clashes, type Problem } from './problem.ts';
 import type { PutOptions } from './schema.ts';
 
 export type FailOn = PutOptions['fail_on'];

@@ -1,8 +1,7 @@
-import { namesStoredPlan } from './actions.ts';
-
 // `null` means absent. An unset ((variable)) and a bare YAML key give it too, so these are the places where it may not.
 
 import { dig, isMap } from '../runtime/json.ts';
+import { namesStoredPlan } from './actions.ts';
 import { MOST_PROBLEMS, nameOf, type Place, type Problem } from './problem.ts';
 import type { PutOptions, SourceOptions } from './schema.ts';
 

@@ -1,8 +1,7 @@
 import type { ErrorObject, ValidateFunction } from 'ajv';
 import { isLosslessNumber } from 'lossless-json';
 import { ENGINE_VERSION } from '../model/constraint.ts';
-import type { Fields } from '../runtime/json.ts';
-import { asMap, dig, filterMap, isMap, mapValues } from '../runtime/json.ts';
+import { asMap, dig, type Fields, filterMap, isMap, mapValues } from '../runtime/json.ts';
 import { blankEntries } from './blanks.ts';
 import { nearest } from './hints.ts';
 import { overlong } from './lengths.ts';

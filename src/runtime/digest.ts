@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, readFileSync, statSync } from 'node:fs';
 
-export function digest(data: string | Uint8Array): string {
-  return createHash('sha256').update(data).digest('hex');
+export function digest(data: string | Uint8Array, encoding: 'hex' | 'base64' = 'hex'): string {
+  return createHash('sha256').update(data).digest(encoding);
 }
 
 export async function digestFile(path: string): Promise<string> {

@@ -1,8 +1,7 @@
-import { mapLeaves } from '../runtime/json.ts';
-
 // The secrets that this step knows, and the masking that all text passes through before it leaves the process.
 
-import { jsonIn, leavesOf } from '../runtime/json.ts';
+import { jsonIn, leavesOf, mapLeaves } from '../runtime/json.ts';
+
 import { COLOURS, decode, escapeControls, QUOTING, spansBeforeDecoding } from './escapes.ts';
 import { KnownNames } from './names.ts';
 import { SHORTEST_SECRET, type Span, TextSet } from './text-set.ts';

@@ -6,9 +6,10 @@ import { decode, QUOTING } from './escapes.ts';
 import { secretsWithin } from './mask.ts';
 import { marksSecret } from './names.ts';
 
-interface MarkedChange {
+export interface MarkedChange {
   readonly before?: unknown;
   readonly after?: unknown;
+  /** These mirror the value's shape, with `true` at each part that they apply to. */
   readonly before_sensitive?: unknown;
   readonly after_sensitive?: unknown;
 }

@@ -1,17 +1,15 @@
 import { log } from '../concourse/log.ts';
 import type { Environment } from '../environment/environment.ts';
+import type { Rules } from '../gates/rule.ts';
 import { evaluateGuard } from '../gates/verdict.ts';
 import type { Cleared, Plan } from '../model/plan.ts';
 import type { Finding, GuardVerdict } from '../model/review.ts';
-import type { PutSettings } from '../options/put.ts';
 import { Failure } from '../runtime/failure.ts';
 
-type Rules = Pick<PutSettings, 'guard' | 'policy' | 'build'>;
-
 /** Resolves to the plan as cleared, or fails with every rule that it breaks. */
-export async function gate(plan: Plan, { guard, policy, build }: Rules, { name }: Environment): Promise<Cleared> {
-  const { findings, cleared } = await evaluateGuard(plan, { guard, policy, build, envName: name, applying: true });
-  for (const { severity, message } of findings) if (severity === 'warn') log.warn(`guard.${message}`);
+export async function gate(plan: Plan, rules: Rules, { name }: Environment): Promise<Cleared> {
+  const { findings, cleared } = await evaluateGuard(plan, { ...rules, envName: name, applying: true });
+  logWarnings(findings);
   if (cleared) return cleared;
   const lifted = findings.some(
     ({ rule, severity }) => severity === 'refuse' && !['policy', 'approvals', 'recheck'].includes(rule),
@@ -23,13 +21,12 @@ export async function gate(plan: Plan, { guard, policy, build }: Rules, { name }
 }
 
 /** The verdict on a plan that is not being applied now. */
-export async function predictGate(
-  plan: Plan,
-  { guard, policy, build }: Rules,
-  { name }: Environment,
-): Promise<GuardVerdict> {
-  const { verdict, findings } = await evaluateGuard(plan, { guard, policy, build, envName: name, applying: false });
-  return { verdict, findings };
+export function predictGate(plan: Plan, rules: Rules, { name }: Environment): Promise<GuardVerdict> {
+  return evaluateGuard(plan, { ...rules, envName: name, applying: false });
+}
+
+export function logWarnings(findings: readonly Finding[]): void {
+  for (const { severity, message } of findings) if (severity === 'warn') log.warn(`guard.${message}`);
 }
 
 export function refusalsIn(findings: readonly Finding[]): string {

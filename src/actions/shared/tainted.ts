@@ -1,11 +1,9 @@
-import { addressesOf } from '../../model/address.ts';
-
 // A plan replaces a tainted instance. If `reprovision` names it, its provisioners run first, and untaint it.
 
 import { log } from '../../concourse/log.ts';
 import type { Lease } from '../../environment/environment.ts';
 import { finishAttempt } from '../../history/transitions.ts';
-import { parsePattern } from '../../model/address.ts';
+import { addressesOf, parsePattern } from '../../model/address.ts';
 import type { State } from '../../model/state.ts';
 import { effectsOf, withProvisioning } from '../../model/summary.ts';
 import type { PutSettings } from '../../options/put.ts';

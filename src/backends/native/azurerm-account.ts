@@ -3,8 +3,7 @@ import type { BackendConfig, EngineKind, Env } from '../../model/engine.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { isRefusal } from '../../runtime/network/failures.ts';
 import { type Call, type Headers, Rest } from '../../runtime/network/rest.ts';
-import type { Setting } from '../settings.ts';
-import { isTrue, settingsOf } from '../settings.ts';
+import { isTrue, type Setting, settingsOf } from '../settings.ts';
 import { entraSignIn } from './azurerm-sign-in.ts';
 import { renewing } from './client.ts';
 

@@ -2,8 +2,7 @@ import type { NetworkRequestOptions, NetworkResponse, NodeAuthOptions } from '@a
 import type { EngineKind, Env } from '../../model/engine.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
 import type { Rest } from '../../runtime/network/rest.ts';
-import type { Setting } from '../settings.ts';
-import { isTrue, readNamedFile } from '../settings.ts';
+import { isTrue, readNamedFile, type Setting } from '../settings.ts';
 import type { Token } from './client.ts';
 
 type SignIn = (resource: string) => Promise<Token & { subscription?: string }>;

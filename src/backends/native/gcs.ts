@@ -1,8 +1,9 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { posix } from 'node:path';
 import { text } from 'node:stream/consumers';
 import type { BackendConfig, Env } from '../../model/engine.ts';
+import { digest } from '../../runtime/digest.ts';
 import { Failure } from '../../runtime/failure.ts';
 import type { Content } from '../../runtime/files.ts';
 import { isRefusal } from '../../runtime/network/failures.ts';
@@ -140,6 +141,6 @@ function customerKeyHeaders(given: string, env: Env): Headers {
   return {
     'x-goog-encryption-algorithm': 'AES256',
     'x-goog-encryption-key': key.toString('base64'),
-    'x-goog-encryption-key-sha256': createHash('sha256').update(key).digest('base64'),
+    'x-goog-encryption-key-sha256': digest(key, 'base64'),
   };
 }

@@ -4,8 +4,7 @@ import { engineEnv } from '../../engine/spawn.ts';
 import { Overlay } from '../../inputs/overlay.ts';
 import type { BackendSettings, Env } from '../../model/engine.ts';
 import { RESERVED_PREFIX } from '../../model/env-name.ts';
-import type { State, StateHead } from '../../model/state.ts';
-import { headOf, parseState } from '../../model/state.ts';
+import { headOf, parseState, type State, type StateHead } from '../../model/state.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
 import type { States } from '../store.ts';
 

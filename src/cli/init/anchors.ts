@@ -1,11 +1,8 @@
-import type { Fields } from '../../runtime/json.ts';
-import { asMap, filterMap } from '../../runtime/json.ts';
-
 // Takes what several maps have in common out of them, into YAML anchors.
 
 import { isDeepStrictEqual } from 'node:util';
 import { placeKeys, typeOf } from '../../backends/registry.ts';
-import { canonicalJson, isMap } from '../../runtime/json.ts';
+import { asMap, canonicalJson, type Fields, filterMap, isMap } from '../../runtime/json.ts';
 import { groupBy } from '../../runtime/maps.ts';
 import type { Names } from './names.ts';
 

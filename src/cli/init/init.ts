@@ -13,12 +13,9 @@ import { counted, listed } from '../../runtime/text.ts';
 import { hasVariable } from '../variables.ts';
 import { findCycles, findDependencies } from './dependencies.ts';
 import { Names, nameOf, Variables } from './names.ts';
-import type { Repository } from './repository.ts';
-import { openRepository } from './repository.ts';
-import type { Named } from './sources.ts';
-import { completeBackends, sourceOf } from './sources.ts';
-import type { Stack } from './stacks.ts';
-import { findStacks } from './stacks.ts';
+import { openRepository, type Repository } from './repository.ts';
+import { completeBackends, type Named, sourceOf } from './sources.ts';
+import { findStacks, type Stack } from './stacks.ts';
 import { pipelineText } from './write.ts';
 
 interface Flags {

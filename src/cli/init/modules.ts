@@ -1,22 +1,19 @@
 import { LOCK_FILE } from '../../config/lock-file.ts';
 import { nearestVersionFile } from '../../engine/versions/wanted.ts';
-import { unlessThrown } from '../../runtime/failure.ts';
+import { Failure, unlessThrown } from '../../runtime/failure.ts';
 import { isDirectory, textIfAny } from '../../runtime/files.ts';
-import { LIMITS } from '../../runtime/limits.ts';
+import { LIMITS, overLimit } from '../../runtime/limits.ts';
 import { getOrAdd } from '../../runtime/maps.ts';
 
 // Finds a repository's root modules. All paths are relative to its top.
 
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import type { ModuleCall } from '../../config/modules.ts';
-import { blocksOf, configurationFiles, readModule, wordOf } from '../../config/modules.ts';
+import { blocksOf, configurationFiles, type ModuleCall, readModule, wordOf } from '../../config/modules.ts';
 import { isBackendBlock } from '../../config/outline.ts';
 import type { Block } from '../../config/scanner.ts';
 import { isInside, normalised } from '../../inputs/paths.ts';
 import type { EngineKind } from '../../model/engine.ts';
-import { Failure } from '../../runtime/failure.ts';
-import { overLimit } from '../../runtime/limits.ts';
 
 /** OpenTofu, if the module has files that only it reads or writes. */
 export function engineOf(top: string, path: string): EngineKind {

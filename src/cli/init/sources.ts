@@ -1,6 +1,3 @@
-import type { Fields } from '../../runtime/json.ts';
-import { mapValues } from '../../runtime/json.ts';
-
 // The `source` that adopts each stack's state where it is.
 
 import { isCredential } from '../../backends/credentials.ts';
@@ -10,7 +7,7 @@ import { UNKNOWN } from '../../config/expression.ts';
 import { listText } from '../../inputs/files.ts';
 import { isGivenByBuild } from '../../inputs/variables.ts';
 import type { BackendSettings } from '../../model/engine.ts';
-import { isMap, leavesOf } from '../../runtime/json.ts';
+import { type Fields, isMap, leavesOf, mapValues } from '../../runtime/json.ts';
 import { groupBy } from '../../runtime/maps.ts';
 import { hasVariable } from '../variables.ts';
 import type { Variables } from './names.ts';

@@ -1,8 +1,7 @@
-import type { Fields } from '../../runtime/json.ts';
-
 // The text of the pipeline.
 
 import { join } from 'node:path';
+import type { Fields } from '../../runtime/json.ts';
 import { Alias, Anchors, shareSources } from './anchors.ts';
 import type { Dependencies } from './dependencies.ts';
 import { groupsOf } from './groups.ts';

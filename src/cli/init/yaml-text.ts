@@ -1,9 +1,7 @@
-import type { Fields } from '../../runtime/json.ts';
-
 // Writes YAML by hand, a value at a time, because the layout and the comments are the point.
 
 import { stringify } from 'yaml';
-import { isMap } from '../../runtime/json.ts';
+import { type Fields, isMap } from '../../runtime/json.ts';
 import { Alias } from './anchors.ts';
 
 const WIDTH = 110;

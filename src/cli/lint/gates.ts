@@ -2,8 +2,7 @@ import { approvalsNeeded } from '../../gates/approvals.ts';
 import type { Guard } from '../../options/schema.ts';
 import { optionsOf } from '../../options/validate.ts';
 import { canonicalJson, dig } from '../../runtime/json.ts';
-import type { Finding, Resource, Resources, Step } from '../pipeline.ts';
-import { putsOn } from '../pipeline.ts';
+import { type Finding, putsOn, type Resource, type Resources, type Step } from '../pipeline.ts';
 import { changesState } from './passed.ts';
 
 /** The rules that stand for other people's say, so that a job should not set them for itself. */

@@ -1,10 +1,9 @@
 import { optionsOf } from '../../options/validate.ts';
-import type { Fields } from '../../runtime/json.ts';
-import { leavesOf } from '../../runtime/json.ts';
+import { type Fields, leavesOf } from '../../runtime/json.ts';
 import { roundsOf } from '../across.ts';
 import type { Finding, Resources, Step } from '../pipeline.ts';
 import { hasVariable } from '../variables.ts';
-import { inputOf, type NamedPath, pathsOf, pathsRead } from './paths.ts';
+import { type NamedPath, pathsOf, pathsRead, singleInputOf } from './paths.ts';
 
 /** One round of a put, with one value for its `inputs`. */
 interface Mounting {
@@ -57,15 +56,16 @@ function gapsOf(mounting: Mounting): Gap[] {
   const wanted = { all: available, detect: detected(params) };
   const asked = typeof inputs === 'string' ? wanted[inputs] : inputs;
   const mounted = typeof inputs === 'string' ? available.filter((name) => asked.includes(name)) : inputs;
-  const isMounted = (path: string): boolean => mounted.includes(inputOf(path) ?? '');
+  const isMounted = (path: string): boolean => mounted.includes(singleInputOf(path) ?? '');
   const paths = [...pathsRead(source, params, isMounted), ...planRunPaths(mounting, isMounted)];
   // A variable of set-pipeline is filled in before detection, so such a path may mount any input.
   const mayMountAny =
     inputs === 'all' ||
-    (inputs === 'detect' && paths.some(({ level, path }) => level === 'params' && mayBeDetected(put, inputOf(path))));
+    (inputs === 'detect' &&
+      paths.some(({ level, path }) => level === 'params' && mayBeDetected(put, singleInputOf(path))));
 
   return paths.flatMap((named): Gap[] => {
-    const input = inputOf(named.path);
+    const input = singleInputOf(named.path);
     if (input === undefined || (named.hasFallback && !jobHas(put, input))) return [];
     if (hasVariable(input)) {
       const mountsNothing = !mayMountAny && mounted.length === 0;
@@ -80,7 +80,7 @@ function gapsOf(mounting: Mounting): Gap[] {
 function availableTo({ put: { artifacts }, source, params }: Mounting): string[] {
   const incomplete = artifacts.some((name) => name === null || hasVariable(name));
   const paths = [...pathsRead(source, params, () => true), ...pathsOf('terraform_source', source, params)];
-  const names = [...artifacts, ...(incomplete ? paths.map(({ path }) => inputOf(path)) : [])];
+  const names = [...artifacts, ...(incomplete ? paths.map(({ path }) => singleInputOf(path)) : [])];
   return [...new Set(names)].flatMap((name) => (name && !hasVariable(name) ? [name] : []));
 }
 

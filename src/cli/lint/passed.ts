@@ -1,8 +1,7 @@
 import { namesStoredPlan } from '../../options/actions.ts';
 import { dig } from '../../runtime/json.ts';
 import { repeats } from '../across.ts';
-import type { Finding, Resource, Resources, Step } from '../pipeline.ts';
-import { putsOn } from '../pipeline.ts';
+import { type Finding, putsOn, type Resource, type Resources, type Step } from '../pipeline.ts';
 
 /** Gets to which `passed` would hand the wrong version, or none. Of each build, it offers only the first put's version. */
 export function passedWarnings(resources: Resources, steps: readonly Step[]): Finding[] {

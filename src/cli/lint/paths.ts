@@ -1,8 +1,7 @@
 import { join } from 'node:path';
-import { normalised } from '../../inputs/paths.ts';
+import { inputOf, normalised } from '../../inputs/paths.ts';
 import { namesStoredPlan, runsEngine, usesTools } from '../../options/actions.ts';
-import type { Fields } from '../../runtime/json.ts';
-import { dig, isMap } from '../../runtime/json.ts';
+import { dig, type Fields, isMap } from '../../runtime/json.ts';
 import { hasVariable } from '../variables.ts';
 
 /** Where Concourse mounts a put's inputs. */
@@ -18,8 +17,8 @@ export interface NamedPath {
 }
 
 /** The input that a path lies in. Undefined for a path in the image, or one that is in no single input. */
-export function inputOf(path: string): string | undefined {
-  const [first] = normalised(PUT_DIRECTORY, path).split('/');
+export function singleInputOf(path: string): string | undefined {
+  const first = inputOf(normalised(PUT_DIRECTORY, path));
   return first !== '.' && first !== '..' ? first : undefined;
 }
 
@@ -31,8 +30,8 @@ export function pathsRead(source: Fields, params: Fields, isMounted: (path: stri
   const given = (option: string): NamedPath[] => pathsOf(option, source, params);
   const { action = 'apply' } = params;
   // A bare name is looked up on PATH, and a variable most often stands for a path in the image.
-  const engine = given('engine_path').filter(({ path }) => path.includes('/') && !hasVariable(inputOf(path)));
-  const tools = given('tools').filter(({ path }) => !hasVariable(inputOf(path)));
+  const engine = given('engine_path').filter(({ path }) => path.includes('/') && !hasVariable(singleInputOf(path)));
+  const tools = given('tools').filter(({ path }) => !hasVariable(singleInputOf(path)));
   const always = [
     ...(usesTools(action) ? tools : []),
     ...(runsEngine(action) ? engine : []),

@@ -1,14 +1,11 @@
-import { addressesOf } from '../../model/address.ts';
-
 // What `status` says of one environment. These are the keys of its JSON.
 
 import type { Environment } from '../../environment/environment.ts';
 import { fetchReport } from '../../environment/fetch.ts';
 import type { Journal, Report, Run } from '../../history/formats/current.ts';
 import { liveLease, movedOutside, runningAttempt } from '../../history/journal.ts';
-import { isOutrun, pendingPlans, planStatus } from '../../history/plan-status.ts';
-import type { StateHead } from '../../model/state.ts';
-import { ifReadable } from '../../model/state.ts';
+import { isOutrun, pendingPlans, type Seen, statusNow } from '../../history/plan-status.ts';
+import { addressesOf } from '../../model/address.ts';
 import type { Intent } from '../../model/summary.ts';
 import { countsText } from '../../render/headline.ts';
 import { forPeople } from '../../render/report.ts';
@@ -42,10 +39,7 @@ export interface EnvironmentStatus {
 /** It only reads. */
 export async function environmentStatus(environment: Environment): Promise<EnvironmentStatus> {
   const { history } = environment;
-  const [journal, head] = await Promise.all([
-    history.read(),
-    ifReadable(environment.head().then((current) => ({ current }))),
-  ]);
+  const [journal, head] = await Promise.all([history.read(), environment.seenHead()]);
   const reportOf = async ({ version = {} }: Run): Promise<Report> => forPeople(await fetchReport(environment, version));
   const [pending, drift] = await Promise.all([pendingOf(journal, head, reportOf), driftOf(journal, reportOf)]);
 
@@ -70,13 +64,14 @@ export async function environmentStatus(environment: Environment): Promise<Envir
 
 async function pendingOf(
   journal: Journal,
-  head: { readonly current: StateHead | undefined } | undefined,
+  head: Seen | undefined,
   reportOf: (run: Run) => Promise<Report>,
 ): Promise<EnvironmentStatus['pending']> {
   const run = pendingPlans(journal).at(-1);
   if (!run) return null;
-  const { summary, state } = await reportOf(run);
-  if (planStatus(journal, run.id, head && { ...head, planned: state }).kind !== 'pending') return null;
+  const report = await reportOf(run);
+  if (statusNow(journal, report, head).kind !== 'pending') return null;
+  const { summary } = report;
   return { ...eventOf(run), action: run.intent, has_changes: summary.has_changes, changes: countsText(summary) };
 }
 

@@ -6,9 +6,8 @@ import { Environment } from '../../environment/environment.ts';
 import { listText } from '../../inputs/files.ts';
 import { withOlderOptions } from '../../legacy/older-options.ts';
 import { envName } from '../../model/env-name.ts';
-import { ifReadable } from '../../model/state.ts';
-import type { Source } from '../../options/source.ts';
-import { resolveSource } from '../../options/source.ts';
+import { ifReadable, isEmpty } from '../../model/state.ts';
+import { resolveSource, type Source } from '../../options/source.ts';
 import { formatDuration } from '../../runtime/duration.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
 import { asMap, dig, isMap } from '../../runtime/json.ts';
@@ -16,14 +15,11 @@ import { oneLine } from '../../runtime/text.ts';
 import { mask } from '../../secrets/mask.ts';
 import { roundsOf } from '../across.ts';
 import { ownResources } from '../lint/lint.ts';
-import type { Pipeline, Resource } from '../pipeline.ts';
-import { putsOn, readPipeline } from '../pipeline.ts';
+import { type Pipeline, putsOn, type Resource, readPipeline } from '../pipeline.ts';
 import { sourceToRead } from '../store-source.ts';
-import type { Fill, VariableFlags } from '../variables.ts';
-import { filledIfKnown, readVariableFlags } from '../variables.ts';
+import { type Fill, filledIfKnown, readVariableFlags, type VariableFlags } from '../variables.ts';
 import { environmentStatus } from './environment.ts';
-import type { Row } from './table.ts';
-import { statusTable } from './table.ts';
+import { type Row, statusTable } from './table.ts';
 
 interface Flags extends VariableFlags {
   readonly json?: boolean;
@@ -98,7 +94,7 @@ async function environmentsOf(
 
 async function isUnused(environment: Environment): Promise<boolean> {
   const [{ runs }, head] = await Promise.all([environment.history.read(), ifReadable(environment.head())]);
-  return runs.length === 0 && (head?.empty ?? true);
+  return runs.length === 0 && isEmpty(head);
 }
 
 function inTime<T>(work: Promise<T>): Promise<T> {

@@ -9,14 +9,15 @@ import type { Env } from '../../model/engine.ts';
 import { digest, digestFile } from '../../runtime/digest.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { isFile, makeLink, textIfAny } from '../../runtime/files.ts';
-import { toJson } from '../../runtime/json.ts';
+import { filterMap, toJson } from '../../runtime/json.ts';
 import { scratchDirectory, scratchFile } from '../../runtime/scratch.ts';
+import { installArgs, mirrorArgs } from '../args.ts';
 import type { Engine } from '../find.ts';
+import { spawnEngine } from '../spawn.ts';
 import { fetchArchive } from './archive.ts';
 import { type CliConfig, envWith, readCliConfig, withMirror, withRoot } from './cli-config.ts';
 import { isWellFormed, PLATFORM, packedName, providerPaths, unpackedName } from './directory.ts';
 import { place } from './fill.ts';
-import { installProviders, mirrorProviders } from './install.ts';
 import { checkableForm } from './offer.ts';
 
 export async function addProvider(
@@ -31,12 +32,15 @@ export async function addProvider(
 
   const dir = moduleThatNeeds(provider);
   const config = withRoot(readCliConfig(engine.kind, env, root), root);
-  const fromRegistry = (mirror: string): Promise<void> =>
-    mirrorProviders(engine, dir, { ...env, ...envWith(config) }, mirror, PLATFORM);
+  // These commands need no backend, and get none of the user's flags.
+  const plain = filterMap(env, (variable) => !/^TF_(CLI_ARGS|DATA_DIR|WORKSPACE)/.test(variable));
+  const run = (args: string[], from: CliConfig): Promise<void> =>
+    spawnEngine(engine, { args, cwd: dir, env: { ...plain, ...envWith(from) } });
+  const fromRegistry = (mirror: string): Promise<void> => run(mirrorArgs(mirror, PLATFORM), config);
   const archive = await orWarn('Its archive could not be fetched, so the engine is asked to install it', () =>
     fetchArchive(provider, { kind: engine.kind, config, env }, fromRegistry),
   );
-  await installProviders(engine, dir, { ...env, ...envWith(archive ? offering(archive, provider, config) : config) });
+  await run(installArgs(), archive ? offering(archive, provider, config) : config);
 
   const installed = join(dir, '.terraform/providers', unpackedName(provider));
   if (!existsSync(installed)) throw new Failure(`The engine did not install ${name}. Is it in dev_overrides?`);
@@ -70,7 +74,7 @@ async function hashOfPackage(dir: string): Promise<string> {
   for (const name of names.filter((each) => isFile(join(dir, each))).sort()) {
     list += `${await digestFile(join(dir, name))}  ${name}\n`;
   }
-  return `h1:${Buffer.from(digest(list), 'hex').toString('base64')}`;
+  return `h1:${digest(list, 'base64')}`;
 }
 
 /** The real root module would need its modules, its variables and its backend. */

@@ -61,7 +61,7 @@ async function createTwins(
   wave: readonly Instance[],
 ): Promise<void> {
   const targets = wave.map(({ address }) => twins.addressFor(address));
-  const { file } = await cli.plan(workspace, { refresh: false, targets, twins: true });
+  const file = await cli.plan(workspace, { refresh: false, targets, twins: true });
   const { changes } = effectsOf((await cli.show(workspace, file)).json);
   const others = changes.filter(({ address, action }) => action !== 'create' || !targets.includes(address));
   if (others.length > 0 || changes.length !== targets.length) {

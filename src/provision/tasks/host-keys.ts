@@ -1,7 +1,8 @@
-import { createHash, createHmac } from 'node:crypto';
+import { createHmac } from 'node:crypto';
 import picomatch from 'picomatch';
 import type { ServerHostKeyAlgorithm } from 'ssh2';
 import type { Ssh } from '../../options/schema-provisioning.ts';
+import { digest } from '../../runtime/digest.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { isMap, leavesOf } from '../../runtime/json.ts';
 import { recordName } from './host-status.ts';
@@ -121,5 +122,5 @@ function describeKey(blob: Buffer): string {
     .subarray(4, 4 + blob.readUInt32BE(0))
     .toString()
     .replace(/[^\w@.-]/g, '');
-  return `${type} SHA256:${createHash('sha256').update(blob).digest('base64').replace(/=+$/, '')}`;
+  return `${type} SHA256:${digest(blob, 'base64').replace(/=+$/, '')}`;
 }

@@ -1,5 +1,4 @@
-import type { Diff } from '../../engine/text/diff.ts';
-import { wrapLines } from '../../engine/text/diff.ts';
+import { type Diff, wrapLines } from '../../engine/text/diff.ts';
 import { splitAddress } from '../../model/address.ts';
 import type { ResourceChange, Summary } from '../../model/summary.ts';
 import { addTo } from '../../runtime/maps.ts';

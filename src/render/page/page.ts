@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import { diffOf, splitByChange } from '../../engine/text/diff.ts';
 import type { Report } from '../../history/formats/current.ts';
+import { digest } from '../../runtime/digest.ts';
 import { counted } from '../../runtime/text.ts';
 import { withoutColours } from '../../secrets/escapes.ts';
 import { countsText, sectionsOf, titleOf } from '../headline.ts';
@@ -15,7 +15,7 @@ import { STYLE } from './style.ts';
 export function planPage(report: Report, diff = diffOf(report.plan?.text ?? '')): string {
   const { summary, plan } = report;
   const { diffs, rest } = splitByChange(summary.changes, diff);
-  const hash = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
+  const hash = (text: string): string => `'sha256-${digest(text, 'base64')}'`;
   const policy = `default-src 'none'; img-src data:; style-src ${hash(STYLE)}; script-src ${hash(SCRIPT)}; base-uri 'none'; form-action 'none'`;
   const facts = sectionsOf(summary).map(
     ({ title, items }) =>

@@ -6,7 +6,7 @@ import { PlanOutput } from '../../engine/plan-output.ts';
 import { GeneratedFiles } from '../../inputs/generated-files.ts';
 import { isImportedBy } from '../../inputs/imports.ts';
 import { addressesOf, withoutKeys } from '../../model/address.ts';
-import type { PlanJson } from '../../model/plan-json.ts';
+import { type ShownPlan, variablesIn } from '../../model/plan-json.ts';
 import type { State } from '../../model/state.ts';
 import { leavesOf } from '../../runtime/json.ts';
 import { conceal } from '../../secrets/mask.ts';
@@ -30,7 +30,7 @@ export async function runEnginePlan(
   // Only `show` tells which values are sensitive, so everything but progress and errors waits for that.
   const output = new PlanOutput();
   try {
-    return { ...(await cli.plan(workspace, flags, output)), output };
+    return { file: await cli.plan(workspace, flags, output), output };
   } catch (error) {
     await output.print();
     if (checkout.workdir?.hint) log.line(checkout.workdir.hint);
@@ -39,14 +39,10 @@ export async function runEnginePlan(
 }
 
 /** What a plan would do. It prints nothing, and leaves no plan to apply. */
-export async function trialPlan(
-  checkout: Checkout,
-  state: State | undefined,
-  flags: PlanFlags,
-): Promise<{ json: PlanJson; jsonFile: string }> {
+export async function trialPlan(checkout: Checkout, state: State | undefined, flags: PlanFlags): Promise<ShownPlan> {
   const { cli, workspace } = requireWorkdir(checkout);
   if (!flags.destroy) writeImports(checkout, state);
-  const shown = await cli.show(workspace, (await cli.plan(workspace, flags)).file);
+  const shown = await cli.show(workspace, await cli.plan(workspace, flags));
   conceal(secretsInPlan(shown.json));
   return shown;
 }
@@ -55,11 +51,11 @@ export async function trialPlan(
 export async function showPlan(
   checkout: Checkout,
   { file, output }: EnginePlan,
-): Promise<{ json: PlanJson; jsonFile: string; text: string }> {
+): Promise<ShownPlan & { text: string }> {
   const { cli, workspace } = requireWorkdir(checkout);
   const { json, jsonFile } = await cli.show(workspace, file);
 
-  for (const [name, { value }] of Object.entries(json.variables ?? {})) {
+  for (const [name, value] of Object.entries(variablesIn(json))) {
     conceal(checkout.configuration?.module.sensitive.has(name) ? leavesOf(value) : secretsByName(value, name));
   }
   conceal(secretsInPlan(json));

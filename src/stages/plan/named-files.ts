@@ -1,25 +1,30 @@
+import { pathsNamed } from '../../config/glob.ts';
 import { automaticFiles } from '../../config/root-module.ts';
-import { digestFiles } from '../../inputs/files.ts';
-import { isBesideModules } from '../../inputs/left-out.ts';
+import { digestFiles, type Entry, listFiles, listText, only, type Selection, sizeOf } from '../../inputs/files.ts';
+import {
+  ANY_CONTENT,
+  directoryEntry,
+  identityOf,
+  isBesideModules,
+  isGit,
+  listUnstored,
+} from '../../inputs/left-out.ts';
+import { inputOf, isInside, isMounted, spellingsOf } from '../../inputs/paths.ts';
+import { type PlanJson, variablesIn } from '../../model/plan-json.ts';
 import { isDirectory } from '../../runtime/files.ts';
+import { filterMap, jsonIn, mapValues } from '../../runtime/json.ts';
 import { groupBy } from '../../runtime/maps.ts';
 
 // What becomes of the files that the configuration names, and of those that are left out of a bundle.
 
 import { dirname, join } from 'node:path';
 import { log } from '../../concourse/log.ts';
-import { filesMatching } from '../../config/glob.ts';
 import { collectModulePaths } from '../../config/module-paths.ts';
 import { type NamedPath, PathCollector } from '../../config/named-paths.ts';
 import type { Surroundings } from '../../history/formats/current.ts';
-import { type Entry, inputOf, listFiles, listText, only, type Selection, sizeOf } from '../../inputs/files.ts';
-import { ANY_CONTENT, directoryEntry, identityOf, isGit, listUnstored } from '../../inputs/left-out.ts';
-import { isInside, isMounted, spellingsOf } from '../../inputs/paths.ts';
 import { effective } from '../../inputs/saved-variables.ts';
 import { withoutKeys } from '../../model/address.ts';
-import type { PlanJson } from '../../model/plan-json.ts';
 import { taskFiles } from '../../provision/tasks/resolve.ts';
-import { jsonIn, mapValues } from '../../runtime/json.ts';
 import type { Checkout } from '../prepare/checkout.ts';
 
 /** `init` makes these anew, and the second holds the backend's credentials. */
@@ -71,12 +76,9 @@ export async function addNamedFiles(
     for (const file of more) added.set(file.path, file);
   }
 
-  const isLeftOut = ({ path }: Entry): boolean => !stored.has(path) && !added.has(path);
+  const isLeftOut = ({ path }: Pick<Entry, 'path'>): boolean => !stored.has(path) && !added.has(path);
   const unstored = wanted.map((each) => ({ ...each, files: each.files.filter(isLeftOut) }));
-  const renewed = [
-    ...base.ephemeral,
-    ...automaticEphemeralFiles(checkout).filter((path) => !stored.has(path) && !added.has(path)),
-  ];
+  const renewed = [...base.ephemeral, ...automaticEphemeralFiles(checkout).filter((path) => isLeftOut({ path }))];
   const leftOut = new Map(renewed.map((path) => [path, ANY_CONTENT]));
   for (const { path } of unstored.flatMap(({ files, signsIn }) => (signsIn ? files : [])))
     leftOut.set(path, ANY_CONTENT);
@@ -132,12 +134,11 @@ function namedPaths({ dir, configuration, workdir, provisioning }: Checkout, pla
   const paths = new PathCollector(dir);
   if (configuration && workdir) {
     const { module } = configuration;
-    const given = [...effective(configuration.variables, module)].map(([name, { text }]) => [
-      name,
-      jsonIn(text) ?? text,
-    ]);
-    const values = plan ? Object.entries(mapValues(plan.variables ?? {}, ({ value }) => value)) : given;
-    const variables = Object.fromEntries(values.filter(([name]) => !module.ephemeral.has(String(name))));
+    const given = mapValues(
+      Object.fromEntries(effective(configuration.variables, module)),
+      ({ text }) => jsonIn(text) ?? text,
+    );
+    const variables = filterMap(plan ? variablesIn(plan) : given, (name) => !module.ephemeral.has(name));
     const { dir: root, engine, workspace } = workdir;
     collectModulePaths({ root, engine, workspace, variables, resources: plan?.resource_changes }, paths);
   }
@@ -181,8 +182,7 @@ function filesOf({ path, pattern, use, signsIn }: NamedPath, dir: string, { excl
   if (use === 'output' || !isMounted(dir, path)) return signsIn ? [] : directory(dirname(path));
   if (pattern === undefined && !isDirectory(join(dir, path))) return listFiles(dir, only(path));
   if (pattern === undefined && use === 'function') return [];
-  const paths = pattern ? filesMatching(join(dir, path), pattern).map((name) => join(path, name)) : [path];
-  const files = listFiles(dir, { ...only(), extras: paths });
+  const files = listFiles(dir, { ...only(), extras: pathsNamed(dir, path, pattern) });
   return use === 'mention' ? files.filter((file) => !excluded.includes(file.path)) : files;
 }
 

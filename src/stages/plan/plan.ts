@@ -1,10 +1,9 @@
 import { installedComponents } from '../../config/components.ts';
-import type { Resource } from '../../config/resources.ts';
-import { ignoredPaths, readResources } from '../../config/resources.ts';
+import { ignoredPaths, type Resource, readResources } from '../../config/resources.ts';
 import { addressesOf, withoutKeys } from '../../model/address.ts';
 import type { IgnoredPaths } from '../../model/drift.ts';
 import type { Plan } from '../../model/plan.ts';
-import type { PlanJson } from '../../model/plan-json.ts';
+import { type PlanJson, variablesIn } from '../../model/plan-json.ts';
 import type { Picture } from '../../model/reach.ts';
 import type { Commit, Upstream } from '../../model/review.ts';
 import type { State } from '../../model/state.ts';
@@ -94,7 +93,7 @@ export async function makePlan(
     text: shown?.text ?? '',
     notes: note ? [note] : [],
     provisioningText: provisioning.text,
-    secretLeaves: shown && mapValues(shown.json.variables ?? {}, ({ value }) => secretLeavesOf(value)),
+    secretLeaves: shown && mapValues(variablesIn(shown.json), secretLeavesOf),
     jsonFile: shown?.jsonFile,
     draw: workdir && (() => drawPicture(workdir, effects.changes, baseline.state)),
     bundleFile,

@@ -1,9 +1,7 @@
-import { addressesOf } from '../../model/address.ts';
-import { ignoring } from '../../runtime/failure.ts';
-
 // The provisioning that a plan will lead to.
 
 import { readText } from '../../inputs/documents.ts';
+import { addressesOf } from '../../model/address.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
 import type { State } from '../../model/state.ts';
 import { createdBy, type Effects, type ProvisioningSummary } from '../../model/summary.ts';
@@ -14,6 +12,7 @@ import { hostStatus } from '../../provision/tasks/host-status.ts';
 import { assertOutputs, NotYetKnown, plannedOutputs } from '../../provision/tasks/outputs.ts';
 import { needsSsh, resolveTask } from '../../provision/tasks/resolve.ts';
 import { describeProvisioning, type PredictedTask } from '../../render/provisioning.ts';
+import { ignoring } from '../../runtime/failure.ts';
 import type { Baseline } from '../prepare/baseline.ts';
 import { type Checkout, requireWorkdir } from '../prepare/checkout.ts';
 

@@ -1,11 +1,10 @@
-import { cpSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { cpSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { log } from '../../concourse/log.ts';
 import { listFiles } from '../../inputs/files.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
 import type { State } from '../../model/state.ts';
 import type { Summary } from '../../model/summary.ts';
-import { parseJson } from '../../runtime/json.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
 import type { Checkout } from '../prepare/checkout.ts';
 import { trialPlan } from './engine-plan.ts';
@@ -15,9 +14,8 @@ export async function replan(
   checkout: Checkout,
   state: State | undefined,
   { action, scope }: Summary,
-  reviewedJson: string,
+  { resource_changes: changes = [] }: PlanJson,
 ): Promise<PlanJson> {
-  const { resource_changes: changes = [] } = parseJson<PlanJson>(readFileSync(reviewedJson, 'utf8'));
   const imports = new Map(
     changes.flatMap(({ address, change }) => (change.importing?.id ? [[address, change.importing.id]] : [])),
   );

@@ -4,6 +4,7 @@ import { describeLostInstances } from '../../environment/takeover.ts';
 import type { Journal, Run } from '../../history/formats/current.ts';
 import { History, journalledEnvironments } from '../../history/history.ts';
 import { liveLease, movedOutside, runningAttempt } from '../../history/journal.ts';
+import { interruptedText } from '../../history/lease.ts';
 import { runOfReport, saveReport } from '../../history/report.ts';
 import { observeState } from '../../history/transitions.ts';
 import { isImportedBy } from '../../inputs/imports.ts';
@@ -28,12 +29,7 @@ export async function readBaseline(environment: Environment): Promise<Baseline> 
   const state = await environment.state({ unlessMissing: journal.runs.length === 0 });
   // Only a put that takes the lease may end another's.
   const running = !leaseId && !liveLease(journal, history.now()) && runningAttempt(journal);
-  if (running) {
-    log.warn(
-      `The ${running.intent} of "${name}" that ${running.build.label} began at ${running.time} seems to have been ` +
-        'interrupted. Whatever it was creating at that moment may exist without being in the state.',
-    );
-  }
+  if (running) log.warn(interruptedText(running, name, 'seems to have been interrupted'));
   if (journal.runs.length === 0) await assertOwnState(environment, state);
 
   let outside: Run | undefined;

@@ -2,8 +2,7 @@
 
 import { dirname, join, resolve } from 'node:path';
 import { resolveBackends } from '../../backends/backend.ts';
-import { inputOf } from '../../inputs/files.ts';
-import { isInside, isMounted, normalised, spellingsOf } from '../../inputs/paths.ts';
+import { inputOf, isInside, isMounted, normalised, pathAndParents, spellingsOf } from '../../inputs/paths.ts';
 import type { PutSettings } from '../../options/put.ts';
 import { leavesOf } from '../../runtime/json.ts';
 import { notStored } from './inputs.ts';
@@ -21,8 +20,7 @@ const VERSION_FILES = [
 /** The version files above the root module, and what `plugin_dir`, `env` and the backend's settings name in its input. */
 export function companionsOf(put: PutSettings, root: string): string[] {
   const { dir, source, pluginDir = [] } = put;
-  const above: string[] = [];
-  for (let at = dirname(root); at !== '.'; at = dirname(at)) above.push(at);
+  const above = pathAndParents(dirname(root));
   // A value may be a list of flags or of directories, as in TF_CLI_ARGS and PATH.
   const inEnv = Object.values(source.env).flatMap((value) => [value, ...value.split(/[\s=:"']+/)]);
   const named = [pluginDir, inEnv].flat().map((path) => normalised(dir, resolve(dir, root, path)));

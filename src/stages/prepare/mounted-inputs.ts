@@ -4,10 +4,10 @@ import { LOCK_FILE } from '../../config/lock-file.ts';
 import { configurationFiles } from '../../config/modules.ts';
 import { readRootModule } from '../../config/root-module.ts';
 import { readCommit } from '../../inputs/commit.ts';
-import { inputOf, readIgnores, type Selection } from '../../inputs/files.ts';
+import { readIgnores, type Selection } from '../../inputs/files.ts';
 import { readImports } from '../../inputs/imports.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
-import { amongInputs, isInside, isMounted, normalised, requirePath } from '../../inputs/paths.ts';
+import { absentInput, amongInputs, inputOf, isInside, requirePath } from '../../inputs/paths.ts';
 import { readVariables, settle } from '../../inputs/variables.ts';
 import type { PutSettings } from '../../options/put.ts';
 import { Failure } from '../../runtime/failure.ts';
@@ -18,22 +18,19 @@ import { assertOutsideTools, versionFiles } from './tools.ts';
 import { upstreamOf } from './upstream.ts';
 
 /** The put's `terraform_source`, for an action that cannot do without it. */
-export function requireSource({ dir, root }: PutSettings): string {
-  if (!root) {
-    throw new Failure(
-      'params.terraform_source is missing: name the directory of the root module, or apply a stored plan with "plan".',
-    );
-  }
-  if (root.level === 'source' && !isMounted(dir, inputOf(normalised(dir, root.path)))) {
-    throw new Failure(notMountedText(inputOf(normalised(dir, root.path))));
-  }
-  requirePath(dir, root.path, 'terraform_source', 'directory');
-  return root.path;
+export function requireSource(put: PutSettings): string {
+  const [path, input] = [mountedSource(put), unmountedInput(put)];
+  if (path) return path;
+  throw new Failure(
+    input
+      ? notMountedText(input)
+      : 'params.terraform_source is missing: name the directory of the root module, or apply a stored plan with "plan".',
+  );
 }
 
 /** The input of a `terraform_source` that only `source` names, if this put does not mount it. */
-export function unmountedInput(put: PutSettings): string | undefined {
-  return put.root && !mountedSource(put) ? inputOf(normalised(put.dir, put.root.path)) : undefined;
+export function unmountedInput({ dir, root }: PutSettings): string | undefined {
+  return root?.level === 'source' ? absentInput(dir, root.path) : undefined;
 }
 
 export function notMountedText(input: string): string {
@@ -47,11 +44,9 @@ export function notMountedText(input: string): string {
 /** The put's `terraform_source`, if it has one. One that only `source` names counts only in jobs that mount it. */
 export function mountedSource(put: PutSettings): string | undefined {
   const { dir, root } = put;
-  if (!root) return undefined;
-  // For a directory in the image, the "input" is `..`, which is always there.
-  return root.level === 'params' || isMounted(dir, inputOf(normalised(dir, root.path)))
-    ? requireSource(put)
-    : undefined;
+  if (!root || unmountedInput(put)) return undefined;
+  requirePath(dir, root.path, 'terraform_source', 'directory');
+  return root.path;
 }
 
 /** Reads and checks the configuration at `path` and the put's variables. It locks nothing, and writes to no backend. */

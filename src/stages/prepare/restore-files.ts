@@ -1,10 +1,10 @@
 import { lstatSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { log } from '../../concourse/log.ts';
-import { filesMatching } from '../../config/glob.ts';
+import { pathsNamed } from '../../config/glob.ts';
 import type { Bundle } from '../../history/bundle.ts';
 import type { Surroundings } from '../../history/formats/current.ts';
-import { digestFiles, type Entry, inputOf, listFiles, listText } from '../../inputs/files.ts';
+import { digestFiles, type Entry, listFiles, listText, type Selection } from '../../inputs/files.ts';
 import {
   ANY_CONTENT,
   directoryEntry,
@@ -15,7 +15,7 @@ import {
   listEverything,
 } from '../../inputs/left-out.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
-import { isInside, isMounted } from '../../inputs/paths.ts';
+import { inputOf, isInside, isMounted } from '../../inputs/paths.ts';
 import { Failure } from '../../runtime/failure.ts';
 
 /** What the files are restored for, if that is more than a plan. */
@@ -72,14 +72,8 @@ function missingText(missing: readonly string[], changed: ReadonlySet<string>, p
   );
 }
 
-function listSurroundings(
-  dir: string,
-  selection: Bundle['manifest']['selection'],
-  surroundings: Surroundings,
-): Entry[] {
-  const watched = surroundings.watched.flatMap(({ path, pattern }) =>
-    pattern ? filesMatching(join(dir, path), pattern).map((name) => join(path, name)) : [path],
-  );
+function listSurroundings(dir: string, selection: Selection, surroundings: Surroundings): Entry[] {
+  const watched = surroundings.watched.flatMap(({ path, pattern }) => pathsNamed(dir, path, pattern));
   const git = Object.keys(surroundings.left_out).filter((path) => isGit({ path }) && isMounted(dir, path));
   const entries = listEverything(dir, { roots: selection.roots, extras: [...selection.extras, ...watched] });
   return [...new Map([...entries, ...git.map(directoryEntry)].map((entry) => [entry.path, entry])).values()];

@@ -1,6 +1,7 @@
 import { join, resolve } from 'node:path';
 import { log, orWarn } from '../../concourse/log.ts';
 import { readRootModule } from '../../config/root-module.ts';
+import type { InitFlags } from '../../engine/args.ts';
 import type { Environment } from '../../environment/environment.ts';
 import { type Bundle, loadBundle } from '../../history/bundle.ts';
 import { findRun } from '../../history/journal.ts';
@@ -14,6 +15,7 @@ import type { PutSettings } from '../../options/put.ts';
 import { taskFiles } from '../../provision/tasks/resolve.ts';
 import { timeText } from '../../render/headline.ts';
 import { Failure } from '../../runtime/failure.ts';
+import { filterMap } from '../../runtime/json.ts';
 import { backendPaths } from './companions.ts';
 import { type Configuration, enginePaths, ephemeralFiles, extraFiles, type Inputs, notStored } from './inputs.ts';
 import { type Purpose, restoreFiles } from './restore-files.ts';
@@ -24,7 +26,8 @@ export async function inputsOfPlan(
   put: PutSettings,
   envName: string,
   overlay: Overlay,
-  { initFlags, plannedBy }: Pick<Configuration, 'initFlags' | 'plannedBy'>,
+  plannedBy: string | undefined,
+  initFlags?: InitFlags,
 ): Promise<Inputs> {
   const { variables: saved, unstored, provisioning, selection } = bundle.manifest;
   // Only ephemeral variables come from this put. Without any, its var_files need not be mounted.
@@ -92,11 +95,9 @@ export async function savedInputs(
     extras: [...saved.extras, ...extraFiles(put)],
     excluded: [...saved.excluded, ...notStored(put)],
   };
-  const neverStored = Object.entries(bundle.manifest.surroundings?.left_out ?? {}).filter(
-    ([, is]) => is === ANY_CONTENT,
-  );
+  const neverStored = filterMap(bundle.manifest.surroundings?.left_out ?? {}, (_, is) => is === ANY_CONTENT);
   const ephemeral = [
-    ...neverStored.map(([path]) => path),
+    ...Object.keys(neverStored),
     ...(configuration ? await ephemeralFiles(put, configuration.module) : []),
   ];
   return { dir: put.dir, overlay, configuration, provisioning: put.provisioning, selection, ephemeralFiles: ephemeral };

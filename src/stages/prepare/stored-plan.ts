@@ -4,12 +4,11 @@ import type { PlanFacts, Report } from '../../history/formats/current.ts';
 import { findRun } from '../../history/journal.ts';
 import type { PlanStatus } from '../../history/plan-status.ts';
 import type { Plan, StoredPlan } from '../../model/plan.ts';
-import type { PlanJson } from '../../model/plan-json.ts';
-import type { Summary } from '../../model/summary.ts';
-import { withAddresses } from '../../model/summary.ts';
+import { type PlanJson, variablesIn } from '../../model/plan-json.ts';
+import { type Summary, withAddresses } from '../../model/summary.ts';
 import { statusText } from '../../render/plan-status.ts';
 import { Failure } from '../../runtime/failure.ts';
-import { leavesOf, mapValues, parseJson } from '../../runtime/json.ts';
+import { leavesOf, parseJson } from '../../runtime/json.ts';
 import { decode, QUOTING } from '../../secrets/escapes.ts';
 import { conceal } from '../../secrets/mask.ts';
 import { secretsByName, secretsInPlan } from '../../secrets/sources.ts';
@@ -26,7 +25,7 @@ export async function planOfReport(report: Report, { history }: Environment): Pr
     const file = await history.require({ id, kind: 'plan' }, plan?.json);
     // A policy's message can quote any value in it.
     const parsed = parseJson<PlanJson>(readFileSync(file, 'utf8'));
-    conceal([...secretsInPlan(parsed), ...secretsByName(mapValues(parsed.variables ?? {}, ({ value }) => value))]);
+    conceal([...secretsInPlan(parsed), ...secretsByName(variablesIn(parsed))]);
     conceal(secretVariablesIn(parsed, plan?.secret_leaves));
     return file;
   };

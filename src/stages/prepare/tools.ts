@@ -1,18 +1,16 @@
 import { readdirSync } from 'node:fs';
 // The engine and the providers that a put's configuration runs with.
-import { dirname, join, relative } from 'node:path';
+import { join, relative } from 'node:path';
 import { log } from '../../concourse/log.ts';
 import { LOCK_FILE } from '../../config/lock-file.ts';
 import type { Engine } from '../../engine/find.ts';
 import { findTools } from '../../engine/tools/directory.ts';
-import { initFlagsOf } from '../../engine/user-flags.ts';
+import { initFlagsOf, isOn } from '../../engine/user-flags.ts';
 import { nearestVersionFile, type Wanted, wantedBy, wantedByModule } from '../../engine/versions/wanted.ts';
 import type { Environment } from '../../environment/environment.ts';
-import { inputOf } from '../../inputs/files.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
-import { isMounted, normalised, requirePath } from '../../inputs/paths.ts';
-import type { Env } from '../../model/engine.ts';
-import { TOOLS_MARKER } from '../../model/engine.ts';
+import { absentInput, inputOf, isMounted, pathAndParents, requirePath } from '../../inputs/paths.ts';
+import { type Env, TOOLS_MARKER } from '../../model/engine.ts';
 import type { PutSettings } from '../../options/put.ts';
 import { Failure } from '../../runtime/failure.ts';
 import type { Configuration } from './inputs.ts';
@@ -20,8 +18,8 @@ import type { Configuration } from './inputs.ts';
 /** Refuses a `tools` that is not there, before anything changes. */
 export function assertTools({ dir, source: { tools } }: PutSettings): void {
   if (!tools) return;
-  const input = inputOf(normalised(dir, tools));
-  if (!isMounted(dir, input)) {
+  const input = absentInput(dir, tools);
+  if (input) {
     throw new Failure(
       `tools: "${tools}" lies in the input "${input}", which does not exist in this step. From version 8, Concourse ` +
         `mounts only the inputs that a put's params name. Make "${input}" in this job, and list it in the put's "inputs".`,
@@ -43,10 +41,8 @@ export function engineFor(configuration: Configuration, put: PutSettings, { back
 
 /** Nothing in a tools directory is stored, so a root module there could be planned and never applied. */
 export function assertOutsideTools(dir: string, root: string): void {
-  for (let path = root; path !== '.'; path = dirname(path)) {
-    if (!isMounted(dir, join(path, TOOLS_MARKER))) continue;
-    throw new Failure(`terraform_source lies in "${path}", which is a tools directory. Keep the two apart.`);
-  }
+  const path = pathAndParents(root).find((each) => isMounted(dir, join(each, TOOLS_MARKER)));
+  if (path) throw new Failure(`terraform_source lies in "${path}", which is a tools directory. Keep the two apart.`);
 }
 
 /** The file that `engine_version: auto` reads, which is stored even if it is ignored. */
@@ -66,7 +62,7 @@ export async function providersFor(
   const tools = findTools(source.tools, dir);
   if (!tools) return undefined;
   const flag = initFlagsOf(env, !initFlags.readOnlyLockFile).find(
-    ({ name, value = 'true' }) => name === 'plugin-dir' || (name === 'upgrade' && !/^(0|f|false)$/i.test(value)),
+    (each) => ['plugin-dir', 'upgrade'].includes(each.name) && isOn(each),
   );
   const unused = (why: string): undefined => void log.line(`No providers come from tools, because ${why}.`);
   if (initFlags.pluginDir) return unused('plugin_dir is set');
