@@ -1,7 +1,26 @@
+import { setTimeout } from 'node:timers/promises';
 import { messageOf } from '../runtime/failure.ts';
 import { log } from './log.ts';
 
+const PATIENCE_MS = 10_000;
+
 const cleanUps: (() => void)[] = [];
+const running = new Set<Promise<unknown>>();
+let ending = false;
+
+/** For a command that would leave a lock behind if it were killed. Once the step is ending, it never starts. */
+export function toItsEnd<T>(start: () => Promise<T>): Promise<T> {
+  if (ending) return new Promise(() => {});
+  const work = start().finally(() => running.delete(work));
+  running.add(work);
+  return work;
+}
+
+/** A step can fail while it runs other commands beside the one that failed. This gives those time to end. */
+export async function letCommandsEnd(): Promise<void> {
+  ending = true;
+  if (running.size > 0) await Promise.race([Promise.allSettled(running), setTimeout(PATIENCE_MS)]);
+}
 
 /**
  * Runs `cleanUp` when the process exits, for whatever reason, in reverse order of registration.

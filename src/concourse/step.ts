@@ -1,5 +1,6 @@
 import { Failure } from '../runtime/failure.ts';
 import { interrupt, interruption } from '../runtime/interrupt.ts';
+import { letCommandsEnd } from './clean-up.ts';
 import { flushLog, log } from './log.ts';
 import { type Request, readRequest } from './request.ts';
 
@@ -57,6 +58,7 @@ function onSignal(): void {
 }
 
 async function exit(code: number): Promise<never> {
+  await letCommandsEnd();
   flushLog();
   for (const stream of [process.stdout, process.stderr]) await new Promise((resolve) => stream.write('', resolve));
   process.exit(code);

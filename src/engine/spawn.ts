@@ -2,7 +2,7 @@ import { closeSync, openSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { atExit } from '../concourse/clean-up.ts';
+import { atExit, toItsEnd } from '../concourse/clean-up.ts';
 import { eachLine } from '../concourse/lines.ts';
 import { log } from '../concourse/log.ts';
 import type { Env } from '../model/engine.ts';
@@ -61,7 +61,11 @@ export function blockingLock(error: unknown): StateLock | undefined {
 }
 
 /** The one place that starts the engine. */
-export async function spawnEngine(engine: Engine, invocation: Invocation): Promise<void> {
+export function spawnEngine(engine: Engine, invocation: Invocation): Promise<void> {
+  return toItsEnd(() => run(engine, invocation));
+}
+
+async function run(engine: Engine, invocation: Invocation): Promise<void> {
   const { args, cwd, shown = false, into, hint = '' } = invocation;
   // Imported here, so that a step which starts no engine does not load it.
   const { execa } = await import('execa');
@@ -106,7 +110,7 @@ export async function spawnEngine(engine: Engine, invocation: Invocation): Promi
   if (timer && pid) killGroup(pid);
   if (!result.failed) return;
   // An abort's signal can kill an engine that is just starting and is still in our process group. Run it again.
-  if (!shown && interruption.aborted && result.signal === 'SIGTERM') return spawnEngine(engine, invocation);
+  if (!shown && interruption.aborted && result.signal === 'SIGTERM') return run(engine, invocation);
 
   const command = [basename(engine.path), ...args.slice(0, 2).filter((word) => /^[a-z][a-z-]*$/.test(word))].join(' ');
   const ending = result.signal ?? result.code ?? `exit code ${result.exitCode}`;

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { addressesIn, consul, s3 } from '../support/backends.ts';
 import { gated } from '../support/disturbances.ts';
-import { fails, holding, repo, resource, running, succeeds, trace } from '../support/resource.ts';
+import { fails, holding, repo, resource, running, succeeds, trace, watchedEngine } from '../support/resource.ts';
 import { startConsul } from '../support/servers.ts';
 
 /** Sets a step's clock ahead by so many minutes. */
@@ -63,6 +63,19 @@ test.concurrent("unlock frees a lock that a killed put left on the journal's wor
   } finally {
     await server.stop();
   }
+});
+
+test.concurrent('a step that fails lets a running engine command end, which may hold a lock', async () => {
+  const [infra, seen] = [resource(consul()), trace()];
+  const plan = await infra.plan(holding('a'));
+  // The report is refused only once the journal is being read.
+  const engine = watchedEngine(`case "$TF_WORKSPACE $*" in
+    *-report' state pull') until [ -s ${seen.path} ]; do sleep 0.1; done ;;
+    *-journal-*' state pull') ${seen.echo('began')}; sleep 3; ${seen.echo('went on')} ;;
+    esac`);
+  const altered = { ...plan.version, plan_checksum: '0'.repeat(64) };
+  expect((await infra.with({ engine_path: engine.path }).failedGet(altered)).error).toContain('its checksum');
+  expect(seen.lines()).toEqual(['began', 'went on']);
 });
 
 test.concurrent('a put that the guard refuses runs no provisioner of a tainted instance', async () => {
