@@ -16,15 +16,18 @@ async function createThenUpdate(size, run) {
 
 async function measure(size, builds) {
   const [times, counts] = [builds.map(() => ({})), builds.map(() => ({}))];
-  for (let index = 0; index < roundsFor(size); index++) {
-    for (const side of index % 2 === 0 ? [0, 1] : [1, 0]) {
-      await createThenUpdate(size, async (name, script, request, inputs) => {
+  // The builds take turns at every step, so that a slow spell of the machine meets both.
+  let turn = Promise.resolve();
+  const timedRound = (side) =>
+    createThenUpdate(size, (name, script, request, inputs) => {
+      turn = turn.then(async () => {
         const { ms, result } = await step(script, request, inputs, builds[side]);
         times[side][name] = [...(times[side][name] ?? []), ms];
         return result;
       });
-    }
-  }
+      return turn;
+    });
+  for (let index = 0; index < roundsFor(size); index++) await Promise.all([index % 2, 1 - (index % 2)].map(timedRound));
   for (const [side, build] of builds.entries()) {
     await createThenUpdate(size, async (name, script, request, inputs) => {
       counts[side][name] = await counted(script, request, inputs, build);
@@ -34,6 +37,7 @@ async function measure(size, builds) {
   return Object.keys(times[0]).map((name) => ({
     name,
     ms: times.map((side) => Math.round(median(side[name]))),
+    ratio: median(times[0][name].map((ms, index) => ms / times[1][name][index])),
     requests: counts.map((side) => side[name].requests),
     processes: counts.map((side) => side[name].engines),
   }));
@@ -44,14 +48,15 @@ export async function againstRelease() {
   const builds = [{}, { dist: await released(1) }];
   const [rows, missed] = [[], []];
   for (const size of SIZES) {
-    for (const { name, ...figures } of await measure(size, builds)) {
-      rows.push([name, size, ...Object.values(figures).flat()]);
-      for (const [unit, [now, then]] of Object.entries(figures)) {
-        if (now > then * (unit === 'ms' ? TOLERANCE : 1)) missed.push(`${name}, ${size}: ${now} ${unit}, was ${then}`);
+    for (const { name, ms, ratio, ...counts } of await measure(size, builds)) {
+      rows.push([name, size, ...ms, ratio.toFixed(2), ...Object.values(counts).flat()]);
+      if (ratio > TOLERANCE) missed.push(`${name}, ${size}: ${ratio.toFixed(2)} times as long`);
+      for (const [unit, [now, then]] of Object.entries(counts)) {
+        if (now > then) missed.push(`${name}, ${size}: ${now} ${unit}, was ${then}`);
       }
     }
   }
-  const head = ['Step', 'Resources', ...['ms', 'S3 requests', 'Engine processes'].flatMap((unit) => [unit, 'Then'])];
+  const head = ['Step', 'Resources', 'ms', 'Then', 'Ratio', 'S3 requests', 'Then', 'Engine processes', 'Then'];
   printTable('Against the last release, on S3', head, rows);
   return missed;
 }
