@@ -45,7 +45,7 @@ export async function check(request: Request): Promise<Version[]> {
     const env = new Environment(backend, name, source);
     return unchanged
       ? unchanged.or(env, () => readEvents(env, withStates))
-      : (await readEvents(env, withStates)).finding;
+      : (await readEvents(env, withStates)).result;
   };
   const found = (await pMap(names, read, { concurrency: backend.concurrency })).flat();
   unchanged?.save();
@@ -65,7 +65,7 @@ export async function check(request: Request): Promise<Version[]> {
 async function readEvents(env: Environment, withStates: boolean): Promise<Reading<Event[]>> {
   const journal = await env.history.read();
   const head = withStates ? await ifReadable(env.head()) : undefined;
-  return { finding: await eventsOf(env, journal, head), head };
+  return { result: await eventsOf(env, journal, head), head };
 }
 
 async function eventsOf(env: Environment, journal: Journal, head: DatedHead | undefined): Promise<Event[]> {

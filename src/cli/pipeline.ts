@@ -55,7 +55,7 @@ export interface Step extends Position {
 }
 
 /** Something that lint has to say about a place in the file. */
-export interface Finding {
+export interface LintMessage {
   readonly path: Path;
   readonly message: string;
 }

@@ -8,8 +8,11 @@ const cleanUps: (() => void)[] = [];
 const running = new Set<Promise<unknown>>();
 let ending = false;
 
-/** For a command that would leave a lock behind if it were killed. Once the step is ending, it never starts. */
-export function toItsEnd<T>(start: () => Promise<T>): Promise<T> {
+/**
+ * Runs a command that would leave a lock behind if it were killed, so that a failing step waits for it before it exits.
+ * If the step is already ending, the command never starts.
+ */
+export function finishBeforeExit<T>(start: () => Promise<T>): Promise<T> {
   if (ending) return new Promise(() => {});
   const work = start().finally(() => running.delete(work));
   running.add(work);

@@ -2,7 +2,7 @@ import { closeSync, openSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { atExit, toItsEnd } from '../concourse/clean-up.ts';
+import { atExit, finishBeforeExit } from '../concourse/clean-up.ts';
 import { eachLine } from '../concourse/lines.ts';
 import { log } from '../concourse/log.ts';
 import type { Env } from '../model/engine.ts';
@@ -62,7 +62,7 @@ export function blockingLock(error: unknown): StateLock | undefined {
 
 /** The one place that starts the engine. */
 export function spawnEngine(engine: Engine, invocation: Invocation): Promise<void> {
-  return toItsEnd(() => run(engine, invocation));
+  return finishBeforeExit(() => run(engine, invocation));
 }
 
 async function run(engine: Engine, invocation: Invocation): Promise<void> {

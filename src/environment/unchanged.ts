@@ -7,12 +7,12 @@ import { canonicalJson } from '../runtime/json.ts';
 import { Memo } from '../runtime/memo.ts';
 import type { Environment } from './environment.ts';
 
-/** Raise this when the same journal and state would give another finding. */
+/** Raise this when the same journal and state would give another result. */
 const FORMAT = 1;
 
 /** What was made of an environment's journal, and of the state whose head this is. */
 export interface Reading<T> {
-  readonly finding: T;
+  readonly result: T;
   readonly head: DatedHead | undefined;
 }
 
@@ -37,12 +37,12 @@ export class Unchanged<T> {
     this.before = new Map(this.memo.read());
   }
 
-  /** The last finding, if the listings show the same objects as they did then. Otherwise what `read` finds. */
+  /** The last result, if the listings show the same objects as they did then. Otherwise what `read` finds. */
   async or(environment: Environment, read: () => Promise<Reading<T>>): Promise<T> {
     const { backend, history, name, workspace } = environment;
     const journal = backend.store.listed?.(storeKey(name));
     const state = this.withStates ? backend.states.listed?.(workspace) : {};
-    if (!journal || !state) return (await read()).finding;
+    if (!journal || !state) return (await read()).result;
 
     const key = JSON.stringify([name, journal, state]);
     const known = this.before.get(key);
@@ -51,16 +51,16 @@ export class Unchanged<T> {
       return known;
     }
     const began = history.now();
-    const { finding, head } = await read();
+    const { result, head } = await read();
     const asListed = isSameTag(history.tag, journal.tag) && isSameTag(head?.tag, state.tag);
     // A lease runs out, and a state in the older resource's storage changes, with no sign in these listings.
     const leased = liveLease(await history.current(), began);
     const unmoved = this.withStates && backend.elsewhere && !(head?.tag && !head.empty);
-    if (asListed && !leased && !unmoved) this.now.set(key, finding);
-    return finding;
+    if (asListed && !leased && !unmoved) this.now.set(key, result);
+    return result;
   }
 
-  /** Keeps the findings of this check, and no others, for the next one. */
+  /** Keeps the results of this check, and no others, for the next one. */
   save(): void {
     if (this.now.size > 0) this.memo.write([...this.now].sort(([a], [b]) => (a < b ? -1 : 1)));
   }

@@ -84,4 +84,4 @@ export const provisioning = {
 
 export type Ssh = FromSchema<typeof ssh>;
 export type Task = FromSchema<typeof task>;
-export type Step = Task['steps'][number];
+export type TaskStep = Task['steps'][number];

@@ -1,6 +1,6 @@
 import { colour } from '../concourse/log.ts';
 import type { ProvisioningSummary } from '../model/summary.ts';
-import type { Step, Task } from '../options/schema-provisioning.ts';
+import type { Task, TaskStep } from '../options/schema-provisioning.ts';
 import type { Host } from '../provision/tasks/resolve.ts';
 import { mask } from '../secrets/mask.ts';
 
@@ -34,7 +34,7 @@ export function describeProvisioning(summary: ProvisioningSummary, tasks: readon
   return lines.length > 0 ? mask([colour.bold('Provisioning that will follow:'), ...lines].join('\n')) : '';
 }
 
-function describeStep({ upload, script, run, local }: Step): string {
+function describeStep({ upload, script, run, local }: TaskStep): string {
   if (upload) return `upload: ${upload.from} to ${upload.to}${upload.mode ? `, mode ${upload.mode}` : ''}`;
   if (script) return `script: ${script}`;
   return `${run ? 'run' : 'local'}: ${[run ?? local].flat().join('\n').trim()}`;

@@ -2,21 +2,21 @@ import { approvalsNeeded } from '../../gates/approvals.ts';
 import type { Guard } from '../../options/schema.ts';
 import { optionsOf } from '../../options/validate.ts';
 import { canonicalJson, dig } from '../../runtime/json.ts';
-import { type Finding, putsOn, type Resource, type Resources, type Step } from '../pipeline.ts';
+import { type LintMessage, putsOn, type Resource, type Resources, type Step } from '../pipeline.ts';
 import { changesState } from './passed.ts';
 
 /** The rules that stand for other people's say, so that a job should not set them for itself. */
 const SHARED_RULES = ['policy', 'approvals', 'approvers', 'recheck'];
 
 /** Gates that could never open, and jobs that lift them. */
-export function gateWarnings(resources: Resources, steps: readonly Step[]): Finding[] {
+export function gateWarnings(resources: Resources, steps: readonly Step[]): LintMessage[] {
   return [...resources.values()].flatMap((resource) => {
     const puts = putsOn(resource.name, steps);
     return [...nameless(resource, puts), ...puts.flatMap((put) => overrides(resource, put))];
   });
 }
 
-function nameless({ name, source, seesStarter, path }: Resource, puts: readonly Step[]): Finding[] {
+function nameless({ name, source, seesStarter, path }: Resource, puts: readonly Step[]): LintMessage[] {
   const asksForNames = ({ params }: Step): boolean =>
     params.action === 'approve' || approvalsNeeded({ ...guardOf(source), ...guardOf(params) }) !== 0;
   if (seesStarter || !puts.some(asksForNames)) return [];
@@ -26,7 +26,7 @@ function nameless({ name, source, seesStarter, path }: Resource, puts: readonly 
   return [{ path, message }];
 }
 
-function overrides({ name, source }: Resource, put: Step): Finding[] {
+function overrides({ name, source }: Resource, put: Step): LintMessage[] {
   if (!changesState(put) && put.params.action !== 'retire') return [];
   const [shared, own] = [guardOf(source), guardOf(put.params)];
   const inForce = (guard: Guard, rule: string): unknown =>

@@ -8,7 +8,7 @@ import { entryProblems, normalise } from '../../options/validate.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { dig } from '../../runtime/json.ts';
 import { counted } from '../../runtime/text.ts';
-import { type Finding, type Path, type Pipeline, type Resource, readPipeline, type Step } from '../pipeline.ts';
+import { type LintMessage, type Path, type Pipeline, type Resource, readPipeline, type Step } from '../pipeline.ts';
 import { hasVariable } from '../variables.ts';
 import { gateWarnings } from './gates.ts';
 import { mountWarnings } from './mounts.ts';
@@ -22,15 +22,15 @@ export async function lint(
   const pipeline = readPipeline(file);
   const { resources, steps, errors, warnings } = examine(pipeline, flags.type);
 
-  const located = (level: string) => (finding: Finding) => ({
-    line: pipeline.lineAt(finding.path),
-    text: `${level}: ${finding.message}`,
-  });
-  const findings = [...errors.map(located('error')), ...warnings.map(located('warning'))].sort(
-    (a, b) => a.line - b.line,
-  );
+  const located =
+    (level: string) =>
+    ({ path, message }: LintMessage) => ({
+      line: pipeline.lineAt(path),
+      text: `${level}: ${message}`,
+    });
+  const lines = [...errors.map(located('error')), ...warnings.map(located('warning'))].sort((a, b) => a.line - b.line);
   // A fault in an anchor is found once for each alias of it.
-  for (const text of new Set(findings.map(({ line, text }) => `${file}:${line}: ${text}\n`))) {
+  for (const text of new Set(lines.map(({ line, text }) => `${file}:${line}: ${text}\n`))) {
     process.stdout.write(text);
   }
   const verdict = `${file}: ${counted(errors.length, 'error')} and ${counted(warnings.length, 'warning')} in ${counted(resources.length, 'resource')} and ${counted(steps.length, 'step')}.`;
@@ -42,7 +42,7 @@ export async function lint(
 export function examine(
   pipeline: Pipeline,
   type?: string,
-): { resources: Resource[]; steps: Step[]; errors: Finding[]; warnings: Finding[] } {
+): { resources: Resource[]; steps: Step[]; errors: LintMessage[]; warnings: LintMessage[] } {
   const resources = ownResources(pipeline, type);
   const byName = new Map(resources.map((resource) => [resource.name, resource]));
   const steps = pipeline.steps.filter(({ resource }) => byName.has(resource));
@@ -79,7 +79,7 @@ function judge(
   written: unknown,
   base: Path,
   resource?: Resource,
-): { errors: Finding[]; warnings: Finding[] } {
+): { errors: LintMessage[]; warnings: LintMessage[] } {
   const { options: given, warnings } = fromOlder(place, written, resource?.source);
   const options = normalise(given ?? {});
   const found = entryProblems(place, given, options);
@@ -90,13 +90,13 @@ function judge(
   };
   const combined = found.length === 0 ? together[place]() : [];
   const isOpen = ({ path, aboutKey }: Problem): boolean => hasVariable(aboutKey ?? dig(options, path));
-  const located = ({ path, message }: Problem): Finding => ({ path: [...base, ...path], message });
+  const located = ({ path, message }: Problem): LintMessage => ({ path: [...base, ...path], message });
   const errors = [...found.filter((problem) => !isOpen(problem)), ...combined].map(located);
   const blanks = place === 'put' && resource && found.every(isOpen) ? blanksIn(given, base, resource) : [];
   return { errors: [...errors, ...blanks], warnings: warnings.map(located) };
 }
 
-function blanksIn(params: unknown, base: Path, { source, sourceHidden, path: home }: Resource): Finding[] {
+function blanksIn(params: unknown, base: Path, { source, sourceHidden, path: home }: Resource): LintMessage[] {
   if (hasVariable(dig(params, ['action']))) return [];
   const [shared, own] = [source, params].map((given) => normalise(given ?? {}));
   const open = sourceHidden || [source, params].some((given) => hasVariable(dig(given, ['guard'])));

@@ -1,9 +1,9 @@
 import { optionsOf } from '../../options/validate.ts';
 import { type Fields, leavesOf } from '../../runtime/json.ts';
 import { roundsOf } from '../across.ts';
-import type { Finding, Resources, Step } from '../pipeline.ts';
+import type { LintMessage, Resources, Step } from '../pipeline.ts';
 import { hasVariable } from '../variables.ts';
-import { type NamedPath, pathsOf, pathsRead, singleInputOf } from './paths.ts';
+import { type OptionPath, pathsOf, pathsRead, singleInputOf } from './paths.ts';
 
 /** One round of a put, with one value for its `inputs`. */
 interface Mounting {
@@ -16,7 +16,7 @@ interface Mounting {
 }
 
 /** An input that a put would be without. It is `absent` if the job does not have it at all. */
-interface Gap extends NamedPath {
+interface Gap extends OptionPath {
   readonly input: string;
   readonly absent: boolean;
   /** What the put does mount, which a new `inputs` list must keep. */
@@ -24,7 +24,7 @@ interface Gap extends NamedPath {
 }
 
 /** Puts that read from an input which Concourse would not mount. */
-export function mountWarnings(resources: Resources, steps: readonly Step[]): Finding[] {
+export function mountWarnings(resources: Resources, steps: readonly Step[]): LintMessage[] {
   return steps
     .filter(({ kind }) => kind === 'put')
     .flatMap((put) => {
@@ -97,14 +97,14 @@ function mayBeDetected({ across }: Step, input: string | undefined): boolean {
 }
 
 /** `plan_run` needs either a fetched plan or the files that the plan was made from. */
-function planRunPaths({ source, params, fetched }: Mounting, isMounted: (path: string) => boolean): NamedPath[] {
+function planRunPaths({ source, params, fetched }: Mounting, isMounted: (path: string) => boolean): OptionPath[] {
   if (!params.plan_run) return [];
-  const plans = fetched.map((path): NamedPath => ({ level: 'params', option: 'plan_run', path }));
+  const plans = fetched.map((path): OptionPath => ({ level: 'params', option: 'plan_run', path }));
   const choices = [...plans, ...pathsOf('terraform_source', source, params)];
   return choices.some(({ path }) => isMounted(path)) ? [] : choices.slice(0, 1);
 }
 
-function absentWarnings(put: Step, gaps: readonly Gap[]): Finding[] {
+function absentWarnings(put: Step, gaps: readonly Gap[]): LintMessage[] {
   const absent = gaps.filter((gap) => gap.absent);
   return [...new Set(absent.map(({ input }) => input))].map((input) => ({
     path: put.path,
@@ -114,7 +114,7 @@ function absentWarnings(put: Step, gaps: readonly Gap[]): Finding[] {
   }));
 }
 
-function unmountedWarning(put: Step, gaps: readonly Gap[]): Finding[] {
+function unmountedWarning(put: Step, gaps: readonly Gap[]): LintMessage[] {
   const unmounted = gaps.filter(({ absent }) => !absent);
   if (unmounted.length === 0) return [];
   const missing = new Set(unmounted.map(({ input }) => input));

@@ -1,10 +1,10 @@
 import { namesStoredPlan } from '../../options/actions.ts';
 import { dig } from '../../runtime/json.ts';
 import { repeats } from '../across.ts';
-import { type Finding, putsOn, type Resource, type Resources, type Step } from '../pipeline.ts';
+import { type LintMessage, putsOn, type Resource, type Resources, type Step } from '../pipeline.ts';
 
 /** Gets to which `passed` would hand the wrong version, or none. Of each build, it offers only the first put's version. */
-export function passedWarnings(resources: Resources, steps: readonly Step[]): Finding[] {
+export function passedWarnings(resources: Resources, steps: readonly Step[]): LintMessage[] {
   return steps.flatMap((get) => {
     const jobs = get.kind === 'get' ? [get.fields.passed ?? []].flat().map(String) : [];
     if (jobs.length === 0) return [];

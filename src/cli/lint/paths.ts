@@ -8,7 +8,7 @@ import { hasVariable } from '../variables.ts';
 const PUT_DIRECTORY = '/tmp/build/put/';
 
 /** A path that an option gives. */
-export interface NamedPath {
+export interface OptionPath {
   readonly level: 'source' | 'params';
   readonly option: string;
   readonly path: string;
@@ -26,8 +26,8 @@ export function singleInputOf(path: string): string | undefined {
  * The paths that a put reads. That depends on its action, and for some actions on whether the root module is mounted.
  * A put that may choose its plan by the mounted files (`plan_run`) is the caller's to judge.
  */
-export function pathsRead(source: Fields, params: Fields, isMounted: (path: string) => boolean): NamedPath[] {
-  const given = (option: string): NamedPath[] => pathsOf(option, source, params);
+export function pathsRead(source: Fields, params: Fields, isMounted: (path: string) => boolean): OptionPath[] {
+  const given = (option: string): OptionPath[] => pathsOf(option, source, params);
   const { action = 'apply' } = params;
   // A bare name is looked up on PATH, and a variable most often stands for a path in the image.
   const engine = given('engine_path').filter(({ path }) => path.includes('/') && !hasVariable(singleInputOf(path)));
@@ -61,7 +61,7 @@ export function pathsRead(source: Fields, params: Fields, isMounted: (path: stri
 }
 
 /** The paths of one option. Its value in params replaces that in source. */
-export function pathsOf(option: string, source: Fields, params: Fields): NamedPath[] {
+export function pathsOf(option: string, source: Fields, params: Fields): OptionPath[] {
   const [own, shared] = [params, source].map((options) => dig(options, option.split('.')));
   const level = own === undefined ? 'source' : 'params';
   const items = [own ?? shared].flat();
@@ -75,6 +75,6 @@ function taskFiles({ steps }: Fields): unknown[] {
   return [steps].flat().flatMap((step) => [dig(step, ['script']), dig(step, ['upload', 'from'])]);
 }
 
-function withFallback(named: NamedPath): NamedPath {
+function withFallback(named: OptionPath): OptionPath {
   return { ...named, hasFallback: true };
 }

@@ -1,9 +1,9 @@
 import { namesStoredPlan } from '../../options/actions.ts';
 import { canonicalJson, dig } from '../../runtime/json.ts';
-import type { Finding, Resources, Step } from '../pipeline.ts';
+import type { LintMessage, Resources, Step } from '../pipeline.ts';
 
 /** Steps that are each valid, and together do what nobody wants. */
-export function wiringWarnings(resources: Resources, steps: readonly Step[]): Finding[] {
+export function wiringWarnings(resources: Resources, steps: readonly Step[]): LintMessage[] {
   const puts = steps.filter(({ kind }) => kind === 'put');
   const triggers = steps.filter(({ kind, fields }) => kind === 'get' && fields.trigger === true && !hasPassed(fields));
   return [
@@ -12,14 +12,14 @@ export function wiringWarnings(resources: Resources, steps: readonly Step[]): Fi
   ];
 }
 
-function olderSpelling({ params, path }: Step): Finding[] {
+function olderSpelling({ params, path }: Step): LintMessage[] {
   if (!params.plan_run) return [];
   const message =
     'plan_run may have to choose a plan by the mounted files. It is safer to get the plan with "passed" and name that get in "plan".';
   return [{ path: [...path, 'params', 'plan_run'], message }];
 }
 
-function unreviewed(put: Step, steps: readonly Step[]): Finding[] {
+function unreviewed(put: Step, steps: readonly Step[]): LintMessage[] {
   const { plan, action } = put.params;
   if (!namesStoredPlan(put.params) || action === 'discard' || action === 'verify') return [];
   const earlier = steps.slice(0, steps.indexOf(put)).filter(({ job }) => job === put.job);
@@ -31,7 +31,7 @@ function unreviewed(put: Step, steps: readonly Step[]): Finding[] {
 }
 
 /** A put's version becomes the latest of its own resource whatever `track` says. Others on that backend see it by `check`. */
-function unwantedTriggers(get: Step, puts: readonly Step[], resources: Resources): Finding[] {
+function unwantedTriggers(get: Step, puts: readonly Step[], resources: Resources): LintMessage[] {
   const setting = ({ resource }: Step, key: string): unknown => dig(resources.get(resource)?.source, [key]);
   const place = (step: Step): string => canonicalJson([setting(step, 'backend_type'), setting(step, 'backend_config')]);
   const track = setting(get, 'track') ?? 'all';
@@ -43,7 +43,7 @@ function unwantedTriggers(get: Step, puts: readonly Step[], resources: Resources
     return tracked && place(put) === place(get) && (!made || !followed || made === followed);
   });
 
-  const warn = (message: string): Finding[] => [{ path: [...get.path, 'trigger'], message }];
+  const warn = (message: string): LintMessage[] => [{ path: [...get.path, 'trigger'], message }];
   if (reaching.some(({ job }) => job === get.job)) {
     return warn(
       `The job "${get.job}" is triggered by "${get.resource}" and also makes its versions, so it can loop for ever. Add "passed", or remove the trigger.`,

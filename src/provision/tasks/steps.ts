@@ -3,7 +3,7 @@ import { join, relative } from 'node:path';
 import { Readable } from 'node:stream';
 import { create } from 'tar';
 import { readText } from '../../inputs/documents.ts';
-import type { Step, Task } from '../../options/schema-provisioning.ts';
+import type { Task, TaskStep } from '../../options/schema-provisioning.ts';
 import { filesAt } from './resolve.ts';
 import { commandsBody, receiveDirectory, receiveFile, scriptBody } from './scripts.ts';
 
@@ -30,7 +30,7 @@ export function readySteps(dir: string, { steps }: Task): ReadyStep[] {
 
 function readyUpload(
   dir: string,
-  { from, to, mode }: NonNullable<Step['upload']>,
+  { from, to, mode }: NonNullable<TaskStep['upload']>,
 ): { receiver: string; content: () => NodeJS.ReadableStream } {
   const {
     base,
