@@ -14,7 +14,7 @@ import { randomName } from '../inputs/random-name.ts';
 import { withOlderOptions } from '../legacy/older-options.ts';
 import { assertPlanRunMayApply, planAmongInputs, planOfMountedFiles } from '../legacy/plan-run.ts';
 import type { Version } from '../model/version.ts';
-import { type Action, runsEngine, usesTools } from '../options/actions.ts';
+import type { Action } from '../options/actions.ts';
 import { type PutSettings, resolvePut } from '../options/put.ts';
 import { Failure } from '../runtime/failure.ts';
 import { configuredName, fetchedPlan } from '../stages/prepare/fetched-plan.ts';
@@ -53,19 +53,18 @@ export async function put(
     build: outside ? { ...resolved.build, by: undefined } : resolved.build,
     policy: readPolicy(outside?.policyDir ?? resolved.dir, resolved.guard.policy ?? []),
   };
-  const { action, source, dir, naming } = settings;
+  const { action, rules, source, dir, naming } = settings;
   resolveBackends(source);
   if (naming.random) assertWorkspaces(source.backend, 'generate_random_name');
-  if (runsEngine(action.kind)) {
-    // A stored plan can name the version that it needs.
-    const chosenLater = source.engineVersion || (action.kind === 'stored' && !source.enginePath);
-    if (!chosenLater) findEngine(source.engine, source.enginePath, source.env.PATH, dir);
-    if (usesTools(action.kind)) assertTools(settings);
+  // A stored plan can name the version that it needs.
+  const engineChosenLater = source.engineVersion || (rules.plan === 'applies' && !source.enginePath);
+  if (rules.uses.includes('engine') && !engineChosenLater) {
+    findEngine(source.engine, source.enginePath, source.env.PATH, dir);
   }
-  if (action.kind === 'apply' || (action.kind === 'plan' && action.intent === 'apply')) requireSource(settings);
+  if (rules.uses.includes('tools')) assertTools(settings);
+  if (rules.root === 'mounted') requireSource(settings);
   concealFetchedOutputs(settings);
   stopGracefully();
-  const changes = ['apply', 'stored', 'provision', 'destroy'].includes(action.kind);
   if (action.kind === 'retire') return retire(settings, action);
 
   const fetched = await planAmong(settings);
@@ -78,7 +77,7 @@ export async function put(
   const backend = await openSource(source, dir);
   const environment = new Environment(backend, given ?? (await newName(backend)), source);
   const response = await runOn(environment, (overlay) => perform(action, settings, fetched, environment, overlay));
-  if (changes) await environment.history.finishRotation();
+  if (rules.changes) await environment.history.finishRotation();
   return response;
 }
 
@@ -120,21 +119,19 @@ async function perform(
 
 /** Refuses flags in `TF_CLI_ARGS*` that this action cannot honour, and takes up those that change what a plan means. */
 function withUserFlags(settings: PutSettings): PutSettings {
-  const { action, source, scope } = settings;
+  const { action, rules, source, scope } = settings;
   const env = engineEnv(source.env);
-  const intent = action.kind === 'plan' ? action.intent : action.kind;
-  if (intent === 'apply') assertUserFlags(env, 'apply');
-  if (intent === 'destroy' || intent === 'retire') assertUserFlags(env, 'destroy');
+  if (rules.command) assertUserFlags(env, rules.command);
   if ('failOn' in action && action.failOn === 'drift') assertRefreshes(env, '"fail_on: drift"');
-  if (intent === 'stored' && settings.guard.recheck) assertRefreshes(env, 'guard.recheck');
+  if (rules.plan === 'applies' && settings.guard.recheck) assertRefreshes(env, 'guard.recheck');
   return { ...settings, scope: withScopeFlags(scope, env) };
 }
 
 /** The version of the plan among the inputs, for an action that takes one. */
 async function planAmong(settings: PutSettings): Promise<Version | undefined> {
-  const { action } = settings;
+  const { action, rules } = settings;
   if (!('from' in action)) return undefined;
-  return action.from ? fetchedPlan(settings, action.from, action.kind === 'verify') : planAmongInputs(settings);
+  return action.from ? fetchedPlan(settings, action.from, rules.plan === 'verifies') : planAmongInputs(settings);
 }
 
 async function newName(backend: Backend): Promise<string> {

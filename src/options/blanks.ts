@@ -1,7 +1,7 @@
 // `null` means absent. An unset ((variable)) and a bare YAML key give it too, so these are the places where it may not.
 
 import { dig, isMap } from '../runtime/json.ts';
-import { namesStoredPlan } from './actions.ts';
+import { namesStoredPlan, rulesOf } from './actions.ts';
 import { MOST_PROBLEMS, nameOf, type Place, type Problem } from './problem.ts';
 import type { PutOptions, SourceOptions } from './schema.ts';
 
@@ -49,31 +49,27 @@ export function blankOptions(given: Given, source: SourceOptions, params: PutOpt
       : [];
 
   const { action = 'apply' } = params;
-  if (action === 'discard' || action === 'unlock' || params.dry_run) return [];
+  const { safeguards, ifEmpty = {}, takes } = rulesOf(params);
+  if (safeguards === 'none' || params.dry_run) return [];
   const storing = blank(['source', 'encryption_key'], 'plans would be stored unencrypted');
-  if (action === 'preview') return [...storing, ...inParams(['fail_on'], 'the preview would never fail')];
+  // A plan is reviewed before it runs, so it does no harm if it holds more than was meant.
+  const ownParams = params.plan_only ? [] : Object.entries(ifEmpty);
+  const own = ownParams.flatMap(([key, effect]) => blank(['params', key], effect, isNullOrEmptyList));
+  if (safeguards === 'encryption') return [...storing, ...own];
 
   const stored = namesStoredPlan(params);
-  const failOn = action === 'verify' ? inParams(['fail_on'], 'this put would not fail on it') : [];
   const direct = !stored && !params.plan_only;
   const named = params.env_name !== undefined || params.env_name_file || params.generate_random_name;
-  const usesSource = !stored && !named && action !== 'retire' && source.env_name !== undefined;
+  const usesSource = !stored && !named && takes.includes('env_name') && source.env_name !== undefined;
   const checksHosts = (params.ssh?.host_key_check ?? source.ssh?.host_key_check ?? 'accept-new') === 'accept-new';
   const noPins = (path: string[]): Problem[] => inEither(path, 'any new host would be trusted', isEmpty);
   const when = (condition: unknown, ...lists: Problem[][]): Problem[] => (condition ? lists.flat() : []);
   const rules = new Set(['source', 'params'].flatMap((level) => Object.keys(dig(given, [level, 'guard']) ?? {})));
   return [
     ...storing,
-    ...failOn,
     ...when(!params.plan_only, ...[...rules].map((rule) => inEither(['guard', rule], 'that rule would not hold'))),
     ...when(direct, inParams(['plan', 'plan_run', 'plan_only'], `this put would ${action} at once, with no review`)),
-    ...when(direct && action === 'apply', inParams(['refresh_only'], 'this put would apply every change')),
-    ...when(direct && action === 'destroy', blank(['params', 'targets'], 'everything would be destroyed', isEmpty)),
-    ...when(
-      action === 'retire',
-      inParams(['dry_run'], 'the environments would really be destroyed'),
-      inParams(['idle_for', 'group_by'], 'environments that are in use could be destroyed'),
-    ),
+    ...own,
     ...when(
       usesSource,
       inParams(['env_name', 'env_name_file', 'generate_random_name'], "this put would act on the source's environment"),
@@ -89,6 +85,10 @@ export function blankOptions(given: Given, source: SourceOptions, params: PutOpt
 
 function isNull(value: unknown): boolean {
   return value === null;
+}
+
+function isNullOrEmptyList(value: unknown): boolean {
+  return value === null || (Array.isArray(value) && value.length === 0);
 }
 
 function isEmpty(value: unknown): boolean {

@@ -8,9 +8,10 @@ import { parseDuration } from '../runtime/duration.ts';
 import { type Fields, leavesOf, mapValues } from '../runtime/json.ts';
 import { conceal } from '../secrets/mask.ts';
 import { secretsByName } from '../secrets/sources.ts';
-import { type Action, putProblems, resolveAction } from './actions.ts';
+import { type Action, type ActionRules, resolveAction, rulesOf } from './actions.ts';
 import { blankOptions } from './blanks.ts';
 import { refuse } from './problem.ts';
+import { putProblems } from './put-problems.ts';
 import type { Guard, SourceOptions } from './schema.ts';
 import type { Ssh, Task } from './schema-provisioning.ts';
 import { resolveSource, type Source } from './source.ts';
@@ -36,6 +37,7 @@ export interface PutSettings {
   readonly build: Build;
   readonly source: Source;
   readonly action: Action;
+  readonly rules: ActionRules;
   readonly naming: { readonly file: string | undefined; readonly random: boolean; readonly name: string | undefined };
   readonly root: { readonly path: string; readonly level: Level } | undefined;
   readonly variables: readonly VariableLayer[];
@@ -80,6 +82,7 @@ export function resolvePut(dir: string, givenSource: unknown, givenParams: unkno
     build: currentBuild(),
     source,
     action: resolveAction(params),
+    rules: rulesOf(params),
     naming: {
       file: params.env_name_file,
       random: params.generate_random_name ?? false,

@@ -1,9 +1,9 @@
 import { approvalsNeeded } from '../../gates/approvals.ts';
+import { rulesOf } from '../../options/actions.ts';
 import type { Guard } from '../../options/schema.ts';
 import { optionsOf } from '../../options/validate.ts';
 import { canonicalJson, dig } from '../../runtime/json.ts';
 import { type LintMessage, putsOn, type Resource, type Resources, type Step } from '../pipeline.ts';
-import { changesState } from './passed.ts';
 
 /** The rules that stand for other people's say, so that a job should not set them for itself. */
 const SHARED_RULES = ['policy', 'approvals', 'approvers', 'recheck'];
@@ -18,7 +18,7 @@ export function gateWarnings(resources: Resources, steps: readonly Step[]): Lint
 
 function nameless({ name, source, seesStarter, path }: Resource, puts: readonly Step[]): LintMessage[] {
   const asksForNames = ({ params }: Step): boolean =>
-    params.action === 'approve' || approvalsNeeded({ ...guardOf(source), ...guardOf(params) }) !== 0;
+    rulesOf(params).plan === 'approves' || approvalsNeeded({ ...guardOf(source), ...guardOf(params) }) !== 0;
   if (seesStarter || !puts.some(asksForNames)) return [];
   const message =
     `"${name}" takes approvals, and Concourse will not tell it who started a build. ` +
@@ -27,7 +27,7 @@ function nameless({ name, source, seesStarter, path }: Resource, puts: readonly 
 }
 
 function overrides({ name, source }: Resource, put: Step): LintMessage[] {
-  if (!changesState(put) && put.params.action !== 'retire') return [];
+  if (!rulesOf(put.params).changes) return [];
   const [shared, own] = [guardOf(source), guardOf(put.params)];
   const inForce = (guard: Guard, rule: string): unknown =>
     rule === 'approvals' ? approvalsNeeded(guard) : dig(guard, [rule]);

@@ -1,7 +1,7 @@
 import { fromOlder } from '../../legacy/older-options.ts';
-import { putProblems } from '../../options/actions.ts';
 import { blankOptions } from '../../options/blanks.ts';
 import type { Place, Problem } from '../../options/problem.ts';
+import { putProblems } from '../../options/put-problems.ts';
 import type { PutOptions, SourceOptions } from '../../options/schema.ts';
 import { sourceProblems } from '../../options/source.ts';
 import { entryProblems, normalise } from '../../options/validate.ts';

@@ -1,4 +1,4 @@
-import { namesStoredPlan } from '../../options/actions.ts';
+import { namesStoredPlan, rulesOf } from '../../options/actions.ts';
 import { dig } from '../../runtime/json.ts';
 import { repeats } from '../across.ts';
 import { type LintMessage, putsOn, type Resource, type Resources, type Step } from '../pipeline.ts';
@@ -26,7 +26,9 @@ function planInPlaceOfState(get: Step, [first, ...later]: readonly Step[]): stri
   // A later put that changes another environment leaves the plan pending, and then it is right to hand that on.
   const isSameEnvironment = ({ params }: Step): boolean =>
     params.env_name === first.params.env_name && params.env_name_file === first.params.env_name_file;
-  const applies = later.some((put) => changesState(put) && (namesStoredPlan(put.params) || isSameEnvironment(put)));
+  const applies = later
+    .filter(({ params }) => rulesOf(params).changes === 'one-environment')
+    .some((put) => namesStoredPlan(put.params) || isSameEnvironment(put));
   if (!applies) return undefined;
   const what = first.params.plan_only ? 'plan' : 'preview';
   return (
@@ -53,8 +55,4 @@ function lostAfterWipe({ name, source, sourceHidden }: Resource): string | undef
     `"${name}" has neither env_name nor env_pattern in its source. Once a changed source, secret or image has wiped ` +
     'its history, "check" cannot bring back the versions that "passed" waits for. Set one of the two.'
   );
-}
-
-export function changesState({ params }: Step): boolean {
-  return !params.plan_only && ['apply', 'destroy', 'provision'].includes(String(params.action ?? 'apply'));
 }

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { inputOf, normalised } from '../../inputs/paths.ts';
-import { namesStoredPlan, runsEngine, usesTools } from '../../options/actions.ts';
+import { namesStoredPlan, rulesOf } from '../../options/actions.ts';
 import { dig, type Fields, isMap } from '../../runtime/json.ts';
 import { hasVariable } from '../variables.ts';
 
@@ -28,21 +28,20 @@ export function singleInputOf(path: string): string | undefined {
  */
 export function pathsRead(source: Fields, params: Fields, isMounted: (path: string) => boolean): OptionPath[] {
   const given = (option: string): OptionPath[] => pathsOf(option, source, params);
-  const { action = 'apply' } = params;
+  const rules = rulesOf(params);
   // A bare name is looked up on PATH, and a variable most often stands for a path in the image.
   const engine = given('engine_path').filter(({ path }) => path.includes('/') && !hasVariable(singleInputOf(path)));
   const tools = given('tools').filter(({ path }) => !hasVariable(singleInputOf(path)));
   const always = [
-    ...(usesTools(action) ? tools : []),
-    ...(runsEngine(action) ? engine : []),
-    ...(['discard', 'unlock', 'approve'].includes(String(action)) ? [] : given('guard.policy')),
+    ...(rules.uses.includes('tools') ? tools : []),
+    ...(rules.uses.includes('engine') ? engine : []),
+    ...(rules.uses.includes('policy') ? given('guard.policy') : []),
     ...given('env_name_file'),
     ...given('plan'),
   ];
-  if (namesStoredPlan(params)) return always;
+  if (!rules.root || namesStoredPlan(params)) return always;
   const ownVariables = given('var_files').filter(({ level }) => level === 'params');
-  if (action === 'retire') return [...always, ...ownVariables];
-  if (!['apply', 'destroy', 'preview', 'provision'].includes(String(action))) return always;
+  if (rules.root === 'saved') return [...always, ...ownVariables];
 
   const [root] = given('terraform_source');
   const extras = [...given('include'), ...given('provision')];
@@ -52,10 +51,11 @@ export function pathsRead(source: Fields, params: Fields, isMounted: (path: stri
       .filter(({ path }) => !path.startsWith('/') && !hasVariable(path) && !hasVariable(root.path))
       .map((named) => ({ ...named, path: join(root.path, named.path) }));
     const all = [root, ...beside, ...plugins, ...extras];
-    const needsRoot = action === 'apply' || root.level === 'params' || params.fail_on === 'changes';
+    const needsRoot = rules.root === 'mounted' || root.level === 'params' || params.fail_on === 'changes';
     if (needsRoot || isMounted(root.path)) return [...always, ...all];
     // A plain preview is most likely meant to show the repository, if the job has fetched that.
-    if (action === 'preview' && !params.fail_on) return [...always, ...ownVariables, ...all.map(withFallback)];
+    if (rules.root === 'preferably-mounted' && !params.fail_on)
+      return [...always, ...ownVariables, ...all.map(withFallback)];
   }
   return [...always, ...ownVariables, ...extras.map(withFallback)];
 }

@@ -1,4 +1,4 @@
-import { namesStoredPlan } from '../../options/actions.ts';
+import { namesStoredPlan, rulesOf } from '../../options/actions.ts';
 import { canonicalJson, dig } from '../../runtime/json.ts';
 import type { LintMessage, Resources, Step } from '../pipeline.ts';
 
@@ -20,12 +20,12 @@ function olderSpelling({ params, path }: Step): LintMessage[] {
 }
 
 function unreviewed(put: Step, steps: readonly Step[]): LintMessage[] {
-  const { plan, action } = put.params;
-  if (!namesStoredPlan(put.params) || action === 'discard' || action === 'verify') return [];
+  const { plan } = put.params;
+  const verb = rulesOf(put.params).plan;
+  if (!namesStoredPlan(put.params) || (verb !== 'applies' && verb !== 'approves')) return [];
   const earlier = steps.slice(0, steps.indexOf(put)).filter(({ job }) => job === put.job);
   const from = earlier.findLast(({ name, resource }) => (plan ? name === plan : resource === put.resource));
   if (from?.kind !== 'get' || hasPassed(from.fields)) return [];
-  const verb = action === 'approve' ? 'approves' : 'applies';
   const message = `The job "${put.job}" ${verb} the latest version of "${from.name}", whatever that is. Add "passed" with the job that plans.`;
   return [{ path: from.path, message }];
 }
