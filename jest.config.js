@@ -3,8 +3,8 @@ import { availableParallelism } from 'node:os';
 const project = (roots, setup) => ({
   roots,
   testMatch: ['**/*.test.ts'],
-  transform: { '\\.ts$': './test/support/transform.js' },
-  extensionsToTreatAsEsm: ['.ts'],
+  transform: { '\\.(ts|asc)$': './test/support/transform.js' },
+  extensionsToTreatAsEsm: ['.ts', '.asc'],
   globalSetup: `./test/support/${setup}.js`,
   globalTeardown: './test/support/global-teardown.js',
 });

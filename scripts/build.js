@@ -3,11 +3,12 @@ import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'no
 import { basename, join } from 'node:path';
 import standalone from 'ajv/dist/standalone/index.js';
 import { build } from 'esbuild';
-import { importSource, root } from './import-source.js';
+import { importSource, loader, root } from './import-source.js';
 import { thirdPartyLicences } from './licences.js';
 import { writeCodeCaches } from './warm-up.js';
 
-const [dist, lib] = [join(root, 'dist'), join(root, 'dist/lib')];
+const dist = join(root, 'dist');
+const lib = join(root, 'dist/lib');
 const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
 const EXECUTABLES = { check: 'check', in: 'in', out: 'out', 'concourse-terraform': 'cli' };
 /** These libraries are large and seldom needed. Each becomes a file of its own, which is read only when it is used. */
@@ -29,6 +30,7 @@ const APART = {
 const common = {
   absWorkingDir: root,
   bundle: true,
+  loader,
   // A script, unlike a module, can be given cached bytecode on Node 20.
   format: 'cjs',
   supported: { 'dynamic-import': false },

@@ -5,6 +5,9 @@ import { build } from 'esbuild';
 
 export const root = fileURLToPath(new URL('..', import.meta.url));
 
+/** The publishers' OpenPGP keys are imported as text. */
+export const loader = { '.asc': 'text' };
+
 /** Imports a TypeScript module of this project, which Node 20 cannot do by itself. */
 export async function importSource(path) {
   const cache = join(root, 'node_modules/.cache');
@@ -14,6 +17,7 @@ export async function importSource(path) {
     entryPoints: [join(root, path)],
     outfile,
     bundle: true,
+    loader,
     packages: 'external',
     format: 'esm',
     platform: 'node',

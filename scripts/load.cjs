@@ -8,7 +8,8 @@ const loaded = new Map();
 /** Gives a bundle's exports. A bundle asks for another such bundle as `cached:NAME`. */
 function load(name) {
   if (loaded.has(name)) return loaded.get(name).exports;
-  const [filename, cache] = [`${__dirname}/${name}.js`, `${__dirname}/${name}.cache`];
+  const filename = `${__dirname}/${name}.js`;
+  const cache = `${__dirname}/${name}.cache`;
   const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;
   // The build writes each bundle as one function.
   const bundle = { script: new Script(readFileSync(filename, 'utf8'), { filename, cachedData }), exports: {} };

@@ -76,7 +76,8 @@ export async function writeCodeCaches(lib) {
 
 async function standInForS3(objects) {
   const server = createServer(async (request, response) => {
-    const [key, body] = [request.url.split('?')[0], await buffer(request)];
+    const key = request.url.split('?')[0];
+    const body = await buffer(request);
     const fail = (status, code) => response.writeHead(status).end(`<Error><Code>${code}</Code></Error>`);
     if (request.headers['if-none-match'] && objects.has(key)) return fail(412, 'PreconditionFailed');
     if (request.method === 'PUT') objects.set(key, body);

@@ -1,6 +1,6 @@
 import { ENGINE_NAMES, isBefore } from '../model/engine.ts';
 import { Failure } from '../runtime/failure.ts';
-import { assertSettings, type BackendType } from './backend-type.ts';
+import { assertSettings, type BackendType, defineBackend } from './backend-type.ts';
 import { overClient } from './native/store.ts';
 
 /** Relative, so that the copy in a plan is right in whichever directory the plan is applied. */
@@ -8,7 +8,7 @@ const FILES = { client_secret: '.terraform/concourse-client-secret', oidc_token:
 
 const PLACE = ['storage_account_name', 'container_name', 'key'];
 
-export const azurerm: BackendType = {
+export const azurerm: BackendType = defineBackend({
   identity: PLACE,
   stateName: ['key'],
   required: () => PLACE,
@@ -30,7 +30,9 @@ export const azurerm: BackendType = {
 
   /** The providers read the same variables as the backend, so these go into files that only the backend is told of. */
   moveCredentials(given, env, { engine, throughEnv }) {
-    const [config, files, hints] = [{ ...given }, {} as Record<string, string>, [] as string[]];
+    const config = { ...given };
+    const files: Record<string, string> = {};
+    const hints: string[] = [];
     for (const [key, file] of Object.entries(throughEnv ? {} : FILES)) {
       const variable = `ARM_${key.toUpperCase()}`;
       if (!config[key] || env[variable] === String(config[key])) continue;
@@ -65,4 +67,4 @@ export const azurerm: BackendType = {
   async open(config, env, decrypt, engine) {
     return overClient(await (await import('./native/azurerm.ts')).azureClient(config, env, engine), decrypt);
   },
-};
+});

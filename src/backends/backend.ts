@@ -29,7 +29,7 @@ export interface Backend extends Reached {
 export function resolveBackends(source: Source): [backend: BackendSettings, planStore: BackendSettings] {
   const resolve = (given: BackendSettings, place: string): BackendSettings => {
     conceal(backendSecrets(given, source.env));
-    return { type: given.type, config: typeOf(given).resolve?.(given.config, place) ?? given.config };
+    return { type: given.type, config: typeOf(given).resolve(given.config, place) };
   };
   const backend = resolve(source.backend, 'source');
   const planStore = source.planStore ? resolve(source.planStore, 'source.plan_store') : backend;
@@ -45,7 +45,7 @@ export function resolveBackends(source: Source): [backend: BackendSettings, plan
 
 /** Our lease keeps other puts out, but only the engine's own lock can stop an engine that has outlived its put. */
 export function warnWithoutLocking({ backend, env }: Source): void {
-  const setting = typeOf(backend).missingLock?.(backend.config, env);
+  const setting = typeOf(backend).missingLock(backend.config, env);
   if (!setting) return;
   log.warn(
     `This ${backend.type} backend does no state locking, so a frozen worker or a run by hand can overwrite the state. ` +
@@ -73,10 +73,11 @@ export async function openBackend(source: Source, inputs?: string): Promise<Back
     return (await bare()).pull(workspace);
   };
   const reach = async (of: BackendSettings): Promise<Reached> => {
-    const { open, splitsStates = false } = typeOf(of);
+    const { open, splitsStates } = typeOf(of);
     const native = await open?.(of.config, engineEnv(source.env), decrypt, source.engine);
-    if (typeof native === 'object') return native;
-    if (native) log.line(`The ${of.type} backend is reached through the engine, which is slower, because ${native}.`);
+    if (native?.kind === 'reached') return native;
+    if (native)
+      log.line(`The ${of.type} backend is reached through the engine, which is slower, because ${native.reason}.`);
     const workspaces = await (of === settings ? bare() : openBare(of));
     return { store: new WorkspaceStore(workspaces, splitsStates), states: workspaces };
   };

@@ -9,10 +9,10 @@ import { typeOf } from './registry.ts';
 
 /**
  * Only the engine sees a `-backend-config` in `TF_CLI_ARGS*`, and `backend_config` wins over it. Refuses one that would
- * be overruled, part the engine from our own client, or put a secret into a stored plan.
+ * be overruled, point the engine at another state than the one we read, or put a secret into a stored plan.
  */
 export function assertConfigFlags(backend: BackendSettings, env: Env, dir: string, planIsStored: boolean): void {
-  const { open, identity = [] } = typeOf(backend);
+  const { open, identity } = typeOf(backend);
   for (const flag of backendConfigFlags(env)) {
     const [given = '', value] = (flag.value ?? '').split(/=(.*)/s);
     for (const [key, text] of value === undefined ? settingsIn(resolve(dir, given)) : [[given, value] as const]) {

@@ -4,7 +4,7 @@ import { Failure } from '../runtime/failure.ts';
 import { canonicalJson, isMap, leavesOf } from '../runtime/json.ts';
 import { marksSecret } from '../secrets/names.ts';
 import { EMBEDDED_PASSWORD, passwordsIn } from '../secrets/sources.ts';
-import type { Planner } from './backend-type.ts';
+import type { CredentialOptions } from './backend-type.ts';
 import { typeOf } from './registry.ts';
 
 const SECRET_NAME = /(^|_)(password|token|secret_key|private_key)$/;
@@ -18,10 +18,15 @@ const IDENTITY_ORDER =
  * The engine copies the backend's settings into a plan, and uses that copy at the apply. So for a plan that is stored,
  * credentials go through the environment or a file: they stay out of the plan, and can be rotated before it is applied.
  */
-export function withoutCredentials(backend: BackendSettings, userEnv: Env, planner: Planner = {}): BackendSetup {
+export function withoutCredentials(
+  backend: BackendSettings,
+  userEnv: Env,
+  options: CredentialOptions = {},
+): BackendSetup {
   const { secrets, rotating, moveCredentials } = typeOf(backend);
-  const moved = moveCredentials?.(backend.config, userEnv, planner) ?? { config: backend.config };
-  const [config, env] = [{ ...moved.config }, { ...moved.env }];
+  const moved = moveCredentials(backend.config, userEnv, options);
+  const config = { ...moved.config };
+  const env = { ...moved.env };
   for (const [key, variable] of Object.entries({ ...secrets, ...rotating })) {
     if (config[key] === undefined || config[key] !== backend.config[key]) continue;
     env[variable] = String(config[key]);
@@ -38,7 +43,7 @@ export function withoutCredentials(backend: BackendSettings, userEnv: Env, plann
 
 /** The backend's secrets, whether they came in its settings or in `env`. */
 export function backendSecrets(backend: BackendSettings, env: Env): string[] {
-  const { secrets = {}, rotating, secretEnv } = typeOf(backend);
+  const { secrets, rotating, secretEnv } = typeOf(backend);
   const secretsIn = (key: string, value: unknown): string[] => {
     if (isMap(value)) {
       if (key === 'headers' || key === 'env') return leavesOf(value);
@@ -50,7 +55,7 @@ export function backendSecrets(backend: BackendSettings, env: Env): string[] {
   return [
     ...Object.entries(backend.config).flatMap(([key, value]) => secretsIn(key, value)),
     ...Object.entries({ ...secrets, ...rotating }).flatMap(([key, variable]) => secretsIn(key, env[variable])),
-    ...leavesOf(secretEnv?.(backend.config).map((variable) => env[variable])),
+    ...leavesOf(secretEnv(backend.config).map((variable) => env[variable])),
   ];
 }
 
@@ -61,7 +66,7 @@ const EMBEDDED_TOKEN =
 /** Whether a setting belongs in a credential manager, and not in a pipeline's file. `path` leads to it through maps. */
 export function isCredential(type: string, path: readonly string[], value: unknown): boolean {
   const config = path.reduceRight((inner, key) => ({ [key]: inner }), value) as BackendConfig;
-  const { keyIds = [], identity = [] } = typeOf({ type });
+  const { keyIds, identity } = typeOf({ type });
   const name = path.at(-1) ?? '';
   const texts = leavesOf(value).filter((text) => !/^(true|false|)$/.test(text));
   const isNamedSo = keyIds.includes(name) || (marksSecret(name) && !identity.includes(name) && !/(^|_)kms_/.test(name));
@@ -72,7 +77,8 @@ export function isCredential(type: string, path: readonly string[], value: unkno
 
 /** Tells one backend from another without revealing anything, and stays the same when credentials rotate. */
 export function backendId(backend: BackendSettings): string {
-  const { identity = IDENTITY_ORDER } = typeOf(backend);
+  const known = typeOf(backend).identity;
+  const identity = known.length > 0 ? known : IDENTITY_ORDER;
   const values = [...new Set([...IDENTITY_ORDER, ...identity])].map((key) =>
     identity.includes(key) ? String(backend.config[key] ?? '').replace(EMBEDDED_PASSWORD, '://') : '',
   );

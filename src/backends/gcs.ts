@@ -1,11 +1,11 @@
-import { assertSettings, type BackendType } from './backend-type.ts';
+import { assertSettings, type BackendType, defineBackend } from './backend-type.ts';
 import { overClient } from './native/store.ts';
 import { settingsOf } from './settings.ts';
 
 /** Relative, so that a copy in a plan is right in whichever directory the plan is applied. */
 const KEY_FILE = '.terraform/concourse-credentials.json';
 
-export const gcs: BackendType = {
+export const gcs: BackendType = defineBackend({
   identity: ['bucket', 'prefix'],
   stateName: ['prefix'],
   required: ({ bucket }) => (bucket ? [] : ['bucket', 'prefix']),
@@ -36,7 +36,9 @@ export const gcs: BackendType = {
       'GOOGLE_BACKEND_UNIVERSE_DOMAIN',
       'GOOGLE_CLOUD_UNIVERSE_DOMAIN',
     );
-    if (universe && universe !== 'googleapis.com') return `we cannot sign in to the universe_domain "${universe}"`;
+    if (universe && universe !== 'googleapis.com') {
+      return { kind: 'no-client', reason: `we cannot sign in to the universe_domain "${universe}"` };
+    }
     return overClient((await import('./native/gcs.ts')).gcsClient(config, env), decrypt);
   },
-};
+});

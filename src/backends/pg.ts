@@ -1,15 +1,16 @@
 import { log } from '../concourse/log.ts';
 import type { BackendSetup } from '../model/engine.ts';
 import { scratchFile } from '../runtime/scratch.ts';
-import type { BackendType } from './backend-type.ts';
+import { type BackendType, defineBackend } from './backend-type.ts';
 import { formatConnStr, parseConnStr, passwordFile, withDefaults } from './native/pg-settings.ts';
 import { overClient } from './native/store.ts';
 
-export const pg: BackendType = {
+export const pg: BackendType = defineBackend({
   identity: ['conn_str', 'schema_name'],
   stateName: ['schema_name', 'terraform_remote_state'],
   required: () => ['conn_str'],
   ownEnv: () => /^PG/,
+  secrets: {},
   rotating: { conn_str: 'PG_CONN_STR' },
   secretEnv: () => ['PGPASSWORD'],
 
@@ -38,4 +39,4 @@ export const pg: BackendType = {
   async open(config, env, decrypt, engine) {
     return overClient(await (await import('./native/pg.ts')).pgClient(config, env, engine), decrypt);
   },
-};
+});

@@ -1,16 +1,10 @@
 import type { BackendSettings } from '../model/engine.ts';
 import { azurerm } from './azurerm.ts';
 import type { BackendType } from './backend-type.ts';
-import { consul } from './consul.ts';
-import { cos } from './cos.ts';
 import { gcs } from './gcs.ts';
-import { http } from './http.ts';
-import { kubernetes } from './kubernetes.ts';
-import { local } from './local.ts';
-import { oss } from './oss.ts';
 import { pg } from './pg.ts';
-import { remote } from './remote.ts';
 import { s3 } from './s3.ts';
+import { consul, cos, http, kubernetes, local, oss, remote, unknown } from './without-client.ts';
 
 const TYPES = new Map<string, BackendType>([
   ['azurerm', azurerm],
@@ -28,17 +22,19 @@ const TYPES = new Map<string, BackendType>([
 ]);
 
 export function typeOf({ type }: { readonly type: string }): BackendType {
-  return TYPES.get(type) ?? {};
+  return TYPES.get(type) ?? unknown;
 }
 
 /** The settings that a partial backend block leaves out. */
 export function missingSettings(backend: BackendSettings): string[] {
-  return (typeOf(backend).required?.(backend.config) ?? []).filter((key) => (backend.config[key] ?? '') === '');
+  return typeOf(backend)
+    .required(backend.config)
+    .filter((key) => (backend.config[key] ?? '') === '');
 }
 
 /** The settings that say where the state of the `default` workspace lies. */
 export function placeKeys(type: string): string[] {
-  return (typeOf({ type }).identity ?? []).filter((key) => key !== 'workspace_key_prefix');
+  return typeOf({ type }).identity.filter((key) => key !== 'workspace_key_prefix');
 }
 
 /** One spelling for a value of one of `placeKeys`, which may be absent. */

@@ -1,12 +1,11 @@
 import { ENGINE_NAMES, isBefore } from '../model/engine.ts';
 import { Failure } from '../runtime/failure.ts';
 import { isMap } from '../runtime/json.ts';
-import { assertSettings, type BackendType } from './backend-type.ts';
+import { assertSettings, type BackendType, defineBackend } from './backend-type.ts';
 import { DirectStates } from './native/states.ts';
 import { routingLines } from './s3/profile.ts';
 import type { S3Settings } from './s3/settings.ts';
-import { stateFilesIn } from './s3/states.ts';
-import { S3Store } from './s3/store.ts';
+import { S3Store, stateFilesIn } from './s3/store.ts';
 import { isTrue } from './settings.ts';
 
 // These paths are relative, so that the copy in a plan is right in whichever directory the plan is applied.
@@ -29,7 +28,7 @@ const LATER: Readonly<Record<string, readonly [version: string, instead?: string
   ),
 };
 
-export const s3: BackendType = {
+export const s3: BackendType = defineBackend({
   identity: ['bucket', 'key', 'workspace_key_prefix'],
   stateName: ['key'],
   required: () => ['bucket', 'key', 'region'],
@@ -44,7 +43,8 @@ export const s3: BackendType = {
 
   /** Keys go into a profile and not into AWS_ACCESS_KEY_ID, so that providers can have other keys there. */
   moveCredentials(given, env) {
-    const [config, files] = [{ ...given }, {} as Record<string, string>];
+    const config = { ...given };
+    const files: Record<string, string> = {};
     const { access_key: id, secret_key: secret, token, assume_role_with_web_identity: identity } = config;
     if (id && secret) {
       const keys = { aws_access_key_id: id, aws_secret_access_key: secret, aws_session_token: token };
@@ -86,6 +86,6 @@ export const s3: BackendType = {
   async open(config, env, decrypt) {
     // Imported here, so that other backends do not pay for loading the AWS SDK.
     const bucket = await (await import('./s3/bucket.ts')).Bucket.open(config as unknown as S3Settings, env);
-    return { store: new S3Store(bucket), states: new DirectStates(stateFilesIn(bucket), decrypt) };
+    return { kind: 'reached', store: new S3Store(bucket), states: new DirectStates(stateFilesIn(bucket), decrypt) };
   },
-};
+});

@@ -19,7 +19,7 @@ export interface Fetched<T> extends Listed {
 /** Consumes an object's content. It is called again if the download has to be retried. */
 export type Read<T> = (body: Readable) => Promise<T>;
 
-/** The result of a write. Undefined if its condition failed. `tag` is absent if the server did not tell it. */
+/** The result of a write. Undefined if its condition failed. `tag` is absent if the server did not return it. */
 export type Stored = { readonly tag?: string } | undefined;
 
 /** Keeps our journals and objects by key. Every store passes `test/contract/store.test.ts`. */
@@ -29,7 +29,7 @@ export interface Store {
   putIf(key: string, content: Content, condition: Condition): Promise<Stored>;
   /** The whole keys under `JOURNALS` or `runsOf(env)`. */
   list(prefix: string): Promise<string[]>;
-  /** What this step's latest `list` showed of a key. Undefined if no listing has told. */
+  /** What this step's latest `list` showed of a key. Undefined if no listing covered it. */
   listed?(key: string): Listed | undefined;
   /** A key that does not exist is no error. */
   delete(key: string): Promise<void>;
@@ -43,13 +43,13 @@ export interface Store {
   probe?(): Promise<void>;
 }
 
-/** `modified` and `tag` are set only if the backend tells them. */
+/** `modified` and `tag` are set only if the backend returns them. */
 export type DatedHead = StateHead & Listed;
 
 /** Reads the engine's states, and never creates a workspace by doing so. */
 export interface States {
   workspaces(): Promise<string[]>;
-  /** What this step's latest `workspaces` showed of a state. Undefined if no listing has told. */
+  /** What this step's latest `workspaces` showed of a state. Undefined if no listing covered it. */
   listed?(workspace: string): Listed | undefined;
   exists(workspace: string): Promise<boolean>;
   head(workspace: string): Promise<DatedHead | undefined>;
@@ -61,4 +61,14 @@ export interface States {
 export interface Reached {
   readonly store: Store;
   readonly states: States;
+}
+
+/**
+ * Why there is no native client, so that the engine must serve. The reason must hold for every step on this backend,
+ * or steps would keep separate histories. So it is never a failed request, nor a kind of credential.
+ */
+export interface NoClient {
+  readonly kind: 'no-client';
+  /** Completes "because …". */
+  readonly reason: string;
 }

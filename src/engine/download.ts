@@ -30,7 +30,8 @@ export async function download(rest: Rest, first: Call, file: string, limit: num
 
 async function save(reply: IncomingMessage, file: string, limit: number, doing: string): Promise<void> {
   const total = Number(reply.headers['content-length']);
-  let [size, reported] = [0, Date.now()];
+  let size = 0;
+  let reported = Date.now();
   async function* counted(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
     for await (const chunk of chunks) {
       interruption.throwIfAborted();

@@ -1,8 +1,8 @@
 import { Failure } from '../runtime/failure.ts';
 import { readLimited } from '../runtime/files.ts';
 import { assertJsonWithinLimits, type Fields, isMap, jsonIn } from '../runtime/json.ts';
+import { AmbiguousYamlScalar } from './ambiguous-yaml.ts';
 import { requirePath } from './paths.ts';
-import { Written } from './written.ts';
 import type { Scalars } from './yaml-content.ts';
 
 /** The text of a file that an option names, without a BOM and with Unix line ends. */
@@ -33,7 +33,7 @@ export async function readMap(dir: string, path: string, option: string, scalars
   const bracketed = /^\s*[[{]/.test(text);
   if (bracketed) assertJsonWithinLimits(text, path);
   const value = (bracketed ? jsonIn(text) : undefined) ?? (await import('./yaml.ts')).parseYaml(text, path, scalars);
-  if (value !== null && (!isMap(value) || value instanceof Written)) {
+  if (value !== null && (!isMap(value) || value instanceof AmbiguousYamlScalar)) {
     throw new Failure(`${option}: "${path}" must hold a map of names to values.`);
   }
   return value ?? {};

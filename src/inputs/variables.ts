@@ -9,9 +9,9 @@ import { Failure } from '../runtime/failure.ts';
 import { canonicalJson, type Fields } from '../runtime/json.ts';
 import { LIMITS, overLimit } from '../runtime/limits.ts';
 import { getOrAdd } from '../runtime/maps.ts';
+import { asDeclared, holdsAmbiguousScalar } from './ambiguous-yaml.ts';
 import { readMap, readText } from './documents.ts';
 import { isMounted } from './paths.ts';
-import { asDeclared, holdsWritten } from './written.ts';
 
 const BUILD = [
   'build_id',
@@ -93,7 +93,7 @@ async function fromYaml(dir: string, file: string, origin: Origin): Promise<Give
   if (names.length > LIMITS.variables) throw overLimit(`var_files: "${file}"`, LIMITS.variables, 'variables');
   return names.map((name) => {
     const value = values[name];
-    const isOpen = value === null || holdsWritten(value);
+    const isOpen = value === null || holdsAmbiguousScalar(value);
     const text = canonicalJson(isOpen ? asDeclared(value, 'other', () => {}) : value);
     return isOpen ? { name, text, form: 'json', origin, open: { file, value } } : { name, text, form: 'json', origin };
   });

@@ -14,9 +14,9 @@ import {
 } from 'yaml';
 import { asText, isMap } from '../runtime/json.ts';
 import { LIMITS, overLimit, tooDeep } from '../runtime/limits.ts';
-import { Written } from './written.ts';
+import { AmbiguousYamlScalar } from './ambiguous-yaml.ts';
 
-/** How plain values such as `0123` are read: by their meaning, as text, or as a `Written` that holds both. */
+/** How plain values such as `0123` are read: by their meaning, as text, or as an `AmbiguousYamlScalar` that holds both. */
 export type Scalars = 'values' | 'text' | 'both';
 
 /** A value, with the size that it has once its aliases are written out. */
@@ -62,7 +62,8 @@ export function contentOf(document: Document, file: string, scalars: Scalars, fa
     anchors.set(anchor, null);
     deepest = level;
     const value = build(node, level, isKey);
-    const [bytes, values] = [total.bytes - before.bytes, total.values - before.values];
+    const bytes = total.bytes - before.bytes;
+    const values = total.values - before.values;
     if (!anchors.get(anchor)) anchors.set(anchor, { value, bytes, values, depth: deepest - level });
     reach(before.deepest);
     return value;
@@ -84,11 +85,11 @@ export function contentOf(document: Document, file: string, scalars: Scalars, fa
       const name = read(key, level, true);
       const item = read(value, level);
       if (!(isScalar(key) && key.type === 'PLAIN' && name === '<<')) {
-        map.set(name instanceof Written ? name.text : asText(name ?? ''), item);
+        map.set(name instanceof AmbiguousYamlScalar ? name.text : asText(name ?? ''), item);
         continue;
       }
       for (const base of [item].flat()) {
-        if (!isMap(base) || base instanceof Written) return failAt(key, 'a merge key is not given a map');
+        if (!isMap(base) || base instanceof AmbiguousYamlScalar) return failAt(key, 'a merge key is not given a map');
         for (const [inherited, its] of Object.entries(base)) if (!map.has(inherited)) map.set(inherited, its);
       }
     }
@@ -103,5 +104,5 @@ function scalarValue({ value, source = '', tag }: Scalar, scalars: Scalars): unk
   if (tag) return typeof value === 'object' && !isLosslessNumber(value) ? source : value;
   // `True` is as plain a boolean as `true`. The engine would write a number's exponent out.
   const plain = String(value) === source.toLowerCase() && !/\de/i.test(source);
-  return scalars === 'both' && !plain ? new Written(source, value) : value;
+  return scalars === 'both' && !plain ? new AmbiguousYamlScalar(source, value) : value;
 }

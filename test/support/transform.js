@@ -1,6 +1,8 @@
 import { transformSync } from 'esbuild';
 
 export default {
-  process: (source, sourcefile) =>
-    transformSync(source, { loader: 'ts', format: 'esm', target: 'node20', sourcemap: 'both', sourcefile }),
+  process(source, sourcefile) {
+    const loader = sourcefile.endsWith('.asc') ? 'text' : 'ts';
+    return transformSync(source, { loader, format: 'esm', target: 'node20', sourcemap: 'both', sourcefile });
+  },
 };

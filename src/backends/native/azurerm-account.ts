@@ -4,11 +4,13 @@ import { Failure } from '../../runtime/failure.ts';
 import { isRefusal } from '../../runtime/network/failures.ts';
 import { type Call, type Headers, Rest } from '../../runtime/network/rest.ts';
 import { isTrue, type Setting, settingsOf } from '../settings.ts';
+import type { NoClient } from '../store.ts';
 import { entraSignIn } from './azurerm-sign-in.ts';
 import { renewing } from './client.ts';
 
 /** Where a storage account's blobs are, and how requests to it are signed. */
 export interface Account {
+  readonly kind: 'account';
   readonly endpoint: string;
   readonly sas?: string;
   readonly sign?: Call['sign'];
@@ -38,17 +40,21 @@ const SIGNED =
 
 /**
  * Chooses as the azurerm backend does: an access key, a SAS, a token from Entra ID, or else the access key that such a
- * token can look up. Resolves to the reason, if we do not know the cloud.
+ * token can look up.
  */
-export async function reachAccount(config: BackendConfig, env: Env, engine: EngineKind): Promise<Account | string> {
-  const [setting, rest] = [settingsOf(config, env), new Rest(env)];
+export async function reachAccount(config: BackendConfig, env: Env, engine: EngineKind): Promise<Account | NoClient> {
+  const setting = settingsOf(config, env);
+  const rest = new Rest(env);
   const found = await cloudOf(setting, rest, engine);
-  if (typeof found === 'string') return found;
+  if (!found) {
+    return { kind: 'no-client', reason: `we know no Azure environment "${setting('environment', 'ARM_ENVIRONMENT')}"` };
+  }
   const name = setting('storage_account_name');
   let endpoint = `https://${name}.blob.${found.storage}`;
-  const [key, sas] = [setting('access_key', 'ARM_ACCESS_KEY'), setting('sas_token', 'ARM_SAS_TOKEN')];
-  if (key) return { endpoint, sign: sharedKey(name, key) };
-  if (sas) return { endpoint, sas: sas.trim().replace(/^\?/, '') };
+  const key = setting('access_key', 'ARM_ACCESS_KEY');
+  const sas = setting('sas_token', 'ARM_SAS_TOKEN');
+  if (key) return { kind: 'account', endpoint, sign: sharedKey(name, key) };
+  if (sas) return { kind: 'account', endpoint, sas: sas.trim().replace(/^\?/, '') };
 
   const byToken = isTrue(setting('use_azuread_auth', 'ARM_USE_AZUREAD'));
   const group = setting('resource_group_name');
@@ -77,23 +83,23 @@ export async function reachAccount(config: BackendConfig, env: Env, engine: Engi
   }
   if (byToken) {
     const tokens = renewing(() => signIn('https://storage.azure.com'));
-    return { endpoint, sign: async () => ({ authorization: `Bearer ${await tokens()}`, ...dated() }) };
+    return { kind: 'account', endpoint, sign: async () => ({ authorization: `Bearer ${await tokens()}`, ...dated() }) };
   }
   const { keys } = await manage<{ keys: { value: string }[] }>(`look up the access key of "${name}"`, '/listKeys', {
     method: 'POST',
     body: [],
   });
-  return { endpoint, sign: sharedKey(name, keys[0]?.value ?? '') };
+  return { kind: 'account', endpoint, sign: sharedKey(name, keys[0]?.value ?? '') };
 }
 
-async function cloudOf(setting: Setting, rest: Rest, engine: EngineKind): Promise<Cloud | string> {
+async function cloudOf(setting: Setting, rest: Rest, engine: EngineKind): Promise<Cloud | undefined> {
   const host = setting(
     'metadata_host',
     ...(engine === 'terraform' ? ['ARM_METADATA_HOSTNAME'] : []),
     'ARM_METADATA_HOST',
   );
   const name = setting('environment', 'ARM_ENVIRONMENT');
-  if (!host) return CLOUDS.find(([names]) => names.test(name))?.[1] ?? `we know no Azure environment "${name}"`;
+  if (!host) return CLOUDS.find(([names]) => names.test(name))?.[1];
   const { authentication, resourceManager, suffixes } = await rest.json<{
     authentication?: { loginEndpoint: string; audiences?: string[] };
     resourceManager: string;

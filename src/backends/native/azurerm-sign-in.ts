@@ -30,7 +30,8 @@ export function entraSignIn(setting: Setting, env: Env, login: string, engine: E
   const url = `${authority}/oauth2/${engine === 'opentofu' && tenant === 'adfs' ? '' : 'v2.0/'}token`;
 
   const proof = async (): Promise<Proof | undefined> => {
-    const [bundle, path] = [arm('client_certificate'), arm('client_certificate_path')];
+    const bundle = arm('client_certificate');
+    const path = arm('client_certificate_path');
     if (bundle || path) {
       const bytes = bundle ? Buffer.from(bundle, 'base64') : readNamedFile(path, 'client_certificate_path');
       const password = setting('client_certificate_password', 'ARM_CLIENT_CERTIFICATE_PASSWORD');
@@ -124,7 +125,9 @@ async function requestedToken(arm: Setting, rest: Rest): Promise<string | undefi
   for (const [name, value] of Object.entries(defaults))
     if (!url.searchParams.has(name)) url.searchParams.set(name, value);
   const reply = await rest.json<{ value?: string; oidcToken?: string }>({
-    ...{ doing: 'get an OIDC token', url, ...(connection && { method: 'POST', body: [] }) },
+    doing: 'get an OIDC token',
+    url,
+    ...(connection && { method: 'POST', body: [] }),
     headers: { authorization: `Bearer ${bearer}`, 'content-type': 'application/json' },
   });
   return reply.value ?? reply.oidcToken;

@@ -4,7 +4,7 @@ import type { BackendConfig, EngineKind, Env } from '../../model/engine.ts';
 import type { Content } from '../../runtime/files.ts';
 import { isRefusal } from '../../runtime/network/failures.ts';
 import { type Call, Rest } from '../../runtime/network/rest.ts';
-import type { Condition, Fetched, Read, Stored } from '../store.ts';
+import type { Condition, Fetched, NoClient, Read, Stored } from '../store.ts';
 import { type Account, reachAccount } from './azurerm-account.ts';
 import { between, type Client, type Objects } from './client.ts';
 
@@ -12,14 +12,15 @@ const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"'
 const MISSING_ROLE =
   'With use_azuread_auth the identity needs the role Storage Blob Data Contributor. A SAS needs "racwdl" on the container.';
 
-/** Resolves to the reason, if we cannot sign in as the backend does. */
-export async function azureClient(config: BackendConfig, env: Env, engine: EngineKind): Promise<Client | string> {
+/** There is no client for a cloud that we do not know. */
+export async function azureClient(config: BackendConfig, env: Env, engine: EngineKind): Promise<Client | NoClient> {
   const account = await reachAccount(config, env, engine);
-  if (typeof account === 'string') return account;
+  if (account.kind === 'no-client') return account;
   const container = new Container(account, String(config.container_name), new Rest(env));
   const key = String(config.key);
   const blobOf = (workspace: string): string => (workspace === 'default' ? key : `${key}env:${workspace}`);
   return {
+    kind: 'client',
     objects: between(container, `${key}.concourse/`),
     workspaces: between(container, `${key}env:`, '', blobOf),
     isLocked: (workspace) => container.isLeased(blobOf(workspace)),

@@ -6,8 +6,9 @@ export interface Objects extends Pick<Store, 'putIf' | 'list' | 'delete' | 'loca
   get<T>(name: string, read: Read<T>, length?: number): Promise<Fetched<T> | undefined>;
 }
 
-/** Our own way into a backend. */
+/** A native client: it reaches a backend without the engine. */
 export interface Client {
+  readonly kind: 'client';
   /** Our objects, by their keys. */
   readonly objects: Objects;
   /** The engine's state files, by workspace. */
@@ -19,7 +20,7 @@ export interface Client {
   now(): number | undefined;
 }
 
-/** The objects whose names have this prefix and suffix, by what stands between the two. */
+/** A view of the objects whose names have this prefix and suffix. It names each by the part between the two. */
 export function between(
   all: Objects,
   prefix: string,

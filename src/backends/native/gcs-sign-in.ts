@@ -23,7 +23,8 @@ interface CredentialsFile {
 
 /** Signs in as the gcs backend does: by a token, a credentials file or the metadata server, and then impersonates. */
 export function googleSignIn(config: BackendConfig, env: Env): () => Promise<Headers> {
-  const [setting, rest] = [settingsOf(config, env), new Rest(env)];
+  const setting = settingsOf(config, env);
+  const rest = new Rest(env);
   const token = setting('access_token', 'GOOGLE_OAUTH_ACCESS_TOKEN').trim();
   const file = token ? undefined : credentialsFile(config, env);
   const account = setting(
@@ -72,7 +73,7 @@ function fromFile(file: CredentialsFile, scope: string, rest: Rest, env: Env): T
   };
 }
 
-/** Google's library, made to take the engine's route. */
+/** Google's library, with the proxy and the certificates that the engine would use. */
 async function libraryClient(
   file: CredentialsFile,
   scope: string,

@@ -20,6 +20,7 @@ export function gcsClient(config: BackendConfig, env: Env): Client {
   // With the delimiter, a listing leaves out our own objects and those of other prefixes.
   const states = { ...between(bucket, ''), list: (start: string) => bucket.list(start, '/') };
   return {
+    kind: 'client',
     objects: between(bucket, `${prefix}.concourse/`),
     workspaces: between(states, prefix, '.tfstate'),
     isLocked: async (workspace) => (await locks.list(`${workspace}.tflock`)).includes(workspace),
@@ -82,7 +83,10 @@ class GcsBucket implements Objects {
     if (condition !== 'always') url.searchParams.set('ifGenerationMatch', condition === 'absent' ? '0' : condition.tag);
     try {
       const { generation } = await this.rest.json<{ generation: string }>({
-        ...{ ...this.common, doing: `write ${this.locate(name)}`, method: 'POST', url },
+        ...this.common,
+        doing: `write ${this.locate(name)}`,
+        method: 'POST',
+        url,
         headers: { ...this.customerKey, 'content-type': `multipart/related; boundary=${boundary}` },
         body: [
           { text: `${part('application/json')}${JSON.stringify({ name })}\r\n${part('application/octet-stream')}` },

@@ -13,9 +13,18 @@ import { atHome, readNamedFile } from '../settings.ts';
 export type Options = Record<string, string | undefined>;
 
 const VARIABLES = {
-  ...{ host: 'PGHOST', port: 'PGPORT', dbname: 'PGDATABASE', user: 'PGUSER', password: 'PGPASSWORD' },
-  ...{ sslmode: 'PGSSLMODE', sslcert: 'PGSSLCERT', sslkey: 'PGSSLKEY', sslrootcert: 'PGSSLROOTCERT' },
-  ...{ options: 'PGOPTIONS', application_name: 'PGAPPNAME', connect_timeout: 'PGCONNECT_TIMEOUT' },
+  host: 'PGHOST',
+  port: 'PGPORT',
+  dbname: 'PGDATABASE',
+  user: 'PGUSER',
+  password: 'PGPASSWORD',
+  sslmode: 'PGSSLMODE',
+  sslcert: 'PGSSLCERT',
+  sslkey: 'PGSSLKEY',
+  sslrootcert: 'PGSSLROOTCERT',
+  options: 'PGOPTIONS',
+  application_name: 'PGAPPNAME',
+  connect_timeout: 'PGCONNECT_TIMEOUT',
 };
 const URL_FORM =
   /^postgres(?:ql)?:\/\/(?:([^:/?#]*)(?::([^/?#]*))?@)?(\[[^\]]*\]|[^:/?#]*)(?::(\d*))?(?:\/([^?#]*))?(?:\?([^#]*))?(?:#.*)?$/;
@@ -70,7 +79,10 @@ export function poolConfig(connStr: string, env: Env): PoolConfig {
   const options = withDefaults(own, env);
   const { host = '', user, role } = options;
   return {
-    ...{ host, port: Number(options.port), user, database: options.dbname || user },
+    host,
+    port: Number(options.port),
+    user,
+    database: options.dbname || user,
     password: () => options.password ?? passwordInFile(options, env),
     ssl: host.startsWith('/') ? false : tlsOf(options, env),
     options: [options.options, role && `-c role=${role.replaceAll(' ', '\\ ')}`].filter(Boolean).join(' '),
@@ -93,7 +105,8 @@ function passwordInFile({ host = '', port, dbname = '', user }: Options, env: En
 
 function tlsOf(options: Options, env: Env): ConnectionOptions | false {
   const { sslrootcert: root, host } = options;
-  const [mode, inline] = [options.sslmode || 'require', options.sslinline === 'true'];
+  const mode = options.sslmode || 'require';
+  const inline = options.sslinline === 'true';
   if (mode === 'disable') return false;
   if (!['require', 'verify-ca', 'verify-full'].includes(mode)) {
     throw new Failure(`The pg backend has no sslmode "${mode}". Use require, verify-ca, verify-full or disable.`);

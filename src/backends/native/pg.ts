@@ -6,15 +6,15 @@ import type { BackendConfig, EngineKind, Env } from '../../model/engine.ts';
 import { codeOf } from '../../runtime/failure.ts';
 import { bytesOf, type Content, lengthOf } from '../../runtime/files.ts';
 import { isTrue, settingsOf } from '../settings.ts';
-import type { Condition, Fetched, Read, Stored } from '../store.ts';
+import type { Condition, Fetched, NoClient, Read, Stored } from '../store.ts';
 import { between, type Client, type Objects } from './client.ts';
 import { Database, NOW, orIfMissing, type Query } from './pg-database.ts';
 import { poolConfig } from './pg-settings.ts';
 
 const PART_BYTES = 1024 * 1024;
 
-/** Resolves to the reason, if we may not have a table. */
-export async function pgClient(config: BackendConfig, env: Env, engine: EngineKind): Promise<Client | string> {
+/** There is no client while our table is missing and may not be created. */
+export async function pgClient(config: BackendConfig, env: Env, engine: EngineKind): Promise<Client | NoClient> {
   const setting = settingsOf(config, env);
   const database = new Database(poolConfig(setting('conn_str', 'PG_CONN_STR'), env));
   const schema = escapeIdentifier(setting('schema_name', 'PG_SCHEMA_NAME') || 'terraform_remote_state');
@@ -25,10 +25,14 @@ export async function pgClient(config: BackendConfig, env: Env, engine: EngineKi
     !isTrue(setting('skip_schema_creation', 'PG_SKIP_SCHEMA_CREATION')),
   );
   if (isTrue(setting('skip_table_creation', 'PG_SKIP_TABLE_CREATION')) && !(await objects.exists())) {
-    return `skip_table_creation is set, and there is no table ${schema}.concourse_objects`;
+    return {
+      kind: 'no-client',
+      reason: `skip_table_creation is set, and there is no table ${schema}.concourse_objects`,
+    };
   }
   const states = new StateTable(database, `${schema}.${escapeIdentifier(statesName)}`);
   return {
+    kind: 'client',
     // Backends that differ only in `table_name` hold different environments.
     objects: between(objects, statesName === 'states' ? '' : `tables/${statesName}/`),
     workspaces: states,
@@ -98,7 +102,8 @@ class ObjectTable implements Objects {
 
   /** One part is one statement, so that a put that freezes while it writes a journal holds no lock. */
   private async write(query: Query, key: string, content: Content, condition: Condition): Promise<Stored> {
-    const [{ table }, tag] = [this, randomUUID()];
+    const { table } = this;
+    const tag = randomUUID();
     const size = 'file' in content ? lengthOf(content) : 0;
     const parts = Math.max(1, Math.ceil(size / PART_BYTES));
     const insert = `INSERT INTO ${table} (key, part, tag, parts, data) VALUES ($1, $2, $3, $4, $5)`;

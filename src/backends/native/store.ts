@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import type { Content } from '../../runtime/files.ts';
 import { envOfKey, JOURNALS, objectOfKey } from '../keys.ts';
-import type { Condition, Fetched, Reached, Read, States, Store, Stored } from '../store.ts';
+import type { Condition, Fetched, NoClient, Reached, Read, States, Store, Stored } from '../store.ts';
 import type { Client } from './client.ts';
 import { OlderHistory } from './older-history.ts';
 import { DirectStates } from './states.ts';
@@ -9,10 +9,13 @@ import { DirectStates } from './states.ts';
 /** The tag of whatever is still in a workspace. */
 const UNMOVED = 'unmoved';
 
-/** Without a client, this hands on the reason. */
-export function overClient(client: Client | string, decrypt: States['read']): Reached | string {
-  if (typeof client === 'string') return client;
-  return { store: new NativeStore(client), states: new DirectStates(client.workspaces, decrypt) };
+/** The store and the states that a client reaches, or else why there is no native client. */
+export function overClient(
+  client: Client | NoClient,
+  decrypt: States['read'],
+): ({ kind: 'reached' } & Reached) | NoClient {
+  if (client.kind === 'no-client') return client;
+  return { kind: 'reached', store: new NativeStore(client), states: new DirectStates(client.workspaces, decrypt) };
 }
 
 /** Our objects in a backend that we have a client for. A history that is still in workspaces moves at its first write. */

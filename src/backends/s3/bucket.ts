@@ -53,7 +53,8 @@ export class Bucket {
     exposeToSdk(userEnv, given);
     const env = { ...process.env, ...userEnv };
     const settings = completeSettings(given, env);
-    const [region, endpoint] = [settings.region, settings.endpoints?.s3];
+    const region = settings.region;
+    const endpoint = settings.endpoints?.s3;
     if (endpoint && !URL.canParse(endpoint)) throw new Failure(`The S3 endpoint "${endpoint}" is not a URL.`);
     const credentials = await credentialsFor(settings, env);
     const forcePathStyle = isTrue(settings.use_path_style ?? settings.force_path_style);
@@ -165,7 +166,8 @@ export class Bucket {
 async function describeBody(
   content: Content,
 ): Promise<{ open: () => Buffer | Readable; ContentLength: number; ContentMD5: string }> {
-  const [md5, ContentLength] = [createHash('md5'), lengthOf(content)];
+  const md5 = createHash('md5');
+  const ContentLength = lengthOf(content);
   if ('text' in content || ContentLength <= LARGEST_BUFFERED) {
     const bytes = bytesOf(content);
     return { open: () => bytes, ContentLength, ContentMD5: md5.update(bytes).digest('base64') };

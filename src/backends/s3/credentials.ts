@@ -61,14 +61,10 @@ export async function credentialsFor(settings: S3Settings, env: Env): Promise<Cr
 
 /** Keys in the environment beat AWS_PROFILE, as in the engine. The SDK alone would take the profile. */
 function plainKeys({ access_key, secret_key, token, profile }: S3Settings, env: Env): Credentials | undefined {
-  const [id, secret, sessionToken] =
-    access_key || profile
-      ? [access_key, secret_key, token]
-      : [
-          env.AWS_ACCESS_KEY_ID || env.AWS_ACCESS_KEY,
-          env.AWS_SECRET_ACCESS_KEY || env.AWS_SECRET_KEY,
-          env.AWS_SESSION_TOKEN,
-        ];
+  const fromSettings = Boolean(access_key || profile);
+  const id = fromSettings ? access_key : env.AWS_ACCESS_KEY_ID || env.AWS_ACCESS_KEY;
+  const secret = fromSettings ? secret_key : env.AWS_SECRET_ACCESS_KEY || env.AWS_SECRET_KEY;
+  const sessionToken = fromSettings ? token : env.AWS_SESSION_TOKEN;
   if (!id || !secret) return undefined;
   return { accessKeyId: String(id).trim(), secretAccessKey: String(secret).trim(), sessionToken: sessionToken?.trim() };
 }

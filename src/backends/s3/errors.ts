@@ -20,7 +20,8 @@ export function isTransientOnS3(error: unknown): boolean {
 /** Missing, forbidden and unreachable are three different answers. A refusal's `code` is S3's name for it. */
 export function explainS3(error: unknown, doing: string, settings: S3Settings): Failure {
   if (error instanceof Failure) return error;
-  const [status, start] = [statusOf(error), `Could not ${doing} in the bucket "${settings.bucket}"`];
+  const status = statusOf(error);
+  const start = `Could not ${doing} in the bucket "${settings.bucket}"`;
   if (status)
     return Object.assign(new Refusal(`${start}: ${cause(error, status, settings)}`, status), { code: nameOf(error) });
   const server = settings.endpoints?.s3 ?? `S3 in ${settings.region}`;

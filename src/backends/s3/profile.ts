@@ -38,7 +38,7 @@ export function completeSettings(given: S3Settings, env: Env): S3Settings {
   };
 }
 
-/** The lines that make another profile lead to the same place as the one in force. */
+/** The lines that give another profile the endpoints and certificates of the one in force. */
 export function routingLines(settings: S3Settings, env: Env): string {
   const { profile } = readProfile(settings, env);
   return ROUTING.map((key) => (profile[key] ? `${key} = ${profile[key]}\n` : '')).join('');
@@ -70,28 +70,30 @@ export function joined(paths: readonly string[]): string {
 }
 
 function readProfile(settings: S3Settings, env: Env): { profile: Section; services: Section } {
-  const [files, name] = [sharedFiles(settings, env), profileName(settings, env)];
-  const [config, credentials] = [files.config, files.credentials].map((paths) =>
-    paths.map((path) => sectionsIn(joined([path]))),
-  );
+  const files = sharedFiles(settings, env);
+  const name = profileName(settings, env);
+  const config = files.config.map((path) => sectionsIn(joined([path])));
+  const credentials = files.credentials.map((path) => sectionsIn(joined([path])));
   const sections = [
-    ...(config ?? []).map((file) => file.get(`profile ${name}`) ?? (name === 'default' ? file.get(name) : undefined)),
-    ...(credentials ?? []).map((file) => file.get(name)),
+    ...config.map((file) => file.get(`profile ${name}`) ?? (name === 'default' ? file.get(name) : undefined)),
+    ...credentials.map((file) => file.get(name)),
   ].filter((section) => section !== undefined);
   const profile: Section = Object.assign({}, ...sections);
   for (const key of UNMERGED) profile[key] = sections[0]?.[key];
-  return { profile, services: config?.map((file) => file.get(`services ${profile.services}`)).find(Boolean) ?? {} };
+  return { profile, services: config.map((file) => file.get(`services ${profile.services}`)).find(Boolean) ?? {} };
 }
 
 /** An indented key under `s3 =` is named `s3.<key>`. */
 function sectionsIn(text: string): Map<string, Section> {
   const sections = new Map<string, Section>();
-  let [section, parent]: [Section, string] = [{}, ''];
+  let section: Section = {};
+  let parent = '';
   for (const line of text.split(/\r?\n/).map((whole) => whole.replace(/(^|\s)[#;].*/, ''))) {
     const name = /^\s*\[(.*)\]/.exec(line)?.[1]?.trim().replace(/\s+/, ' ');
     const [, indent, key, value = ''] = /^(\s*)([^=:\s]+)\s*[=:]\s*(.*?)\s*$/.exec(line) ?? [];
     if (name !== undefined) {
-      [section, parent] = [sections.get(name) ?? {}, ''];
+      section = sections.get(name) ?? {};
+      parent = '';
       sections.set(name, section);
     } else if (key) {
       const nested = indent && parent;

@@ -3,6 +3,7 @@ import { codeOf } from '../../runtime/failure.ts';
 import type { Content } from '../../runtime/files.ts';
 import { isRefusal } from '../../runtime/network/failures.ts';
 import { envOfKey } from '../keys.ts';
+import type { StateFiles } from '../native/states.ts';
 import type { Condition, Fetched, Listed, Read, Store, Stored } from '../store.ts';
 import type { Bucket } from './bucket.ts';
 
@@ -94,4 +95,18 @@ export class S3Store implements Store {
         "other's plans. Put their jobs in one serial group.",
     );
   }
+}
+
+/** The states, where the s3 backend keeps them. */
+export function stateFilesIn(bucket: Bucket): StateFiles {
+  const { key, workspace_key_prefix: folder = 'env:' } = bucket.settings;
+  const prefix = folder ? `${folder}/` : '';
+  const suffix = `/${key}`;
+  const keyOf = (workspace: string): string => (workspace === 'default' ? key : prefix + workspace + suffix);
+  return {
+    get: (workspace, read, length) => bucket.get(keyOf(workspace), read, length),
+    listed: (workspace) => bucket.listed(keyOf(workspace)),
+    list: async () =>
+      (await bucket.list(prefix)).filter((name) => name.endsWith(suffix)).map((name) => name.slice(0, -suffix.length)),
+  };
 }

@@ -32,7 +32,8 @@ export class WorkspaceStore implements Store {
 
   async get<T>(key: string, read: Read<T>): Promise<Fetched<T> | undefined> {
     const state = await this.pull(workspaceOf(key));
-    const [content, { serial = 0, lineage }] = [contentIn(state, key), state];
+    const content = contentIn(state, key);
+    const { serial = 0, lineage } = state;
     return content && { value: await read(Readable.from(content)), tag: `${serial - (serial % 2)} ${lineage}` };
   }
 
@@ -55,7 +56,8 @@ export class WorkspaceStore implements Store {
   }
 
   async list(prefix: string): Promise<string[]> {
-    const [workspaces, env] = [await this.backend.all(), envOfKey(prefix)];
+    const workspaces = await this.backend.all();
+    const env = envOfKey(prefix);
     return env ? objectsAmong(workspaces, env) : journalsAmong(workspaces, (name) => this.pull(name));
   }
 
@@ -130,7 +132,8 @@ function encodingOf(key: string): BufferEncoding {
 }
 
 export function workspaceOf(key: string): string {
-  const [env = '', name] = [envOfKey(key), objectOfKey(key)];
+  const env = envOfKey(key) ?? '';
+  const name = objectOfKey(key);
   if (name) return `${objectPrefix(env)}${name.id}-${name.kind}`;
   return DNS_SAFE.test(env) ? NAMED_JOURNAL + env : HASHED_JOURNAL + digest(env).slice(0, 24);
 }

@@ -1,7 +1,6 @@
 import { basename, dirname, join } from 'node:path';
-import { local } from '../../backends/local.ts';
 import { typeOf } from '../../backends/registry.ts';
-import { remote } from '../../backends/remote.ts';
+import { local, remote } from '../../backends/without-client.ts';
 import { log } from '../../concourse/log.ts';
 import { filesMatching } from '../../config/glob.ts';
 import { listText } from '../../inputs/files.ts';

@@ -52,13 +52,15 @@ async function fromNetworkMirror(
   // The engine refuses any other, and will say so.
   if (!base.startsWith('https://') || !URL.canParse(base)) return undefined;
   const { host } = new URL(base);
-  const [rest, token] = [new Rest(env), tokenFor(config, env, host)];
+  const rest = new Rest(env);
+  const token = tokenFor(config, env, host);
   const call = (url: URL): Call => ({
     doing: `download ${address} ${version} from ${host}`,
     url,
     headers: token && url.host === host ? { authorization: `Bearer ${token}` } : undefined,
   });
-  const [list, archive] = [scratchPath('archives.json'), scratchPath('provider.zip')];
+  const list = scratchPath('archives.json');
+  const archive = scratchPath('provider.zip');
   const listed = await download(rest, call(new URL(`./${address}/${version}.json`, base)), list).catch((error) => {
     if (!isRefusal(error, 404)) throw error;
   });

@@ -81,9 +81,8 @@ export function serves({ settings }: Method, address: string, kind: EngineKind):
     [kind === 'opentofu' ? 'registry.opentofu.org' : 'registry.terraform.io', ...pattern.toLowerCase().split('/')]
       .slice(-3)
       .every((part, at) => part === '*' || part === address.split('/')[at]);
-  const [include = [], exclude = []] = ['include', 'exclude'].map((name) =>
-    listOf(valueNamed(settings, name)).map(textOf),
-  );
+  const include = listOf(valueNamed(settings, 'include')).map(textOf);
+  const exclude = listOf(valueNamed(settings, 'exclude')).map(textOf);
   return (include.length === 0 || include.some(matches)) && !exclude.some(matches);
 }
 

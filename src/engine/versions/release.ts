@@ -10,8 +10,18 @@ import { readLimited } from '../../runtime/files.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
 import type { Engine } from '../find.ts';
 import { PLATFORM } from '../tools/directory.ts';
-import { HASHICORP_KEY, OPENTOFU_KEY } from './publisher-keys.ts';
+import hashicorpKey from './keys/hashicorp.asc';
+import openTofuKey from './keys/opentofu.asc';
 import { readKeys, signerOf } from './signature.ts';
+
+/** The keys that sign the publishers' releases. A test holds them to their fingerprints. */
+const PUBLISHER_KEYS: Record<EngineKind, string> = {
+  // C874 011F 0AB4 0511 0D02 1055 3436 5D94 72D7 468F, twice, as Terraform 1.15.5 carries it: as it was made in 2021, and
+  // as it was extended to 1 March 2030. A signature is judged by the one that held when it was made.
+  terraform: hashicorpKey,
+  // E3E6 E43D 84CB 852E ADB0 051D 0C0A F313 E5FD 9F80. It does not expire.
+  opentofu: openTofuKey,
+};
 
 export interface Release {
   readonly kind: EngineKind;
@@ -32,8 +42,7 @@ export function releaseFiles({ kind, version }: Release): { archive: string; che
 }
 
 export function trustedKeys(kind: EngineKind, mirror: EngineMirror | undefined): Promise<Key[]> {
-  const publisher = kind === 'terraform' ? HASHICORP_KEY : OPENTOFU_KEY;
-  return readKeys(mirror?.publicKey ?? publisher, "The engine mirror's public_key");
+  return readKeys(mirror?.publicKey ?? PUBLISHER_KEYS[kind], "The engine mirror's public_key");
 }
 
 /** Resolves to the archive's checksum, if one of the keys has signed it. */

@@ -49,7 +49,8 @@ export async function signerOf(checksums: Uint8Array, detached: Uint8Array, keys
     }
   }
   if (fault === undefined) {
-    const [signers, trusted] = [ids.map((id) => id.toHex()), [...new Set(keys.map((key) => key.getFingerprint()))]];
+    const signers = ids.map((id) => id.toHex());
+    const trusted = [...new Set(keys.map((key) => key.getFingerprint()))];
     throw new Failure(
       `its signature is by another key, ${signers.join(', ').toUpperCase()}, and not by ${trusted.join(' or ').toUpperCase()}. ` +
         'If that key is your own, give it as engine_mirror.public_key',

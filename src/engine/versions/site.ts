@@ -28,10 +28,9 @@ export class ReleaseSite {
   ) {
     this.rest = new Rest(env);
     const base = `${(mirror ?? 'https://releases.hashicorp.com').replace(/\/+$/, '')}/${COMMANDS[kind]}/`;
-    [this.index, this.releases] =
-      mirror === undefined && kind === 'opentofu'
-        ? ['https://get.opentofu.org/tofu/api.json', 'https://github.com/opentofu/opentofu/releases/download/v']
-        : [`${base}index.json`, base];
+    const isOpenTofusOwn = mirror === undefined && kind === 'opentofu';
+    this.index = isOpenTofusOwn ? 'https://get.opentofu.org/tofu/api.json' : `${base}index.json`;
+    this.releases = isOpenTofusOwn ? 'https://github.com/opentofu/opentofu/releases/download/v' : base;
   }
 
   /** For messages. It leaves out a password. */
@@ -41,7 +40,8 @@ export class ReleaseSite {
 
   /** The versions that are released for this platform. */
   async versions(): Promise<string[]> {
-    const [file, doing] = [scratchPath('index.json'), `list the releases of ${ENGINE_NAMES[this.kind]}`];
+    const file = scratchPath('index.json');
+    const doing = `list the releases of ${ENGINE_NAMES[this.kind]}`;
     const hints = { 404: `A mirror lists them in ${COMMANDS[this.kind]}/index.json. An exact version needs no list.` };
     await download(this.rest, { doing, url: this.index, hints }, file);
     const versions = dig(jsonIn(fileText(file)), ['versions']);

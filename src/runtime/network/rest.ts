@@ -24,13 +24,13 @@ export interface Call {
   readonly body?: readonly Content[];
   /** Gives the headers that sign the request. It is asked again for each attempt. */
   readonly sign?: (method: string, url: URL, headers: Headers) => Promise<Headers>;
-  /** Added to the server's words, by status. */
+  /** Added to the server's error message, by status. */
   readonly hints?: Readonly<Record<number, string>>;
   /** For a machine's own metadata service, which is never behind a proxy and answers at once if it is there. */
   readonly local?: boolean;
 }
 
-/** HTTP requests that take the engine's route. Each is retried as a whole, body included, and each failure is explained. */
+/** HTTP requests through the engine's proxy and certificates. Each is retried as a whole, body included, and each failure is explained. */
 export class Rest {
   readonly clock = new ServerClock();
   private readonly agents = new Map<string, Promise<Agent>>();

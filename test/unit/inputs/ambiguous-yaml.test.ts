@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { parseType } from '../../../src/config/variable-type.ts';
-import { asDeclared } from '../../../src/inputs/written.ts';
+import { asDeclared } from '../../../src/inputs/ambiguous-yaml.ts';
 import { parseYaml } from '../../../src/inputs/yaml.ts';
 import { toJson } from '../../../src/runtime/json.ts';
 

@@ -2,23 +2,26 @@ import type { VariableType } from '../config/variable-type.ts';
 import { isMap, mapValues } from '../runtime/json.ts';
 
 /** A plain YAML value that means something other than its text, such as `0123`, `1.10` or `no`. */
-export class Written {
+export class AmbiguousYamlScalar {
   constructor(
     readonly text: string,
     readonly value: unknown,
   ) {}
 }
 
-export function holdsWritten(value: unknown): boolean {
-  return value instanceof Written || (typeof value === 'object' && Object.values(value ?? {}).some(holdsWritten));
+export function holdsAmbiguousScalar(value: unknown): boolean {
+  return (
+    value instanceof AmbiguousYamlScalar ||
+    (typeof value === 'object' && Object.values(value ?? {}).some(holdsAmbiguousScalar))
+  );
 }
 
 /**
- * Gives each `Written` within a variable's value its text where the variable takes a string, and else its meaning.
+ * Gives each `AmbiguousYamlScalar` within a variable's value its text where the variable takes a string, and else its meaning.
  * Where any type will do, digits with a leading zero are text too. `note` is called if YAML's reading is set aside.
  */
 export function asDeclared(value: unknown, type: VariableType, note: () => void): unknown {
-  if (value instanceof Written) {
+  if (value instanceof AmbiguousYamlScalar) {
     const isText = type === 'string' || (type === 'any' && /^[-+]?0\d/.test(value.text));
     if (isText) note();
     return isText ? value.text : value.value;
