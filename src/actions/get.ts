@@ -81,7 +81,7 @@ function show(report: Report, version: Version, status: string | undefined): voi
     return;
   }
   const what = summary.kind === 'state' ? `serial ${version.serial}` : summary.kind;
-  const changes = summary.action ? ` (${countsText(summary, true)})` : '';
+  const changes = summary.action ? ` (${countsText(summary, 'done')})` : '';
   log.line(`Fetched "${summary.env_name}": ${what}, from ${report.build.label}${changes}.`);
 }
 

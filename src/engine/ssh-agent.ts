@@ -4,8 +4,7 @@ import { atExit } from '../concourse/clean-up.ts';
 import type { Env } from '../model/engine.ts';
 import { Failure } from '../runtime/failure.ts';
 import { scratchFile, scratchPath } from '../runtime/scratch.ts';
-import { quote } from '../runtime/shell.ts';
-import { withUnixLines } from '../runtime/text.ts';
+import { quote, withUnixLines } from '../runtime/text.ts';
 
 /** Environment variables that let git and provisioners use the key and check hosts. The key is never written to disk. */
 export async function sshEnv(

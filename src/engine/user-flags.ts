@@ -3,7 +3,7 @@
 import type { Env } from '../model/engine.ts';
 import type { Scope } from '../model/plan.ts';
 import { Failure } from '../runtime/failure.ts';
-import { quote } from '../runtime/shell.ts';
+import { quote } from '../runtime/text.ts';
 
 export interface UserFlag {
   /** The environment variable that it stands in. */

@@ -5,7 +5,7 @@ import { type Rule, refusal, warning } from './rule.ts';
 
 /** Refuses the loss of a protected instance, and any change after which the next plan could delete it unchecked. */
 export const protect: Rule = ({ effects, addresses }, { guard: { protect: texts = [] } }) => {
-  const patterns = texts.map((text) => parsePattern(text, true));
+  const patterns = texts.map((text) => parsePattern(text, { anyDepth: true }));
   const harmOf = ({ action, address, previous_address: from }: ResourceChange): string | undefined => {
     if (action === 'delete' || action === 'replace') return `${action} ${address}`;
     if (action === 'forget') return `forget ${address}, which takes it out of the state and out of its protection`;

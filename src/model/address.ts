@@ -23,7 +23,7 @@ export interface Pattern {
 }
 
 /** With `anyDepth`, a pattern that names no module matches inside every module too. */
-export function parsePattern(text: string, anyDepth = false): Pattern {
+export function parsePattern(text: string, { anyDepth = false } = {}): Pattern {
   const segments = [...text.matchAll(new RegExp(SEGMENT, 'guy'))];
   const names = segments.map(([, name = '']) => name);
   const keys = segments.map(([, , key]) => key);
@@ -40,16 +40,16 @@ export function parsePattern(text: string, anyDepth = false): Pattern {
     );
   }
 
-  const expression = (withKeys: boolean): RegExp => {
+  const expression = (wantedKeys: readonly (string | undefined)[]): RegExp => {
     const parts = names.slice(0, wholeModule ? modules : modules + 2).map((name, index) => {
-      const key = withKeys ? keys[index] : undefined;
+      const key = wantedKeys[index];
       const keyPart = key === undefined || key === '[*]' ? ANY_KEY : literal(key);
       return (name === '*' ? ANY_NAME : name) + (index % 2 === 1 ? keyPart : '');
     });
     const before = anyDepth && modules === 0 ? ANY_MODULES : '';
     return new RegExp(`^${before}${[...parts, ...(wholeModule ? ['.+'] : [])].join('\\.')}$`);
   };
-  return { text, instances: expression(true), resources: expression(false) };
+  return { text, instances: expression(keys), resources: expression([]) };
 }
 
 export function isInstanceAddress(text: string): boolean {

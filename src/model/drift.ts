@@ -16,6 +16,12 @@ type Path = readonly string[];
 /** The paths under a resource's `ignore_changes`. An empty path covers everything. */
 export type IgnoredPaths = (address: string) => readonly Path[];
 
+export interface DriftOptions {
+  /** A refresh-only plan undoes nothing, so all that its refresh found counts as drift. */
+  readonly refreshOnly?: boolean;
+  readonly ignored?: IgnoredPaths;
+}
+
 /** One attribute: as the state has it, as the refresh found it, and as the plan would leave it. */
 interface Values {
   readonly stored: unknown;
@@ -27,8 +33,7 @@ interface Values {
 
 type Difference = Values & { readonly path: Path };
 
-/** A refresh-only plan undoes nothing, so all that its refresh found is listed. */
-export function driftIn(plan: PlanJson, refreshOnly: boolean, ignored: IgnoredPaths): Drift[] {
+export function driftIn(plan: PlanJson, { refreshOnly, ignored = () => [] }: DriftOptions): Drift[] {
   const keyOf = ({ address, deposed = '' }: PlannedResource): string => `${address} ${deposed}`;
   const planned = new Map(plan.resource_changes?.map((resource) => [keyOf(resource), resource.change]));
   return (plan.resource_drift ?? []).flatMap((resource): Drift[] => {

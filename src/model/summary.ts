@@ -1,6 +1,6 @@
 import { mask } from '../secrets/mask.ts';
 import { addressesOf } from './address.ts';
-import { type Drift, driftIn, type IgnoredPaths } from './drift.ts';
+import { type Drift, type DriftOptions, driftIn } from './drift.ts';
 import type { CheckResult, PlanJson, PlannedResource } from './plan-json.ts';
 import type { ReviewFacts } from './review.ts';
 
@@ -54,9 +54,7 @@ export interface Summary extends Effects, ReviewFacts {
 export function summaryOf(
   kind: Summary['kind'],
   envName: string,
-  effects = effectsOf(undefined),
-  action?: Intent,
-  facts: ReviewFacts = {},
+  { effects = effectsOf(undefined), action, ...facts }: { effects?: Effects; action?: Intent } & ReviewFacts = {},
 ): Summary {
   const { has_changes, counts, changes, output_changes, drift, provisioning, checks, invocations } = effects;
   const own = { has_changes, counts, changes, output_changes, drift, provisioning, checks, invocations };
@@ -64,7 +62,7 @@ export function summaryOf(
 }
 
 /** A refresh-only plan counts as having changes if it found drift, because its apply writes that to the state. */
-export function effectsOf(plan: PlanJson | undefined, refreshOnly = false, ignored: IgnoredPaths = () => []): Effects {
+export function effectsOf(plan: PlanJson | undefined, options: DriftOptions = {}): Effects {
   const resources = (plan?.resource_changes ?? []).filter(({ mode }) => mode === 'managed');
   const changes = [...resources, ...movesInDrift(plan)].flatMap(changeOf);
   const count = (action: ChangeAction): number => {
@@ -75,7 +73,7 @@ export function effectsOf(plan: PlanJson | undefined, refreshOnly = false, ignor
   const outputs = Object.entries(plan?.output_changes ?? {})
     .map(([name, { actions }]) => ({ name, action: actions.join() }))
     .filter(({ action }) => action !== 'no-op');
-  const drift = plan ? driftIn(plan, refreshOnly, ignored) : [];
+  const drift = plan ? driftIn(plan, options) : [];
   const invocations = (plan?.action_invocations ?? []).map(({ address, lifecycle_action_trigger: by }) => ({
     address,
     // Such as `AfterCreate`, which the configuration spells `after_create`.
@@ -84,7 +82,7 @@ export function effectsOf(plan: PlanJson | undefined, refreshOnly = false, ignor
       : 'invoked directly',
   }));
   return {
-    has_changes: [changes, outputs, invocations, refreshOnly ? drift : []].some(({ length }) => length > 0),
+    has_changes: [changes, outputs, invocations, options.refreshOnly ? drift : []].some(({ length }) => length > 0),
     counts: Object.fromEntries(COUNTED.map((action) => [action, count(action)])) as Effects['counts'],
     changes,
     output_changes: outputs,

@@ -24,11 +24,13 @@ export function titleOf({ summary }: Report): string {
 }
 
 /** Such as `1 to delete, 2 to create`, or once it is done `1 deleted, 2 created`. Losses come first. */
-export function countsText(effects: Effects & ReviewFacts, done = false): string {
+export function countsText(effects: Effects & ReviewFacts, tense: 'planned' | 'done' = 'planned'): string {
   if (effects.error !== undefined) return 'unknown, because the plan failed';
   const past = (verb: string): string => (verb === 'forget' ? 'forgotten' : verb.replace(/e?$/, 'ed'));
   const part = (count: number, verb: string, noun = ''): string[] =>
-    count > 0 ? [`${count} ${noun && `${noun}${count > 1 ? 's' : ''} `}${done ? past(verb) : `to ${verb}`}`] : [];
+    count > 0
+      ? [`${count} ${noun && `${noun}${count > 1 ? 's' : ''} `}${tense === 'done' ? past(verb) : `to ${verb}`}`]
+      : [];
   const parts = [
     ...LOSSES_FIRST.flatMap((action) => part(effects.counts[action], action)),
     ...part(effects.output_changes.length, 'change', 'output'),

@@ -17,3 +17,8 @@ export function listed(items: readonly string[]): string {
 export function withUnixLines(text: string): string {
   return `${text.replaceAll('\r\n', '\n').trim()}\n`;
 }
+
+/** One word for a POSIX shell, whatever the text holds. */
+export function quote(text: string): string {
+  return `'${text.replaceAll("'", `'\\''`)}'`;
+}

@@ -83,7 +83,7 @@ async function recordResult({ id, plan }: ApplyAttempt, provisioned: boolean, le
   const { name, history } = environment;
   const { intent, effects, stored, engineVersion, source, approvedBy } = plan;
   const [state, { latest }] = await Promise.all([environment.state(), history.current()]);
-  const changes = countsText(effects, true);
+  const changes = countsText(effects, 'done');
   const report = async (kind: Summary['kind'], of: State | undefined, version: Version): Promise<Response> => {
     const facts = {
       terraform_version: engineVersion,
@@ -94,7 +94,10 @@ async function recordResult({ id, plan }: ApplyAttempt, provisioned: boolean, le
       applied_by: lease.build.by ?? lease.build.label,
       approved_by: approvedBy?.join(', '),
     };
-    const [summary, metadata] = [summaryOf(kind, name, effects, intent, { source }), metadataOf(facts, of?.outputs)];
+    const [summary, metadata] = [
+      summaryOf(kind, name, { effects, action: intent, source }),
+      metadataOf(facts, of?.outputs),
+    ];
     await saveReport(history, newReport(id, lease.build, { summary, state: of, metadata }));
     return { version, metadata };
   };

@@ -58,7 +58,9 @@ export async function storePlan(
     applied?.components ??
     (state && !state.empty ? [{ ...components[0], version: state.engineVersion } as Component] : []);
   const { targets, replace, refreshOnly } = scope;
-  const summary = summaryOf(kind, name, effects, intent, {
+  const summary = summaryOf(kind, name, {
+    effects,
+    action: intent,
     error,
     guard,
     source: plan.source,

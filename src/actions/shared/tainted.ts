@@ -44,7 +44,7 @@ export async function reprovisionTainted(
   const { json, jsonFile } = await workdir.onCopyOf(withoutTaints(baseline.state.text, addresses), () =>
     trialPlan(checkout, baseline.state, put.scope),
   );
-  const trial = effectsOf(json, put.scope.refreshOnly);
+  const trial = effectsOf(json, { refreshOnly: put.scope.refreshOnly });
   const effects = withProvisioning(trial, { ...trial.provisioning, reprovision: addresses });
   const plan = { intent: 'apply', effects, json: async () => jsonFile, source: maskedCommit(checkout.commit) } as const;
   const cleared = await gate(plan, put, lease.environment);

@@ -6,7 +6,7 @@ import type { Env } from '../../model/engine.ts';
 import { formatDuration, parseDuration } from '../../runtime/duration.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { interruption } from '../../runtime/interrupt.ts';
-import { quote } from '../../runtime/shell.ts';
+import { quote } from '../../runtime/text.ts';
 import { cloudInitScript } from '../cloud-init.ts';
 import type { Login } from './login.ts';
 import type { Host, ResolvedTask } from './resolve.ts';

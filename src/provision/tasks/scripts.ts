@@ -1,6 +1,6 @@
 // The shell text of steps. Every value in it is quoted, and it travels on standard input, never in arguments.
 import { execaSync } from 'execa';
-import { quote } from '../../runtime/shell.ts';
+import { quote } from '../../runtime/text.ts';
 
 /**
  * For `sh -s`. The shell reads the whole group before it runs any of it, and its input then stays open.

@@ -72,7 +72,9 @@ export async function makePlan(
 
   const note = intent === 'apply' ? await noteOnDefault(checkout, baseline.state) : undefined;
 
-  const found = withMaskedText(effectsOf(shown?.json, put.scope.refreshOnly, ignoredIn(checkout)));
+  const found = withMaskedText(
+    effectsOf(shown?.json, { refreshOnly: put.scope.refreshOnly, ignored: ignoredIn(checkout) }),
+  );
   // A destroy evaluates no `check` block, and the engine lists them all as unknown.
   const effects = intent === 'destroy' ? { ...found, checks: [] } : found;
   const provisioning = await predictProvisioning(checkout, baseline, shown?.json, effects, request);

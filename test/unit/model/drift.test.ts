@@ -10,7 +10,7 @@ function drifted(before, found, after, { ignored = [], refreshOnly = false, ...m
     resource_drift: [{ address: 'a.b', change: { actions: ['update'], before, after: found } }],
     resource_changes: [{ address: 'a.b', change: { actions: ['update'], after, ...more } }],
   };
-  return driftIn(plan, refreshOnly, () => ignored).flatMap(({ attributes }) => attributes);
+  return driftIn(plan, { refreshOnly, ignored: () => ignored }).flatMap(({ attributes }) => attributes);
 }
 const tags = (tags) => ({ tags });
 const size = (size) => ({ size });

@@ -1,4 +1,0 @@
-/** One word for a POSIX shell, whatever the text holds. */
-export function quote(text: string): string {
-  return `'${text.replaceAll("'", `'\\''`)}'`;
-}
