@@ -21,7 +21,7 @@ import type { PutSettings } from '../options/put.ts';
 import type { Source } from '../options/source.ts';
 import { reviewText, SHOWN_FILE, VERSION_FILE } from '../render/get-files.ts';
 import { headline } from '../render/headline.ts';
-import { forPeople } from '../render/report.ts';
+import { withMaskedAddresses } from '../render/report.ts';
 import { Failure } from '../runtime/failure.ts';
 import { textIfAny } from '../runtime/files.ts';
 import { begin } from '../stages/apply/apply.ts';
@@ -47,7 +47,7 @@ export async function applyStored(
 ): Promise<Response> {
   const { id } = report;
   const { history, name } = environment;
-  const shown = forPeople(report);
+  const shown = withMaskedAddresses(report);
   log.line(headline(shown));
   // Download while waiting for the lease, to hide the latency. A failure is reported when the bundle is needed.
   const seen = await history.current();
@@ -212,5 +212,5 @@ async function assertSameEngine(
 }
 
 function accessFor({ plan }: Report): BackendAccess {
-  return { credentialsApart: true, throughEnv: !plan?.credentials };
+  return { credentialsApart: true, throughEnv: plan?.credentials === 'env' };
 }

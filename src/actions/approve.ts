@@ -9,7 +9,7 @@ import { approvePlan } from '../history/transitions.ts';
 import type { Version } from '../model/version.ts';
 import type { PutSettings } from '../options/put.ts';
 import { headline } from '../render/headline.ts';
-import { forPeople } from '../render/report.ts';
+import { withMaskedAddresses } from '../render/report.ts';
 import { Failure } from '../runtime/failure.ts';
 import { assertPending, planOfReport } from '../stages/prepare/stored-plan.ts';
 import { announce } from '../stages/record.ts';
@@ -23,7 +23,7 @@ export async function approve(
   const { history, name } = environment;
   const report = await fetchReport(environment, version);
   const { id, metadata } = report;
-  log.line(headline(forPeople(report)));
+  log.line(headline(withMaskedAddresses(report)));
   const plan = await planOfReport(report, environment);
   const head = await environment.seenHead();
   assertPending(id, name, statusNow(await history.current(), report, head));

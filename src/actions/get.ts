@@ -18,7 +18,7 @@ import { validate } from '../options/validate.ts';
 import { printPlan, writeGetFiles, writeSecretFile } from '../render/get-files.ts';
 import { countsText, headline } from '../render/headline.ts';
 import { statusText } from '../render/plan-status.ts';
-import { forPeople, outsideReport } from '../render/report.ts';
+import { outsideReport, withMaskedAddresses } from '../render/report.ts';
 import { Failure } from '../runtime/failure.ts';
 import { openSource } from './shared/environments.ts';
 
@@ -42,7 +42,7 @@ export async function get(request: Request, givenDir: string | undefined): Promi
 
   assertNoOldPlanVersion(version);
   const env = new Environment(await openSource(source), version.env_name, source);
-  const fetching = reportOf(env, version).then(forPeople);
+  const fetching = reportOf(env, version).then(withMaskedAddresses);
   const [report, status] = await Promise.all([
     fetching,
     version.plan_id && orWarn('Could not tell whether this plan is still current', () => statusOf(env, fetching)),

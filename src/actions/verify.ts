@@ -5,7 +5,7 @@ import type { Version } from '../model/version.ts';
 import type { FailOn } from '../options/actions.ts';
 import type { PutSettings } from '../options/put.ts';
 import { countsText, titleOf } from '../render/headline.ts';
-import { forPeople } from '../render/report.ts';
+import { withMaskedAddresses } from '../render/report.ts';
 import { Failure } from '../runtime/failure.ts';
 import { logWarnings, predictGate, refusalsIn } from '../stages/gate.ts';
 import { planOfReport } from '../stages/prepare/stored-plan.ts';
@@ -28,6 +28,6 @@ export async function verify(
   const { verdict, findings } = await predictGate(await planOfReport(report, environment), put, environment);
   logWarnings(findings);
   if (verdict === 'refuse') throw new Failure(`The guard refuses ${name}.\n${refusalsIn(findings)}`);
-  assertClean(failOn, forPeople(report).summary, environment.name);
+  assertClean(failOn, withMaskedAddresses(report).summary, environment.name);
   return announce(`${name} passes: ${countsText(summary)}.`, { version, metadata });
 }

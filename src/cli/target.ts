@@ -2,7 +2,6 @@ import { resolve } from 'node:path';
 import { openBackend } from '../backends/backend.ts';
 import { Environment } from '../environment/environment.ts';
 import type { Run } from '../history/formats/current.ts';
-import { appliedProvenance } from '../history/journal.ts';
 import { withOlderOptions } from '../legacy/older-options.ts';
 import type { Commit } from '../model/review.ts';
 import type { Version } from '../model/version.ts';
@@ -62,7 +61,7 @@ export async function openTarget(
     source,
     envName: settings.envName,
     runs: journal.runs,
-    running: appliedProvenance(journal)?.source,
+    running: journal.applied?.source,
     fill,
   };
 }

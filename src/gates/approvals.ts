@@ -1,4 +1,4 @@
-import { type Build, starterOf } from '../model/build.ts';
+import type { Build } from '../model/build.ts';
 import type { StoredPlan } from '../model/plan.ts';
 import type { Guard } from '../options/schema.ts';
 import { type Rule, refusal, warning } from './rule.ts';
@@ -37,7 +37,7 @@ export function whyNotCounted(person: string | undefined, plan: StoredPlan, { ap
   if (!person) {
     return 'Concourse has not said who started this build: the resource needs "expose_build_created_by: true", and a person must start the job.';
   }
-  if (isSamePerson(person, starterOf(plan.build))) return `${person} started the plan, and so cannot approve it.`;
+  if (isSamePerson(person, plan.build.by)) return `${person} started the plan, and so cannot approve it.`;
   return approvers && !approvers.includes(person) ? `${person} is not among guard.approvers.` : undefined;
 }
 

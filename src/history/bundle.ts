@@ -7,7 +7,9 @@ import { Failure, messageOf } from '../runtime/failure.ts';
 import { makeLink } from '../runtime/files.ts';
 import { scratchDirectory, scratchFile, scratchPath } from '../runtime/scratch.ts';
 import { conceal } from '../secrets/mask.ts';
-import { FORMAT, type Manifest, type ObjectRef, upgrade } from './formats/current.ts';
+import type { Manifest, ObjectRef } from './formats/current.ts';
+import { upgrade } from './formats/format.ts';
+import { MANIFEST } from './formats/manifest.ts';
 import type { History } from './history.ts';
 
 const META = '.concourse-terraform';
@@ -98,7 +100,7 @@ export async function packBundle(
     await add(more);
     const entries = [...first, ...more];
     const links = Object.fromEntries(entries.flatMap(({ path, link }) => (link === undefined ? [] : [[path, link]])));
-    const manifest: Manifest = { format: FORMAT, ...facts, links };
+    const manifest: Manifest = { format: MANIFEST.newest, ...facts, links };
     const manifestFile = scratchFile('manifest.json', JSON.stringify(manifest));
     renamed.set(manifestFile, `${META}/manifest.json`);
     pack.add(manifestFile).end();
@@ -130,7 +132,7 @@ export async function unpackBundle(file: string, id: string): Promise<Bundle> {
     });
     renameSync(join(dir, META), meta);
     const document = JSON.parse(readFileSync(join(meta, 'manifest.json'), 'utf8'));
-    const manifest = upgrade<Manifest>('manifest', document, `The bundle of ${id}`);
+    const manifest = upgrade(MANIFEST, document, `The bundle of ${id}`);
     if (!manifest) throw new Error('its manifest is damaged.');
     conceal(manifest.secrets ?? []);
     const { root = '.', selection, surroundings } = manifest;

@@ -1,20 +1,20 @@
 // Reading a journal. Changes to one are in transitions.ts.
 
 import { type ObjectName, storeKey } from '../backends/keys.ts';
-import type { Provenance } from '../model/review.ts';
 import { isSameState, type StateHead } from '../model/state.ts';
 import { Failure } from '../runtime/failure.ts';
-import { isMap, jsonIn } from '../runtime/json.ts';
-import { FORMAT, type Journal, type LeaseRecord, type Run, upgrade } from './formats/current.ts';
+import { jsonIn } from '../runtime/json.ts';
+import type { Journal, LeaseRecord, Run } from './formats/current.ts';
+import { upgrade } from './formats/format.ts';
+import { JOURNAL } from './formats/journal.ts';
 
 export function emptyJournal(envName: string): Journal {
-  return { format: FORMAT, env_name: envName, writes: [], runs: [] };
+  return { format: JOURNAL.newest, env_name: envName, writes: [], runs: [] };
 }
 
 export function parseJournal(text: string, envName: string, place: string): Journal {
-  const journal = upgrade<Journal>('journal', jsonIn(text), `The journal of "${envName}"`);
-  const sound = (run: Run): boolean => typeof run?.id === 'string' && Array.isArray(run.objects) && isMap(run.build);
-  if (Array.isArray(journal?.writes) && Array.isArray(journal.runs) && journal.runs.every(sound)) return journal;
+  const journal = upgrade(JOURNAL, jsonIn(text), `The journal of "${envName}"`);
+  if (journal) return journal;
   throw new Failure(
     `The journal of "${envName}" is damaged, and was left as it is. Restore an earlier version of ${place}, or ` +
       'delete it to start a new history. The state is safe either way; deleting loses pending plans, the saved ' +
@@ -47,11 +47,6 @@ export function latestAttempt(journal: Journal): string | undefined {
 export function movedOutside(journal: Journal, head: StateHead | undefined, now: number, ownLease?: string): boolean {
   const busy = journal.unsettled || runningAttempt(journal) || liveLease(journal, now, ownLease);
   return !busy && head !== undefined && !isSameState(head, journal.state);
-}
-
-/** What the environment runs now, if this release applied it. */
-export function appliedProvenance({ applied, last_apply_at }: Journal): Provenance | undefined {
-  return applied?.at === last_apply_at ? applied : undefined;
 }
 
 /** The keys of all objects that a journal still needs. */

@@ -6,17 +6,19 @@ import { Failure } from '../runtime/failure.ts';
 import { jsonIn, toJson } from '../runtime/json.ts';
 import { scratchFile } from '../runtime/scratch.ts';
 import { keepReadable, mask, secretsWithin } from '../secrets/mask.ts';
-import { formatOfReport, type Report, type Run, upgrade } from './formats/current.ts';
+import type { Report, Run } from './formats/current.ts';
+import { upgrade } from './formats/format.ts';
+import { REPORT } from './formats/report.ts';
 import type { History } from './history.ts';
 
 type ReportContent = Pick<Report, 'summary' | 'metadata' | 'plan'> & { readonly state: State | undefined };
 
 export function newReport(id: string, build: Build, { summary, state, metadata, plan }: ReportContent): Report {
-  const [time, outputs] = [new Date().toISOString(), state?.outputs ?? {}];
+  const outputs = state?.outputs ?? {};
   const report: Report = {
-    format: formatOfReport(summary),
+    format: REPORT.newest,
     id,
-    time,
+    time: new Date().toISOString(),
     build,
     summary,
     outputs,
@@ -42,8 +44,8 @@ export function saveReport(history: History, report: Report): Promise<string> {
 export async function loadReport(history: History, id: string, checksum?: string): Promise<Report> {
   const name = { id, kind: 'report' } as const;
   const text = await history.requireText(name, checksum);
-  const report = upgrade<Report>('report', jsonIn(text), `The report of ${id}`);
-  if (report?.id !== id || report.summary?.env_name !== history.envName) {
+  const report = upgrade(REPORT, jsonIn(text), `The report of ${id}`);
+  if (report?.id !== id || report.summary.env_name !== history.envName) {
     throw new Failure(`The report of ${id} is damaged, or is that of another run: see ${history.locate(name)}.`);
   }
   keepReadable(() => report.plan?.addresses ?? []);

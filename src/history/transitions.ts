@@ -55,7 +55,8 @@ export function takeLease(
   hasRunOut: (other: LeaseRecord) => boolean,
 ): Transition<{ holder: LeaseRecord; abandoned: Abandoned | undefined }> {
   return transition((journal) => {
-    const [other, attempt] = [journal.lease, runningAttempt(journal)];
+    const other = journal.lease;
+    const attempt = runningAttempt(journal);
     if (other && !hasRunOut(other)) return { holder: other, abandoned: undefined };
     releaseLease()(journal);
     journal.lease = lease();
@@ -187,7 +188,7 @@ export function markApplied(id: string): Transition {
   return transition((journal) => {
     Object.assign(planOf(journal, id) ?? {}, { status: 'applied' });
     const { intent, source, components } = runOf(journal, id);
-    if (intent === 'apply' && components) journal.applied = { source, components, at: journal.last_apply_at ?? '' };
+    if (intent === 'apply' && components) journal.applied = { source, components };
   });
 }
 
@@ -281,8 +282,6 @@ function conclude(journal: JournalDraft, id: string, state: StateHead | undefine
   if (attempt.intent === 'apply') {
     journal.inputs = attempt.inputs ?? journal.inputs;
     journal.created_at ??= attempt.time;
-    const current = journal.applied?.at === (journal.last_apply_at ?? '');
-    journal.applied = journal.applied && current ? { ...journal.applied, at: attempt.time } : undefined;
     journal.last_apply_at = attempt.time;
   }
   // An adopted state has no saved inputs. Keep those of its destroy, so that a failed one can be tried again by name.

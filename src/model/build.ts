@@ -19,11 +19,6 @@ export function isSameBuild(a: Build, b: Build): boolean {
   return buildKey(a) !== '' && buildKey(a) === buildKey(b);
 }
 
-/** Older releases kept the person only in the label. */
-export function starterOf({ by, label }: Build): string | undefined {
-  return by ?? /^(.+) in (?:\S+ #|build )[\d.]+$/.exec(label)?.[1];
-}
-
 /** The name of the build that this one reruns. A rerun gets the versions that the original had. */
 export function rerunOf({ name = '' }: Build): string | undefined {
   return /^(\d+)\.\d/.exec(name)?.[1];

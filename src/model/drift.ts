@@ -8,8 +8,8 @@ import { marksAny, type PlanJson, type PlannedResource } from './plan-json.ts';
 export interface Drift {
   readonly address: string;
   readonly action: string;
-  /** The paths that differ. Plans that an older release stored lack them. */
-  readonly attributes?: readonly string[];
+  /** The paths that differ. */
+  readonly attributes: readonly string[];
 }
 
 type Path = readonly string[];

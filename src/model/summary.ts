@@ -36,10 +36,10 @@ export interface Effects {
   readonly changes: readonly ResourceChange[];
   readonly output_changes: readonly { readonly name: string; readonly action: string }[];
   readonly drift: readonly Drift[];
-  /** The `check` blocks that fail, or cannot be told yet. Plans that an older release stored lack this key and the next. */
-  readonly checks?: readonly { readonly address: string; readonly status: string; readonly message: string }[];
+  /** The `check` blocks that fail, or cannot be told yet. */
+  readonly checks: readonly { readonly address: string; readonly status: string; readonly message: string }[];
   /** The `action` blocks that the apply will invoke. */
-  readonly invocations?: readonly { readonly address: string; readonly trigger: string }[];
+  readonly invocations: readonly { readonly address: string; readonly trigger: string }[];
   readonly provisioning: ProvisioningSummary;
 }
 
@@ -102,12 +102,7 @@ export function withAddresses(summary: Summary, convert: (address: string) => st
   const { changes, drift, provisioning, scope, invocations } = summary;
   return {
     ...summary,
-    ...(invocations && {
-      invocations: invocations.map(({ address, trigger }) => ({
-        address: convert(address),
-        trigger: convert(trigger),
-      })),
-    }),
+    invocations: invocations.map(({ address, trigger }) => ({ address: convert(address), trigger: convert(trigger) })),
     ...(scope && { scope: { ...scope, targets: scope.targets.map(convert), replace: scope.replace.map(convert) } }),
     changes: changes.map((change) => ({
       ...change,
@@ -136,12 +131,12 @@ export function createdBy({ changes }: Effects): string[] {
 export function withMaskedText(effects: Effects): Effects {
   return {
     ...effects,
-    drift: effects.drift.map((entry) => ({ ...entry, attributes: entry.attributes?.map(mask) })),
-    checks: effects.checks?.map((check) => ({ ...check, address: mask(check.address), message: mask(check.message) })),
+    drift: effects.drift.map((entry) => ({ ...entry, attributes: entry.attributes.map(mask) })),
+    checks: effects.checks.map((check) => ({ ...check, address: mask(check.address), message: mask(check.message) })),
   };
 }
 
-function checksIn({ checks = [] }: Partial<PlanJson> = {}): NonNullable<Effects['checks']> {
+function checksIn({ checks = [] }: Partial<PlanJson> = {}): Effects['checks'] {
   return checks
     .filter(({ address }) => address.kind === 'check')
     .flatMap((check): readonly CheckResult[] => (check.instances?.length ? check.instances : [check]))

@@ -40,7 +40,7 @@ export function writeGetFiles(dir: string, version: Version, report: Report): vo
   if (secrets.length > 0) write(SENSITIVE_FILE, toJson(secrets));
   if (!plan) return;
   write(SHOWN_FILE, buildKey(currentBuild()));
-  write('plan.txt', `${[...(plan.notes ?? []), withoutColours(reviewText(report))].join('\n\n')}\n`);
+  write('plan.txt', `${[...plan.notes, withoutColours(reviewText(report))].join('\n\n')}\n`);
   const diff = diffOf(plan.text);
   write('plan.md', planMarkdown(report, diff));
   write(PAGE_FILE, planPage(report, diff));

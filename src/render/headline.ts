@@ -34,7 +34,7 @@ export function countsText(effects: Effects & ReviewFacts, tense: 'planned' | 'd
   const parts = [
     ...LOSSES_FIRST.flatMap((action) => part(effects.counts[action], action)),
     ...part(effects.output_changes.length, 'change', 'output'),
-    ...part(effects.invocations?.length ?? 0, 'invoke', 'action'),
+    ...part(effects.invocations.length, 'invoke', 'action'),
     ...(isDue(effects.provisioning) ? ['provisioning'] : []),
   ];
   return parts.join(', ') || (effects.has_changes ? 'no changes to resources' : 'no changes');
@@ -66,14 +66,7 @@ export interface Section {
   readonly items: readonly string[];
 }
 
-export function sectionsOf({
-  upgrades = [],
-  upstream = [],
-  scope,
-  checks = [],
-  invocations = [],
-  drift,
-}: Summary): Section[] {
+export function sectionsOf({ upgrades = [], upstream = [], scope, checks, invocations, drift }: Summary): Section[] {
   const sections = {
     Upgrades: upgrades.map(({ kind, name, from, to }) => `${kind} ${name}: ${from} to ${to}`),
     'Upstream states': upstream.map(({ input, env_name, serial }) => `${input}: "${env_name}" at serial ${serial}`),
@@ -84,7 +77,7 @@ export function sectionsOf({
     ],
     Checks: checks.map(({ address, status, message }) => `${address}: ${status}${message && `: ${message}`}`),
     'Actions to invoke': invocations.map(({ address, trigger }) => `${address}: ${trigger}`),
-    'Drift, changed outside of the engine': drift.map(({ address, action, attributes = [] }) =>
+    'Drift, changed outside of the engine': drift.map(({ address, action, attributes }) =>
       action === 'delete' ? `${address}: deleted` : `${address}: changed ${attributes.join(', ')}`.trim(),
     ),
   };

@@ -3,17 +3,11 @@ import { newReport } from '../history/report.ts';
 import type { State } from '../model/state.ts';
 import { summaryOf } from '../model/summary.ts';
 import { newId } from '../model/version.ts';
-import { escapeControls } from '../secrets/escapes.ts';
 import { metadataOf } from './metadata.ts';
 
-/** A report as people may see it. Its text was masked when it was stored, but older releases left control characters in. */
-export function forPeople(report: Report): Report {
-  const { plan, summary, masked_summary = summary } = report;
-  return {
-    ...report,
-    summary: masked_summary,
-    plan: plan && { ...plan, text: escapeControls(plan.text), provisioning: escapeControls(plan.provisioning) },
-  };
+/** A report as people may see it. Its text was masked before it was stored, but the guard needs the real addresses. */
+export function withMaskedAddresses(report: Report): Report {
+  return { ...report, summary: report.masked_summary ?? report.summary };
 }
 
 /** The report of a state that was changed outside of this resource. */

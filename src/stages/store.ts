@@ -3,7 +3,7 @@ import { log, orWarn } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
 import type { Environment } from '../environment/environment.ts';
 import type { Fingerprint, ObjectRef, Run } from '../history/formats/current.ts';
-import { appliedProvenance, latestAttempt } from '../history/journal.ts';
+import { latestAttempt } from '../history/journal.ts';
 import { planStatus } from '../history/plan-status.ts';
 import { newReport, runOfReport, saveReport } from '../history/report.ts';
 import { addRun } from '../history/transitions.ts';
@@ -52,7 +52,7 @@ export async function storePlan(
 
   const engine = { kind: source.engine, version: plan.engineVersion };
   const { components = [], error } = plan;
-  const applied = appliedProvenance(baseline.journal);
+  const { applied } = baseline.journal;
   // A state that an older release applied still tells the engine's version.
   const before =
     applied?.components ??
@@ -97,7 +97,7 @@ export async function storePlan(
       components,
       notes,
       unmounted,
-      secret_leaves: plan.secretLeaves,
+      secret_leaves: plan.secretLeaves ?? {},
       picture,
     },
   });

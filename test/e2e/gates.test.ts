@@ -4,7 +4,6 @@ import { describe, expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import { s3 } from '../support/backends.ts';
 import { cleanEnv, freshDir, project, read, tool, writeFiles } from '../support/machine.ts';
-import { released } from '../support/released.ts';
 import { ENGINES, holding, repo, resource, running, trace, watchedEngine } from '../support/resource.ts';
 
 const by = (name) => ({ env: { BUILD_CREATED_BY: name } });
@@ -95,13 +94,12 @@ describe('approvals', () => {
     expect(await refuse(infra, plan, { action: 'approve' }, by('lead'))).toContain('applied');
   });
 
-  test.concurrent('simultaneous ones all count, for one plan, and the last release keeps them', async () => {
+  test.concurrent('simultaneous ones all count, for one plan', async () => {
     const infra = resource(s3(), { guard: { approvals: 5 } });
     const [plan, other] = await Promise.all(['a', 'b'].map((value) => infra.plan(holding(value))));
     const people = ['first', 'second', 'third', 'fourth'];
     const approved = await Promise.all([...people, 'first'].map((name) => approve(infra, plan, by(name))));
     expect(approved[0].answer).toEqual(plan.put.answer);
-    await infra.with({ guard: {} }).apply(holding('c'), { plan_only: true }, { dist: await released(1) });
 
     expect(await refuse(infra, other, {}, by('fifth'))).toContain('approved by fifth, and 4 more must');
     expect(await refuse(infra, plan, {}, by('first'))).toContain('and 1 more must');

@@ -3,7 +3,6 @@
 import { randomBytes } from 'node:crypto';
 import { expect, test } from '@jest/globals';
 import { s3 } from '../support/backends.ts';
-import { released } from '../support/released.ts';
 import { resource, running, trace } from '../support/resource.ts';
 
 const STACK = { terraform_source: 'repo/stacks/app' };
@@ -44,17 +43,16 @@ test('stores the modules and what they name, and nothing of 20 MB beside them', 
 });
 
 test.each([
-  ['the same commit, it stays', 'old', undefined, 'old'],
-  ['a newer commit, it is set aside', 'new', undefined, 'absent'],
-  ['a newer commit, the last release sets it aside too', 'new', released, 'absent'],
-])('a file that cannot be foreseen is not stored: with %s', async (_, mounted, release, read) => {
+  ['the same commit, it stays', 'old', 'old'],
+  ['a newer commit, it is set aside', 'new', 'absent'],
+])('a file that cannot be foreseen is not stored: with %s', async (_, mounted, read) => {
   const [infra, seen] = [resource(s3()), trace()];
   const commit = (word) => ({
     'repo/stacks/app/main.tf': running('it', `(cat ${unforeseen('../../hidden')} || echo absent) >> ${seen.path}`),
     'repo/hidden': `${word}\n`,
   });
   const plan = await infra.plan(commit('old'), MODULES);
-  await infra.applyPlan(plan, {}, commit(mounted), release && { dist: await release(1) });
+  await infra.applyPlan(plan, {}, commit(mounted));
   expect(seen.lines()).toEqual([read]);
 });
 

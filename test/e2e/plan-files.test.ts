@@ -167,12 +167,6 @@ describe('with the last release', () => {
     await infra.apply(commit(seen), { plan_run: true });
     expect(seen.lines()).toEqual(['needed', 'ignored', 'image']);
   });
-
-  test('it restores the named files of our plan', async () => {
-    const [infra, seen] = [resource(s3()), trace()];
-    await infra.applyPlan(await infra.plan(commit(seen)), {}, {}, { dist: await released(1) });
-    expect(seen.lines()).toEqual(['needed', 'ignored', 'image']);
-  });
 });
 
 describe('a destroy by name', () => {

@@ -5,8 +5,7 @@ import { describe, expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import { s3 } from '../support/backends.ts';
 import { cleanEnv, freshDir, writeFiles } from '../support/machine.ts';
-import { released } from '../support/released.ts';
-import { ENGINES, fails, holding, repo, resource, start } from '../support/resource.ts';
+import { ENGINES, holding, repo, resource } from '../support/resource.ts';
 
 /** A detached checkout, as the git resource leaves it. */
 async function committed(files, subject, config = {}) {
@@ -37,15 +36,6 @@ test.concurrent('a plan names its commit and the one that runs now, and a state 
 
   const fromSaved = await infra.get((await infra.put({ action: 'preview' })).version);
   expect(fromSaved.json('summary.json').applied_source).toEqual(first.source);
-});
-
-test.concurrent('what runs now is unknown after an apply by the last release, whose plans still get every file', async () => {
-  const [infra, older] = [resource(s3()), { dist: await released(1) }];
-  await infra.apply((await committed(holding('a'), 'Add it')).inputs);
-  await infra.apply(holding('b'), {}, older);
-  expect((await infra.plan(holding('c'))).json('summary.json').applied_source).toBeUndefined();
-  const plan = await infra.plan(holding('d'), {}, older);
-  for (const name of ['plan.md', 'plan.txt']) expect(plan.file(name)).not.toMatch(/undefined|Guard|Commit/);
 });
 
 test.concurrent('reading the commit runs nothing that the repository configures', async () => {
@@ -120,8 +110,6 @@ describe('report_errors', () => {
       expect(text).not.toMatch(/no changes|pw-83fe02/i);
     }
     expect((await infra.failedPut({ action: 'verify', plan: 'got' }, { got: { dir: got.dir } })).error).toMatch(error);
-    const older = start('in', { source: infra.source, version: got.version }, { dist: await released(1) });
-    expect((await fails(older)).error).toContain('format 2');
   });
 
   test.concurrent('a fault in the params still fails the put', async () => {

@@ -65,10 +65,4 @@ describe.each([['s3', s3], WORKSPACE_STORE])('on %s, beside the release that wro
     expect(applied.log).toContain('from the bundle');
     expect((await infra.put({ action: 'destroy' })).version.destroyed).toBe('true');
   });
-
-  test('it applies a plan of this release', async () => {
-    const infra = resource(store());
-    const applied = await infra.applyPlan(await infra.plan(inputs, params), {}, {}, { dist: await released(1) });
-    expect(applied.metadata.word).toBe('reviewed');
-  });
 });

@@ -72,7 +72,7 @@ describe.each([...STORES, WORKSPACE_STORE])('stored objects on %s', (_, store) =
 });
 
 test.each([
-  ['{"format": 2, "runs": {}}', /has format 2.*Use a newer release/],
+  ['{"format": 3, "runs": {}}', /has format 3.*Use a newer release/],
   [
     '{"format": 1, "runs": [',
     /is damaged.*Restore an earlier version of s3:\/\/states\/.*journals\/prod.json, or delete it/,

@@ -35,6 +35,11 @@ test('no files import each other in a cycle, not even for types', () => {
   expect([...left.keys()]).toEqual([]);
 });
 
+test('the stored formats borrow no live type', () => {
+  const targets = [...imports].flatMap(([name, each]) => (name.startsWith('history/formats/') ? each : []));
+  expect(targets.filter((target) => !/^(history\/formats\/|runtime\/|secrets\/escapes\.ts)/.test(target))).toEqual([]);
+});
+
 test('every folder can be listed on one screen', () => {
   const folders = new Set(files.map(({ name }) => join('src', dirname(name))));
   expect([...folders].filter((folder) => readdirSync(folder).length > 22)).toEqual([]);

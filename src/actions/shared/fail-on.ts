@@ -1,10 +1,15 @@
-import type { Drift } from '../../model/drift.ts';
 import type { Effects } from '../../model/summary.ts';
 import type { FailOn } from '../../options/actions.ts';
 import { countsText } from '../../render/headline.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { listed } from '../../runtime/text.ts';
 import { notMountedText } from '../../stages/prepare/mounted-inputs.ts';
+
+interface ListedChange {
+  readonly action: string;
+  readonly address: string;
+  readonly attributes?: readonly string[];
+}
 
 /** A preview from the saved inputs cannot tell whether the repository holds changes. */
 export function assertCanTell(failOn: FailOn, unmounted: string | undefined): void {
@@ -13,9 +18,9 @@ export function assertCanTell(failOn: FailOn, unmounted: string | undefined): vo
 }
 
 export function assertClean(failOn: FailOn, effects: Effects, envName: string): void {
-  const line = ({ action, address, attributes }: Drift): string =>
+  const line = ({ action, address, attributes }: ListedChange): string =>
     `${action.padEnd(7)} ${address}${attributes?.length ? `: ${attributes.join(', ')}` : ''}`;
-  const list = (items: readonly Drift[]): string => listed(items.map(line));
+  const list = (items: readonly ListedChange[]): string => listed(items.map(line));
   if (failOn === 'drift' && effects.drift.length > 0) {
     throw new Failure(
       `"${envName}" has drifted (fail_on: drift). Changed or deleted outside of the engine:${list(effects.drift)}`,

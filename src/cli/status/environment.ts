@@ -8,7 +8,7 @@ import { isOutrun, pendingPlans, type Seen, statusNow } from '../../history/plan
 import { addressesOf } from '../../model/address.ts';
 import type { Intent } from '../../model/summary.ts';
 import { countsText } from '../../render/headline.ts';
-import { forPeople } from '../../render/report.ts';
+import { withMaskedAddresses } from '../../render/report.ts';
 
 interface Event {
   readonly id: string;
@@ -40,7 +40,8 @@ export interface EnvironmentStatus {
 export async function environmentStatus(environment: Environment): Promise<EnvironmentStatus> {
   const { history } = environment;
   const [journal, head] = await Promise.all([history.read(), environment.seenHead()]);
-  const reportOf = async ({ version = {} }: Run): Promise<Report> => forPeople(await fetchReport(environment, version));
+  const reportOf = async ({ version = {} }: Run): Promise<Report> =>
+    withMaskedAddresses(await fetchReport(environment, version));
   const [pending, drift] = await Promise.all([pendingOf(journal, head, reportOf), driftOf(journal, reportOf)]);
 
   const attempts = journal.runs.filter(({ kind }) => kind === 'change');

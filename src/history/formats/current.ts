@@ -1,64 +1,23 @@
-// The format that this release writes, and how it gets there from older ones.
+// The newest formats, as the rest of the code sees them: read-only at every depth.
 
-import type { Summary } from '../../model/summary.ts';
-import { Failure } from '../../runtime/failure.ts';
-import { isMap } from '../../runtime/json.ts';
-import type * as Latest from './format-1.ts';
+import type * as journal from './journal.ts';
+import type * as manifest from './manifest.ts';
+import type * as report from './report.ts';
 
-/** Each document is written in the lowest format that holds it, so that an older release can read as much as possible. */
-export const FORMAT = 1;
+export type Frozen<T> = unknown extends T ? T : { readonly [Key in keyof T]: Frozen<T[Key]> };
 
-export function formatOfReport({ error }: Summary): 1 | 2 {
-  return error === undefined ? FORMAT : 2;
-}
+/** Only `transitions.ts` may use this. Everywhere else a journal is read-only. */
+export type JournalDraft = journal.Journal;
 
-type Frozen<T> = { readonly [Key in keyof T]: Frozen<T[Key]> };
+export type Journal = Frozen<journal.Journal>;
+export type Run = Frozen<journal.Run>;
+export type ObjectRef = Frozen<journal.ObjectRef>;
+export type LeaseRecord = Frozen<journal.LeaseRecord>;
+export type HostRecord = Frozen<journal.HostRecord>;
 
-/** Only `transitions.ts` may use this. Everywhere else a journal is read-only, at every depth. */
-export type JournalDraft = Latest.Journal;
+export type Report = Frozen<report.Report>;
+export type PlanFacts = Frozen<report.PlanFacts>;
+export type Fingerprint = Frozen<report.Fingerprint>;
 
-export type Journal = Frozen<Latest.Journal>;
-export type Run = Frozen<Latest.Run>;
-export type ObjectRef = Frozen<Latest.ObjectRef>;
-export type LeaseRecord = Frozen<Latest.LeaseRecord>;
-export type HostRecord = Frozen<Latest.HostRecord>;
-export type Report = Omit<Frozen<Latest.Report>, 'outputs'> & Pick<Latest.Report, 'outputs'>;
-export type PlanFacts = Frozen<Latest.PlanFacts>;
-export type Fingerprint = Frozen<Latest.Fingerprint>;
-export type Surroundings = Frozen<Latest.Surroundings>;
-export type StoredTask = Latest.StoredTask;
-export type Manifest = Omit<Frozen<Latest.Manifest>, 'provisioning'> & Pick<Latest.Manifest, 'provisioning'>;
-
-export type DocumentKind = 'journal' | 'report' | 'manifest';
-
-/** Turns a document of one format into the next. */
-export type FormatUpgrade = (document: never) => object;
-
-/** For each kind of document, the first entry leads from format 1 to 2, and so on. */
-const UPGRADES: Record<DocumentKind, readonly FormatUpgrade[]> = {
-  journal: [],
-  // Format 2 only adds `summary.error`.
-  report: [(report) => report],
-  manifest: [],
-};
-
-/** Brings a parsed document to the newest format. Returns undefined if it has no format, and so is damaged. */
-export function upgrade<T>(
-  kind: DocumentKind,
-  document: unknown,
-  name: string,
-  upgrades = UPGRADES[kind],
-): T | undefined {
-  if (!isMap(document) || !Number.isInteger(document.format) || Number(document.format) < 1) return undefined;
-  const [format, newest] = [Number(document.format), upgrades.length + 1];
-  if (format > newest) {
-    throw new Failure(
-      `${name} has format ${format}, and this release reads up to ${newest}. Use a newer release of the resource.`,
-    );
-  }
-  const steps = upgrades.slice(format - 1);
-  return {
-    ...steps.reduce<object>((older, step) => step(older as never), document),
-    format: newest,
-  } as T;
-}
+export type Manifest = Omit<Frozen<manifest.Manifest>, 'provisioning'> & Pick<manifest.Manifest, 'provisioning'>;
+export type Surroundings = Frozen<manifest.Surroundings>;

@@ -23,7 +23,7 @@ export function overview(report: Report): Html {
 ${error ? html`<p class="verdict refuse">Failed</p>` : guard && html`<p class="verdict ${guard.verdict}">Guard: ${guard.verdict}</p>`}</div>
 <dl>${source && commitRow('Commit', source, `by ${source.author}`)}${applied_source && commitRow('Now running', applied_source)}</dl>
 <ul class="counts" aria-label="Changes">${bar}${more && html`<li class="other">${error ? `Changes: ${others}` : others}</li>`}</ul>
-${plan?.notes?.map((note) => html`<p class="card warn"><b>Note:</b> ${note}</p>`)}
+${plan?.notes.map((note) => html`<p class="card warn"><b>Note:</b> ${note}</p>`)}
 ${error && html`<p class="card refuse"><b>Error:</b> <code>${error}</code></p>`}
 <div class="cards">${losses(summary)}${findings(summary)}</div>
 </header>`;

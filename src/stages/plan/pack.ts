@@ -3,7 +3,6 @@ import { join, relative } from 'node:path';
 import { log } from '../../concourse/log.ts';
 import { moduleCalls } from '../../config/modules.ts';
 import { assertBundleFits, type BundleFacts, packBundle, roomBeside, tooLargeText } from '../../history/bundle.ts';
-import type { StoredTask } from '../../history/formats/current.ts';
 import { type Entry, listFiles, listText, type Selection, sizeOf, unreadableNames } from '../../inputs/files.ts';
 import { isBesideModules } from '../../inputs/left-out.ts';
 import { Overlay } from '../../inputs/overlay.ts';
@@ -12,7 +11,6 @@ import { effective, variablesToSave } from '../../inputs/saved-variables.ts';
 import type { Env } from '../../model/engine.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
 import type { PutSettings } from '../../options/put.ts';
-import type { Task } from '../../options/schema-provisioning.ts';
 import { parseJson } from '../../runtime/json.ts';
 import { MIB } from '../../runtime/limits.ts';
 import { secretsWithin } from '../../secrets/mask.ts';
@@ -70,7 +68,7 @@ export async function packInputs(
       surroundings: named.surroundings,
       variables,
       secrets: [...new Set([...inVariables, ...(plan && planFile ? secretsInPlan(plan) : [])])],
-      provisioning: { ...provisioning, tasks: provisioning.tasks.map(asStored) },
+      provisioning,
       plugin_dir: configuration?.initFlags.pluginDir,
       engine_version: configuration?.engineVersion,
       unstored: {
@@ -116,9 +114,4 @@ function suggestModules(inputs: Inputs, selection: Selection, entries: readonly 
     `The whole input "${inputOf(inputs.configuration.root)}" is stored, and ${Math.round(spare / MIB)} MiB of it lie outside ` +
       'the root module and the modules that it calls. To leave those out, set "bundle: modules".',
   );
-}
-
-/** Stops compiling if tasks gain an option that the stored format lacks. An older release would ignore that option. */
-function asStored(task: Task & { [Key in Exclude<keyof Task, keyof StoredTask>]?: never }): StoredTask {
-  return task;
 }

@@ -26,7 +26,7 @@ export async function planOfReport(report: Report, { history }: Environment): Pr
     // A policy's message can quote any value in it.
     const parsed = parseJson<PlanJson>(readFileSync(file, 'utf8'));
     conceal([...secretsInPlan(parsed), ...secretsByName(variablesIn(parsed))]);
-    conceal(secretVariablesIn(parsed, plan?.secret_leaves));
+    conceal(secretVariablesIn(parsed, plan?.secret_leaves ?? {}));
     return file;
   };
   return {
@@ -48,11 +48,11 @@ export function assertPending(id: string, envName: string, status: PlanStatus): 
   return text;
 }
 
-/** Without `marked`, which older plans lack, only the variables that are declared sensitive. */
+/** The variables that are declared sensitive, and the leaves that `marked` names. */
 function secretVariablesIn({ variables = {}, configuration }: PlanJson, marked: PlanFacts['secret_leaves']): string[] {
   return Object.entries(variables).flatMap(([name, { value }]) => {
     const sensitive = configuration?.root_module?.variables?.[name]?.sensitive;
-    const places = new Set(marked?.[name]);
+    const places = new Set(marked[name]);
     return leavesOf(value).filter((_, index) => sensitive || places.has(index));
   });
 }

@@ -85,11 +85,6 @@ test.each([
   });
 });
 
-test('whoever started a plan that an older release stored does not count', async () => {
-  const older = approvedBy([], { label: 'planner in web/plan #3' });
-  expect((await judge(older, { approvals: 1 }, 'planner')).verdict).toBe('refuse');
-});
-
 test('a plan with no changes needs no approval', async () => {
   expect((await judge(aged(0), { approvals: 2 })).verdict).toBe('pass');
 });

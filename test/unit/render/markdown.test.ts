@@ -8,7 +8,11 @@ test('plan.md keeps to its limit however large each part is', () => {
     action: 'delete',
   }));
   const text = `${'`'.repeat(100_000)}\n`.repeat(50);
-  const summary = { ...summaryOf('plan', 'prod'), changes: many, drift: many };
+  const summary = {
+    ...summaryOf('plan', 'prod'),
+    changes: many,
+    drift: many.map((change) => ({ ...change, attributes: [] })),
+  };
   const markdown = planMarkdown({
     id: 'id',
     time: new Date().toISOString(),

@@ -13,7 +13,7 @@ const reportOf = (facts, plan = {}, build = { label: 'web/plan #1' }) => ({
   time: '2026-01-01T00:00:00Z',
   build,
   summary: { ...summaryOf('plan', 'prod'), ...facts },
-  plan: { text: '', provisioning: '', ...plan },
+  plan: { notes: [], text: '', provisioning: '', ...plan },
 });
 const bodyOf = (page) => /<main>.*<\/main>/s.exec(page)[0];
 const textOf = (page) => bodyOf(page).replace(/<[^>]*>/g, '');

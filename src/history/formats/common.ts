@@ -1,0 +1,30 @@
+// What both a journal and a report hold. The live types of the same names, in model/, explain the keys.
+
+export type Intent = 'apply' | 'destroy' | 'provision';
+
+export interface Build {
+  label: string;
+  url?: string;
+  by?: string;
+  job?: string;
+  name?: string;
+}
+
+export interface StateHead {
+  serial: number;
+  lineage: string;
+  empty: boolean;
+}
+
+export interface Commit {
+  commit: string;
+  subject: string;
+  author: string;
+  dirty: boolean;
+}
+
+export interface Component {
+  kind: 'provider' | 'module' | 'engine';
+  name: string;
+  version: string;
+}

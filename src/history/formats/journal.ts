@@ -1,0 +1,105 @@
+// The stored format of a journal, and its upgrades.
+
+import { dig, isMap } from '../../runtime/json.ts';
+import type { Build, Commit, Component, Intent, StateHead } from './common.ts';
+import type { Format } from './format.ts';
+
+export const JOURNAL: Format<Journal> = {
+  newest: 2,
+  upgrades: [dropOutdatedApplied],
+  isIntact: ({ writes, runs }) => Array.isArray(writes) && Array.isArray(runs) && runs.every(isRun),
+};
+
+export interface Journal {
+  format: 2;
+  env_name: string;
+  /** The ids of the latest writes. A put recognises its own here when the reply to a write was lost. */
+  writes: string[];
+  runs: Run[];
+  lease?: LeaseRecord;
+  /** The last attempt that ended, whether or not it succeeded. */
+  last_change?: string;
+  /** The newest version that a put returned or recorded. A failed attempt clears it. */
+  latest?: Version;
+  /** The state as a put last saw it. While `unsettled` is set, a failed attempt may have changed it. */
+  state?: StateHead;
+  unsettled?: boolean;
+  /** A state that the engine could not write, and `over`, what the backend held at that time. */
+  unsaved?: ObjectRef & { over?: StateHead };
+  /** Set when a running attempt lost its lease, as its engine may yet overwrite the state. `copy` is the latest good state. */
+  takeover?: { build: Build; time: string; copy?: ObjectRef };
+  /** The bundle of the saved inputs. */
+  inputs?: ObjectRef;
+  /** What the last successful apply was made from. */
+  applied?: { source?: Commit; components: readonly Component[] };
+  created_at?: string;
+  last_apply_at?: string;
+  /** By task name, then by a digest of the host's id. */
+  tasks?: Record<string, Record<string, HostRecord>>;
+  /** Type and fingerprint, by a digest of the host's id and port. */
+  host_keys?: Record<string, string>;
+}
+
+export interface Run {
+  id: string;
+  /** `change` is an attempt to apply, destroy or provision. `outside` records a state that was changed elsewhere. */
+  kind: 'plan' | 'change' | 'outside' | 'preview' | 'discard' | 'unlock';
+  intent?: Intent;
+  /** When it got its version. For a run that has none, when it began. */
+  time: string;
+  build: Build;
+  status: 'pending' | 'applying' | 'applied' | 'failed' | 'stale' | 'discarded' | 'recorded';
+  /** Absent while an attempt runs, if it failed, and if it changed nothing. */
+  version?: Version;
+  objects: ObjectKind[];
+  /** For a plan: the last attempt that had started when planning began. */
+  after?: string;
+  /** For a plan: the attempt that applied it, and the version that this gave. */
+  applied_by?: string;
+  result?: Version;
+  /** The commit that a plan or an attempt was made from. */
+  source?: Commit;
+  /** For a running attempt: the versions that it uses. */
+  components?: readonly Component[];
+  /** For a plan: the people who have approved it. For its attempt: those who counted. */
+  approved_by?: readonly string[];
+  /** For a running attempt: the bundle that it started from. */
+  inputs?: ObjectRef;
+  /** For an attempt: its `reprovision` has succeeded, so a retry leaves that out. */
+  reprovisioned?: boolean;
+}
+
+export interface ObjectRef {
+  id: string;
+  digest: string;
+}
+
+export interface LeaseRecord {
+  id: string;
+  build: Build;
+  expires: string;
+}
+
+export interface HostRecord {
+  /** A digest of the task's state key. Absent from the start of a run on the host until it succeeds. */
+  key?: string;
+  run: string;
+  job?: string;
+  build?: string;
+}
+
+export type Version = Readonly<Record<string, string>>;
+
+export type ObjectKind = 'report' | 'plan' | 'bundle' | 'state';
+
+function isRun(run: unknown): boolean {
+  return typeof dig(run, ['id']) === 'string' && Array.isArray(dig(run, ['objects'])) && isMap(dig(run, ['build']));
+}
+
+type Journal1 = Omit<Journal, 'applied'> & { applied?: Journal['applied'] & { at: string } };
+
+/** Not every writer of format 1 updated `applied`, so it holds only if `at` is the time of the last apply. */
+function dropOutdatedApplied({ applied, ...journal }: Journal1): Journal {
+  if (applied?.at !== (journal.last_apply_at ?? '')) return journal;
+  return { ...journal, applied: { source: applied.source, components: applied.components } };
+}
