@@ -75,8 +75,6 @@ export function nativeView(objects, states) {
     setJournal: (env, text) => objects.put(`journals/${env}.json`, text),
     object: (env, name) => objects.get(`runs/${env}/${name}`),
     setObject: (env, name, content) => objects.put(`runs/${env}/${name}`, content),
-    /** What the workspace store has left here. */
-    older: workspaceView(states),
   };
 }
 
@@ -136,7 +134,7 @@ export function pg(config = {}, port = process.env.TEST_PG_PORT) {
     list: () => column(theirs, `select name from ${theirs} order by name`),
   };
   const source = { backend_type: 'pg', backend_config: { conn_str: address(database, port), ...config } };
-  return { source, sql, wipe: () => sql(`drop table if exists ${ours}`), ...nativeView(objects, states) };
+  return { source, sql, ...nativeView(objects, states) };
 }
 
 export function local() {

@@ -68,8 +68,7 @@ function viewOf(blobs, root, statePrefix, stateSuffix = '') {
         .filter((name) => name.endsWith(suffix))
         .map((name) => name.slice(prefix.length, name.length - suffix.length)),
   });
-  const wipe = async () => Promise.all((await blobs.list(root)).map(blobs.remove));
-  return { blobs, wipe, ...nativeView(under(root, ''), under(statePrefix, stateSuffix)) };
+  return { blobs, ...nativeView(under(root, ''), under(statePrefix, stateSuffix)) };
 }
 
 const fakeGcs = once(async () => {

@@ -23,8 +23,6 @@ export async function azureClient(config: BackendConfig, env: Env, engine: Engin
     kind: 'client',
     objects: between(container, `${key}.concourse/`),
     workspaces: between(container, `${key}env:`, '', blobOf),
-    isLocked: (workspace) => container.isLeased(blobOf(workspace)),
-    breakLock: (workspace) => container.breakLease(blobOf(workspace)),
     now: () => container.rest.clock.now(),
   };
 }
@@ -58,7 +56,7 @@ class Container implements Objects {
       ...(typeof condition === 'object' && { 'if-match': condition.tag }),
     };
     const call = { method: 'PUT', headers, body: [content] };
-    const conflicts = ['ConditionNotMet', 'BlobAlreadyExists', 'BlobNotFound', 'LeaseIdMissing'];
+    const conflicts = ['ConditionNotMet', 'BlobAlreadyExists', 'BlobNotFound'];
     return this.send('write', name, call, async (reply) => ({ tag: reply.resume().headers.etag })).catch((error) =>
       unless(error, ...(condition === 'always' ? [] : conflicts)),
     );
@@ -79,20 +77,6 @@ class Container implements Objects {
   async delete(name: string): Promise<void> {
     const call = { method: 'DELETE', headers: { 'x-ms-delete-snapshots': 'include' } };
     await this.send('delete', name, call, text).catch((error) => unless(error, 'BlobNotFound'));
-  }
-
-  isLeased(name: string): Promise<boolean> {
-    return this.send(
-      'read',
-      name,
-      { method: 'HEAD' },
-      async (reply) => reply.resume().headers['x-ms-lease-status'] === 'locked',
-    );
-  }
-
-  async breakLease(name: string): Promise<void> {
-    const headers = { 'x-ms-lease-action': 'break', 'x-ms-lease-break-period': '0' };
-    await this.send('unlock', name, { method: 'PUT', query: { comp: 'lease' }, headers, body: [] }, text);
   }
 
   locate(name: string): string {

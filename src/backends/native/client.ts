@@ -6,17 +6,15 @@ export interface Objects extends Pick<Store, 'putIf' | 'list' | 'delete' | 'loca
   get<T>(name: string, read: Read<T>, length?: number): Promise<Fetched<T> | undefined>;
 }
 
+/** The engine's state files, by workspace. Only the engine writes them. */
+export type Workspaces = Pick<Objects, 'get' | 'list' | 'delete'>;
+
 /** A native client: it reaches a backend without the engine. */
 export interface Client {
   readonly kind: 'client';
   /** Our objects, by their keys. */
   readonly objects: Objects;
-  /** The engine's state files, by workspace. */
-  readonly workspaces: Objects;
-  /** Whether an engine holds the lock of a workspace. */
-  isLocked(workspace: string): Promise<boolean>;
-  /** Absent if a lock ends with the engine that holds it. */
-  breakLock?(workspace: string): Promise<void>;
+  readonly workspaces: Workspaces;
   now(): number | undefined;
 }
 

@@ -16,15 +16,12 @@ import { googleSignIn } from './gcs-sign-in.ts';
 export function gcsClient(config: BackendConfig, env: Env): Client {
   const bucket = new GcsBucket(config, env);
   const prefix = posix.join('/', String(config.prefix ?? ''), '/').slice(1);
-  const locks = between(bucket, prefix, '.tflock');
   // With the delimiter, a listing leaves out our own objects and those of other prefixes.
   const states = { ...between(bucket, ''), list: (start: string) => bucket.list(start, '/') };
   return {
     kind: 'client',
     objects: between(bucket, `${prefix}.concourse/`),
     workspaces: between(states, prefix, '.tfstate'),
-    isLocked: async (workspace) => (await locks.list(`${workspace}.tflock`)).includes(workspace),
-    breakLock: locks.delete,
     now: () => bucket.rest.clock.now(),
   };
 }

@@ -7,7 +7,7 @@ import { codeOf } from '../../runtime/failure.ts';
 import { bytesOf, type Content, lengthOf } from '../../runtime/files.ts';
 import { isTrue, settingsOf } from '../settings.ts';
 import type { Condition, Fetched, NoClient, Read, Stored } from '../store.ts';
-import { between, type Client, type Objects } from './client.ts';
+import { between, type Client, type Objects, type Workspaces } from './client.ts';
 import { Database, NOW, orIfMissing, type Query } from './pg-database.ts';
 import { poolConfig } from './pg-settings.ts';
 
@@ -36,7 +36,6 @@ export async function pgClient(config: BackendConfig, env: Env, engine: EngineKi
     // Backends that differ only in `table_name` hold different environments.
     objects: between(objects, statesName === 'states' ? '' : `tables/${statesName}/`),
     workspaces: states,
-    isLocked: (workspace) => states.isLocked(workspace),
     now: () => database.clock.now(),
   };
 }
@@ -142,10 +141,8 @@ class ObjectTable implements Objects {
   }
 }
 
-/** The engine's table. We never add a row to it. */
-class StateTable implements Objects {
-  private static readonly TAG = 'xmin::text';
-
+/** The engine's table. We never add or change a row. */
+class StateTable implements Workspaces {
   constructor(
     private readonly database: Database,
     private readonly table: string,
@@ -153,22 +150,13 @@ class StateTable implements Objects {
 
   async get<T>(name: string, read: Read<T>, length?: number): Promise<Fetched<T> | undefined> {
     const data = length ? `substr(data, 1, ${length})` : 'data';
-    const sql = `SELECT ${NOW}, ${StateTable.TAG} AS tag, ${data} AS data FROM ${this.table} WHERE name = $1`;
+    const sql = `SELECT ${NOW}, xmin::text AS tag, ${data} AS data FROM ${this.table} WHERE name = $1`;
     const [row] = await this.database.rows<{ tag: string; data: string | null }>(
       `read the workspace "${name}"`,
       sql,
       name,
     );
     return row && { value: await read(Readable.from(Buffer.from(row.data ?? ''))), tag: row.tag };
-  }
-
-  async putIf(name: string, content: Content, condition: Condition): Promise<Stored> {
-    if (typeof condition !== 'object' || !('text' in content))
-      throw new Error('A state can only be replaced, by text.');
-    const sql = `UPDATE ${this.table} SET data = $2 WHERE name = $1 AND ${StateTable.TAG} = $3 RETURNING ${StateTable.TAG} AS tag`;
-    return (
-      await this.database.rows<{ tag: string }>(`write the workspace "${name}"`, sql, name, content.text, condition.tag)
-    )[0];
   }
 
   async list(prefix: string): Promise<string[]> {
@@ -178,16 +166,5 @@ class StateTable implements Objects {
 
   async delete(name: string): Promise<void> {
     await this.database.rows(`delete the workspace "${name}"`, `DELETE FROM ${this.table} WHERE name = $1`, name);
-  }
-
-  /** The engine's lock is an advisory lock on the row's id. */
-  async isLocked(name: string): Promise<boolean> {
-    const sql = `SELECT 1 FROM ${this.table}, pg_locks WHERE name = $1 AND locktype = 'advisory' AND objid::bigint = id
-      AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`;
-    return (await this.database.rows(`read the lock of "${name}"`, sql, name)).length > 0;
-  }
-
-  locate(name: string): string {
-    return `the workspace "${name}"`;
   }
 }

@@ -18,10 +18,14 @@ export function overClient(
   return { kind: 'reached', store: new NativeStore(client), states: new DirectStates(client.workspaces, decrypt) };
 }
 
-/** Our objects in a backend that we have a client for. A history that is still in workspaces moves at its first write. */
+/**
+ * Our objects in a backend that we have a client for. A history that is still in workspaces moves at its first write.
+ * A journal here always wins over one in a workspace, and is never deleted, so an old history cannot come back.
+ */
 class NativeStore implements Store {
   private readonly older: OlderHistory;
-  private readonly inspected = new Set<string>();
+  /** The environments whose journal this step has written. */
+  private readonly written = new Set<string>();
 
   constructor(private readonly client: Client) {
     this.older = new OlderHistory(client);
@@ -31,30 +35,30 @@ class NativeStore implements Store {
     const found = await this.client.objects.get(key, read);
     if (found) return found;
     const content = await this.older.read(key);
-    if (content instanceof Buffer) return { value: await read(Readable.from(content)), tag: UNMOVED };
-    // A put may have moved it between our two reads. Only a journal leaves a marker that says so.
-    return content === 'moved' || objectOfKey(key) ? this.client.objects.get(key, read) : undefined;
+    if (content) return { value: await read(Readable.from(content)), tag: UNMOVED };
+    // A put may have moved it between our two reads.
+    return this.client.objects.get(key, read);
   }
 
   async putIf(key: string, content: Content, condition: Condition): Promise<Stored> {
     const env = objectOfKey(key) ? undefined : envOfKey(key);
-    if (env && typeof condition === 'object' && condition.tag === UNMOVED) {
-      await this.older.move(env);
-      this.inspected.add(env);
-      // The journal has a new tag, and may have changed before it moved. So the caller must read it again.
+    if (!env) return this.client.objects.putIf(key, content, condition);
+    const tag = typeof condition === 'object' ? condition.tag : undefined;
+    if (tag === UNMOVED) {
+      await this.older.copy(env);
+      // The journal has a new tag, and another put may have changed it since. So the caller must read it again.
       return undefined;
     }
-    if (env && typeof condition === 'object' && !this.inspected.has(env)) await this.older.inspectLeftovers(env);
-    if (env) this.inspected.add(env);
+    // The tag proves that the journal is here, so the workspaces are no longer needed.
+    if (tag && !this.written.has(env)) await this.older.delete(env);
+    this.written.add(env);
     return this.client.objects.putIf(key, content, condition);
   }
 
   async list(prefix: string): Promise<string[]> {
-    const lists = await Promise.all([
-      this.client.objects.list(prefix),
-      prefix === JOURNALS ? this.older.journals() : [],
-    ]);
-    return [...new Set(lists.flat())];
+    // In this order, a journal that moves meanwhile is in at least one of the listings.
+    const older = prefix === JOURNALS ? await this.older.journals() : [];
+    return [...new Set([...(await this.client.objects.list(prefix)), ...older])];
   }
 
   delete(key: string): Promise<void> {

@@ -98,7 +98,7 @@ export class WorkspaceStore implements Store {
 }
 
 /** The made-up state that holds the content of a key. */
-export function stateHolding(key: string, bytes: Buffer, head: Pick<StateFile, 'serial' | 'lineage'>): StateFile {
+function stateHolding(key: string, bytes: Buffer, head: Pick<StateFile, 'serial' | 'lineage'>): StateFile {
   const values = { env_name: envOfKey(key), content: bytes.toString(encodingOf(key)) };
   return { ...BLANK, ...head, outputs: mapValues(values, (value) => ({ value, type: 'string', sensitive: true })) };
 }
