@@ -21,7 +21,7 @@ const program = new Command('concourse-terraform')
   .version(PACKAGE_VERSION)
   .showHelpAfterError('Add --help for the usage.');
 
-/** Makes the action of a command that a person types. */
+/** Wraps a command that a person types, as opposed to a step that Concourse runs, for commander's `action`. */
 function typed<Args extends unknown[]>(
   command: (...args: Args) => Promise<string | undefined>,
 ): (...args: Args) => Promise<never> {

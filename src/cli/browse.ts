@@ -15,7 +15,7 @@ interface Flags extends TargetFlags {
   readonly html?: string;
 }
 
-/** Oldest first. */
+/** Lists an environment's runs, oldest first. */
 export async function history(file: string, resource: string, flags: Flags): Promise<string> {
   const { runs, envName, running } = await openTarget(file, resource, flags, 'journals');
   if (flags.json) return JSON.stringify(runs.map(publicPart), null, 2);
@@ -45,7 +45,7 @@ export async function show(
   const plan = findPlan(target, id);
   const dir = scratchDirectory('plan');
   if (flags.json) logTo(() => {});
-  // Of a get's log, only a warning that the plan is stale or superseded is not on the page.
+  // The page shows all that the get logs, except a warning that the plan is stale or superseded.
   else if (flags.html !== undefined) logFor(process.stderr, (text) => text.startsWith(WARNING));
   else logFor(process.stdout);
   await get({ source: target.source, version: plan.version }, dir).finally(() => logFor(process.stderr));

@@ -22,7 +22,7 @@ export interface Resource {
   readonly path: Path;
 }
 
-/** By name. */
+/** Resources by their names. */
 export type Resources = ReadonlyMap<string, Resource>;
 
 /** One variable of an `across`. */
@@ -32,11 +32,11 @@ export interface Across {
   readonly values: readonly unknown[] | undefined;
 }
 
-/** Where a step stands in its job. */
+/** A step's place in its job. */
 interface Position {
   readonly job: string;
   readonly path: Path;
-  /** Of the step itself, and of the steps around it. */
+  /** The `across` variables of the step itself, and of the steps that contain it. */
   readonly across: readonly Across[];
   /** The directories that earlier steps have left for it. Null stands for those of a task whose file is elsewhere. */
   readonly artifacts: readonly (string | null)[];
@@ -50,7 +50,7 @@ export interface Step extends Position {
   readonly name: string;
   readonly resource: string;
   readonly fields: Fields;
-  /** As the step takes them. `fields.params` has them as written. */
+  /** The params without what only the older resource took. `fields.params` has them as written. */
   readonly params: Fields;
 }
 
@@ -89,8 +89,9 @@ export function parsePipeline(text: string, file: string): Pipeline {
     return { name: String(name), type, source: merged, sourceHidden, seesStarter, path: ['resources', String(index)] };
   });
 
-  // An alias's own `resolve` walks the whole document each time.
-  const [anchors, targets] = [new Map<string, Node>(), new Map<Node, Node | undefined>()];
+  // Find the targets of all aliases in one pass, because `Alias.resolve` walks the whole document on each call.
+  const anchors = new Map<string, Node>();
+  const targets = new Map<Node, Node | undefined>();
   visit(document, {
     Alias: (_, alias) => void targets.set(alias, anchors.get(alias.source)),
     Value: (_, node) => void (node.anchor && anchors.set(node.anchor, node)),
@@ -101,7 +102,8 @@ export function parsePipeline(text: string, file: string): Pipeline {
     if (isSeq(node)) return { at: node.items[Number(key)], node: node.items[Number(key)] };
     if (!isYamlMap(node)) return undefined;
     const named = (wanted: string) => node.items.findLast((pair) => isScalar(pair.key) && pair.key.source === wanted);
-    const [own, merged] = [named(key), named('<<')?.value];
+    const own = named(key);
+    const merged = named('<<')?.value;
     if (own) return { at: own.key, node: own.value };
     return (isSeq(merged) ? merged.items : [merged]).map((base) => child(base, key)).find(Boolean);
   };
@@ -146,19 +148,22 @@ interface Contents {
   readonly made: Position['artifacts'];
 }
 
-function contentsOf(value: unknown, at: Position, parallel = false): Contents {
+type Order = 'in-sequence' | 'in-parallel';
+
+function contentsOf(value: unknown, at: Position, order: Order = 'in-sequence'): Contents {
   if (Array.isArray(value)) {
-    return inOrder(Object.keys(value), at, parallel, (index, inner) => contentsOf(value[Number(index)], inner));
+    return readParts(Object.keys(value), at, order, (index, inner) => contentsOf(value[Number(index)], inner));
   }
   if (!isMap(value)) return { steps: [], made: [] };
 
   const across = [...at.across, ...acrossOf(value)];
-  const nested = inOrder(NESTING, { ...at, across }, false, (key, inner) =>
-    contentsOf(value[key], inner, ['in_parallel', 'aggregate'].includes(key) || (key === 'steps' && !value.limit)),
-  );
+  const nested = readParts(NESTING, { ...at, across }, 'in-sequence', (key, inner) => {
+    const parallel = ['in_parallel', 'aggregate'].includes(key) || (key === 'steps' && !value.limit);
+    return contentsOf(value[key], inner, parallel ? 'in-parallel' : 'in-sequence');
+  });
   // What is fetched within an `across` stays within it. The step's hooks stand outside it.
   const made = value.across ? [] : [...artifactsOf(value), ...nested.made];
-  const hooks = inOrder(HOOKS, { ...at, artifacts: [...at.artifacts, ...made] }, false, (key, inner) => {
+  const hooks = readParts(HOOKS, { ...at, artifacts: [...at.artifacts, ...made] }, 'in-sequence', (key, inner) => {
     const failed = FAILURE_HOOKS.includes(key);
     const hook = contentsOf(value[key], { ...inner, afterFailure: inner.afterFailure || failed });
     return failed ? { ...hook, made: [] } : hook;
@@ -170,16 +175,16 @@ function contentsOf(value: unknown, at: Position, parallel = false): Contents {
 }
 
 /** Reads the parts under `keys`. Each sees what the earlier ones made, unless they run in parallel. */
-function inOrder(
+function readParts(
   keys: readonly string[],
   at: Position,
-  parallel: boolean,
+  order: Order,
   read: (key: string, at: Position) => Contents,
 ): Contents {
   const steps: Step[] = [];
   const made: (string | null)[] = [];
   for (const key of keys) {
-    const artifacts = parallel ? at.artifacts : [...at.artifacts, ...made];
+    const artifacts = order === 'in-parallel' ? at.artifacts : [...at.artifacts, ...made];
     const part = read(key, { ...at, path: [...at.path, key], artifacts });
     steps.push(...part.steps);
     made.push(...part.made);
@@ -191,7 +196,8 @@ function ownSteps(fields: Fields, at: Position): Step[] {
   return (['get', 'put'] as const)
     .filter((kind) => fields[kind] !== undefined)
     .map((kind): Step => {
-      const [name, params] = [String(fields[kind]), asMap(fromOlder(kind, fields.params).options)];
+      const name = String(fields[kind]);
+      const params = asMap(fromOlder(kind, fields.params).options);
       return { ...at, kind, name, resource: String(fields.resource ?? name), fields, params };
     });
 }

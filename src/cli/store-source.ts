@@ -5,7 +5,7 @@ import { type Fill, filledIfKnown, hasVariable } from './variables.ts';
 /** What a command reads: only journals, or also what a get reads. */
 export type Reading = 'journals' | 'plans';
 
-/** These decide how any backend is reached. */
+/** The environment variables that matter for reaching a backend of any type. */
 const COMMON_ENV = /^((https?|no)_proxy|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|HOME|TF_CLI_ARGS(_init)?)$/i;
 
 /**

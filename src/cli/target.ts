@@ -30,7 +30,7 @@ export interface Target {
   readonly fill: Fill;
 }
 
-/** With `reading`, the source holds only what is needed for that. Otherwise it is whole, as a put needs it. */
+/** With `reading`, the source keeps only the options that such reading needs. Without, it keeps all, as a put needs. */
 export async function openTarget(
   file: string,
   resource: string,
@@ -43,11 +43,11 @@ export async function openTarget(
     ...asMap(options),
     ...(flags.env !== undefined && { env_name: flags.env, env_pattern: null }),
     ...(flags.enginePath && { engine_path: resolve(flags.enginePath), engine_version: null }),
-    // The pipeline's directory is on its workers.
+    // The directory that the pipeline names exists on its workers, and not on this machine.
     tools: flags.tools ? resolve(flags.tools) : null,
   });
   const written = findResource(pipeline, resource).source;
-  // What a flag replaces needs no value.
+  // Apply the flags first, so that a ((variable)) in an option that they replace needs no value.
   const given = withFlags(isMap(written) ? written : fill(written));
   const filled = isMap(written) ? (reading ? sourceToRead(given, fill, reading) : fill(given)) : given;
   const source = asMap(withOlderOptions({ source: filled }).source);

@@ -25,7 +25,9 @@ interface Flags {
 
 /** Fills `dir` with the engines and the locked providers that these root modules need. */
 export async function tools(dir: string, roots: readonly string[], flags: Flags): Promise<string> {
-  const [kind, env, mirror] = [flags.engine, engineEnv({}), await mirrorOf(flags)];
+  const kind = flags.engine;
+  const env = engineEnv({});
+  const mirror = await mirrorOf(flags);
   const modules = roots.map((name) => {
     const root = requirePath(process.cwd(), name, 'The root module', 'directory');
     if (configurationFiles(root, kind).length === 0) throw new Failure(`"${name}" holds no configuration files.`);

@@ -6,14 +6,14 @@ import { LIMITS, overLimit } from '../runtime/limits.ts';
 
 const VARIABLE = /\(\(([^()]+)\)\)/g;
 
-/** As `fly set-pipeline` takes them. */
+/** The flags for variables, the same as those of `fly set-pipeline`. */
 export interface VariableFlags {
   readonly loadVarsFrom?: readonly string[];
   readonly var?: readonly string[];
   readonly yamlVar?: readonly string[];
 }
 
-/** Fills in `((variables))`, and names all those that have no value. */
+/** Fills in `((variables))`. If any have no value, it fails and names them all. */
 export type Fill = (value: unknown) => unknown;
 
 class MissingVariables extends Failure {}

@@ -8,7 +8,8 @@ export const planAge: Rule = (
   { guard: { min_plan_age: least, max_plan_age: most }, applying },
 ) => {
   if (!stored || applied) return [];
-  const [age, findings] = [ageOf(stored.time), [] as Finding[]];
+  const age = ageOf(stored.time);
+  const findings: Finding[] = [];
   if (applying && least && age < parseDuration(least)) {
     const message = `min_plan_age ${least}: the plan is only ${formatDuration(age)} old. Is it the one that was reviewed?`;
     findings.push(refusal('min_plan_age', message));

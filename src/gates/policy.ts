@@ -17,6 +17,8 @@ interface Result {
   readonly exceptions?: readonly unknown[];
 }
 
+type Outcome = { readonly results: readonly Result[] } | { readonly error: string };
+
 const TIME_LIMIT_MS = 10 * 60_000;
 /** What a policy sees of a put for which the engine made no plan. */
 const NO_PLAN = '{"resource_changes": []}';
@@ -28,7 +30,7 @@ export const policy: Rule = async (plan, judge) => {
   const refuse = (message: string): Finding => refusal('policy', `policy: ${message}`);
   const faults = sources.flatMap((source) => ('fault' in source ? refuse(`"${source.entry}" ${source.fault}`) : []));
   if (faults.length > 0) return faults;
-  // Our own PATH, and not the one in `env`.
+  // Search the image's PATH. One that the option `env` sets could supply a program that passes every plan.
   const conftest = which.sync('conftest', { nothrow: true });
   if (!conftest) return [refuse('Conftest is missing: there is no "conftest" on the PATH of the image.')];
 
@@ -40,8 +42,9 @@ export const policy: Rule = async (plan, judge) => {
     dataFor(plan, judge),
   );
   const first = await run('v1');
-  const results = typeof first === 'string' && first.includes('rego_parse_error') ? await run('v0') : first;
-  if (typeof results === 'string') return [refuse(`Conftest could not judge the plan. ${results}`)];
+  const outcome = 'error' in first && first.error.includes('rego_parse_error') ? await run('v0') : first;
+  if ('error' in outcome) return [refuse(`Conftest could not judge the plan. ${outcome.error}`)];
+  const { results } = outcome;
   const judged = results.some(
     ({ successes, failures, warnings, exceptions }) => successes > 0 || failures || warnings || exceptions,
   );
@@ -59,14 +62,14 @@ function dataFor({ intent, source }: Plan, { envName }: Judge): object {
 
 /**
  * Conftest runs in an empty directory and with no environment, because a `conftest.toml` or `CONFTEST_NO_FAIL` would
- * change its verdict. Each run resolves to its results, or to its error.
+ * change its verdict.
  */
 function conftestRunner(
   conftest: string,
   files: readonly (readonly [string, string])[],
   inputFile: string,
   data: object,
-): (syntax: 'v1' | 'v0') => Promise<Result[] | string> {
+): (syntax: 'v1' | 'v0') => Promise<Outcome> {
   return async (syntax) => {
     const dir = scratchDirectory('policy');
     for (const [index, [, text]] of files.entries()) {
@@ -86,9 +89,9 @@ function conftestRunner(
     });
     // A denial and a broken policy give the same exit code, so only the output tells them apart.
     const results = signal ? undefined : jsonIn(stdout ?? '');
-    if (Array.isArray(results)) return results;
+    if (Array.isArray(results)) return { results };
     const named = (stderr ?? '').replace(/\S*policy-(\d+)\.rego/g, (_, index) => files[index]?.[0] ?? '');
-    return named.trim() || `It ended with ${signal ?? code ?? 'no answer'}.`;
+    return { error: named.trim() || `It ended with ${signal ?? code ?? 'no answer'}.` };
   };
 }
 

@@ -8,10 +8,10 @@ import { canonicalJson, dig, type Fields, isMap } from '../runtime/json.ts';
 
 const GET_ONLY = ['output_statefile', 'output_planfile'];
 const BACKEND = ['backend_type', 'backend_config'];
-/** Go cannot tell empty text from an absent option. */
+/** The older resource, which is written in Go, took empty text for an absent option. */
 const MAY_BE_EMPTY = ['plugin_dir', 'private_key', 'lock_timeout', 'output_module'];
 
-/** The request as we take it. Logs a warning for each thing that only the older resource's pipelines do. */
+/** Rewrites a request that was meant for the older resource, and logs a warning for each change. */
 export function withOlderOptions(request: Request, step?: 'put' | 'get'): Request {
   const source = fromOlder('source', request.source);
   const params = step && fromOlder(step, request.params, request.source);
@@ -22,7 +22,8 @@ export function withOlderOptions(request: Request, step?: 'put' | 'get'): Reques
 /** Rewrites one set of options. Whatever is left is judged by the schema. A get's params are compared with `source`. */
 export function fromOlder(place: Place, given: unknown, source?: unknown): { options: unknown; warnings: Problem[] } {
   if (!isMap(given)) return { options: given, warnings: [] };
-  const [options, warnings]: [Fields, Problem[]] = [{ ...given }, []];
+  const options: Fields = { ...given };
+  const warnings: Problem[] = [];
   const warn = (path: string[], text: string) => warnings.push({ path, message: `${nameOf(place, path)} ${text}` });
 
   for (const key of Object.keys(given).filter((each) => given[each] !== null)) {
@@ -46,7 +47,10 @@ export function fromOlder(place: Place, given: unknown, source?: unknown): { opt
   return { options, warnings };
 }
 
-/** A put's empty name or path passes only if the params have another. Otherwise the source's would take its place. */
+/**
+ * Whether empty text may be dropped. In a put's params, an empty name or path may be dropped only if the params
+ * name the environment or the plan in another way. Otherwise the put would fall back on the source's value unnoticed.
+ */
 function mayBeEmpty(place: Place, key: string, given: Fields): boolean {
   if (MAY_BE_EMPTY.includes(key)) return true;
   if (key === 'terraform_source') return place !== 'put' || given.plan_run === true;

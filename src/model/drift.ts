@@ -38,7 +38,8 @@ export function driftIn(plan: PlanJson, { refreshOnly, ignored = () => [] }: Dri
   const planned = new Map(plan.resource_changes?.map((resource) => [keyOf(resource), resource.change]));
   return (plan.resource_drift ?? []).flatMap((resource): Drift[] => {
     const { address, change } = resource;
-    const [action, next] = [change.actions.join(), planned.get(keyOf(resource))];
+    const action = change.actions.join();
+    const next = planned.get(keyOf(resource));
     if (action === 'no-op') return [];
     if (action === 'delete') return [{ address, action, attributes: [] }];
     const differences = differencesIn([], {

@@ -25,7 +25,7 @@ export interface BackendSetup extends BackendSettings {
   readonly hint?: string;
 }
 
-/** Compares engine versions by their numbers. One that has none is not before any. */
+/** Compares engine versions by their numbers. Gives false if either is not a version. */
 export function isBefore(version: string, other: string): boolean {
   const rank = (text: string): number => {
     const [, major, minor, patch = 0] = /^(\d+)\.(\d+)(?:\.(\d+))?/.exec(text) ?? [];

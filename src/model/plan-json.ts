@@ -30,7 +30,7 @@ export interface CheckResult {
 
 export interface ValueChange extends MarkedChange {
   readonly actions: readonly string[];
-  /** Like the marks, it mirrors the value's shape. */
+  /** Has the shape of the value, with `true` for each part that is known only after the apply. */
   readonly after_unknown?: unknown;
 }
 
@@ -46,7 +46,7 @@ export interface PlannedResource {
   };
 }
 
-/** Whether a mirror of a value's shape marks any part of it. */
+/** Whether a field such as `after_unknown` or `after_sensitive` has `true` for any part of the value. */
 export function marksAny(marks: unknown): boolean {
   return marks === true || (typeof marks === 'object' && marks !== null && Object.values(marks).some(marksAny));
 }

@@ -5,7 +5,7 @@ import type { ResourceChange } from './summary.ts';
 /** More than this cannot be read in one picture, and takes long to lay out. */
 const MOST_RESOURCES = 60;
 const MOST_ARROWS = 120;
-/** Of too many changed resources, only this many start a path, so that there is room for what depends on them. */
+/** When not all fit, this many changed resources are shown with their dependents, before any further changed ones. */
 const FIRST_FEW = 20;
 
 /** One resource of the configuration, for all its instances. */

@@ -1,4 +1,4 @@
-// What decides a review, beside the changes themselves. These are keys of `summary.json`.
+// What a reviewer needs to know beside the changes themselves. These are keys of `summary.json`.
 
 /** The commit of a git input. `dirty` means that its files were edited after that commit. */
 export interface Commit {

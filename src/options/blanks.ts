@@ -1,4 +1,5 @@
-// `null` means absent. An unset ((variable)) and a bare YAML key give it too, so these are the places where it may not.
+// An option that is `null` counts as absent. But an unset ((variable)) and a YAML key without a value are null too,
+// so a null is refused wherever leaving the option out would be dangerous.
 
 import { dig, isMap } from '../runtime/json.ts';
 import { namesStoredPlan, rulesOf } from './actions.ts';
@@ -7,7 +8,7 @@ import type { PutOptions, SourceOptions } from './schema.ts';
 
 /** These hold the user's own data, in which a null is a value like any other. */
 const DATA = ['vars', 'backend_config'];
-/** These are maps from a host's id, so a null entry would skip a host or unpin it. */
+/** These are maps from a host's id, so dropping a null entry would skip a host, or stop checking its key. */
 const BY_HOST = ['hosts', 'host_keys'];
 
 /** Entries of lists that are null. To drop one would shorten a list of targets, patterns, files or steps unnoticed. */
@@ -20,7 +21,8 @@ export function blankEntries(place: Place, value: unknown, path: readonly string
   const keys = Object.keys(value).slice(0, option === 'encryption_key' ? 1 : undefined);
   const problems: Problem[] = [];
   for (const key of keys) {
-    const [item, at] = [dig(value, [key]), [...path, key]];
+    const item = dig(value, [key]);
+    const at = [...path, key];
     if (needed && (pins ? isEmpty(item) : item === null)) {
       problems.push({ path: at, message: `${nameOf(place, at)} is empty. Give it a value, or remove the entry.` });
     } else problems.push(...blankEntries(place, item, at));

@@ -8,7 +8,7 @@ const PATTERNS = new Set([
 ]);
 const NESTED = new Set(['guard', 'ssh', 'provision']);
 
-/** Text that is too long for its use. The schema cannot say this: its validator would still match the text's pattern. */
+/** Text that is too long for its use. `maxLength` in the schema is not enough: ajv would still run `pattern` on it. */
 export function overlong(place: Place, options: unknown, path: readonly string[] = []): Problem[] {
   if (!isMap(options)) return [];
   const problem = (at: string[], limit: number, unit: string): Problem => ({
@@ -16,7 +16,8 @@ export function overlong(place: Place, options: unknown, path: readonly string[]
     message: overLimit(nameOf(place, at), limit, unit).message,
   });
   return Object.keys(options).flatMap((key) => {
-    const [value, at] = [options[key], [...path, key]];
+    const value = options[key];
+    const at = [...path, key];
     if (NESTED.has(key) && path.length === 0) {
       if (!Array.isArray(value)) return overlong(place, value, at);
       return value.flatMap((item, index) => overlong(place, item, [...at, String(index)]));

@@ -43,7 +43,10 @@ export function validate<P extends Place>(place: P, given: unknown): Options[P] 
   return options as Options[P];
 }
 
-/** `options` is `given`, normalised. That shifts the indexes of a list with nulls, so those are reported first. */
+/**
+ * The faults of single options. `options` is `given` after `normalise`, which drops nulls and so shifts the indexes
+ * of a list. Nulls in lists are therefore reported first, and alone.
+ */
 export function entryProblems(place: Place, given: unknown, options: unknown): Problem[] {
   const early = [...blankEntries(place, given), ...overlong(place, options)];
   if (early.length > 0) return early;

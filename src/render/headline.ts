@@ -60,7 +60,7 @@ export function commitText({ commit, subject, dirty }: Commit, length: 'short' |
   return `${length === 'short' ? commit.slice(0, 12) : commit} ${subject}${dirty ? ' (files edited after this commit)' : ''}`;
 }
 
-/** One titled list of what else decides a review. Every rendering shows the same lists. */
+/** A titled list for the reviewer, such as upgrades or drift. The log, the Markdown and the page show the same lists. */
 export interface Section {
   readonly title: string;
   readonly items: readonly string[];
@@ -102,7 +102,7 @@ export function headline(report: Report): string {
     ...(applied_source ? [`Now running: ${commitText(applied_source)}`] : []),
     ...(report.plan?.notes ?? []).map((note) => `${colour.yellow('Note:')} ${note}`),
     ...(error ? [`${colour.red('Failed:')} ${error}`] : []),
-    // A verdict with nothing to say does not push the deletions down.
+    // A verdict without findings goes below the deletions, so that they are seen first.
     ...(findings.length > 0 ? verdict : []),
     `Changes: ${paint(countsText(summary))}`,
     ...lossLines(summary),

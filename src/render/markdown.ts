@@ -66,7 +66,7 @@ function folded(title: string, language: string, text: string, room: number): st
   return `\n<details><summary>${title}</summary>\n\n${fence}${language}\n${shown.join('\n')}\n${fence}\n\n</details>\n${note}`;
 }
 
-/** The first lines, as many as there is room for once each has been changed. */
+/** As many of the first lines as fit into `room` bytes, each after `change`. */
 function fitting(lines: readonly string[], room: number, change = (line: string): string => line): string[] {
   const shown: string[] = [];
   let used = 0;

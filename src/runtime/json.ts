@@ -9,7 +9,7 @@ export function exactNumber(digits: string): number | LosslessNumber {
 }
 
 /**
- * Parses without rounding numbers: each long one passes through the built-in parser wrapped in a map.
+ * Parses without rounding numbers: each long one is wrapped in a map as text, and unwrapped after `JSON.parse`.
  * The parser of lossless-json would need 32 bytes of memory for each character of a string.
  */
 export function parseJson<T = unknown>(text: string): T {
@@ -29,7 +29,8 @@ export function parseJson<T = unknown>(text: string): T {
 
 /** Fails if JSON text has more values or levels than we read. This builds none of them. `what` names the text. */
 export function assertJsonWithinLimits(text: string, what: string): void {
-  let [depth, values] = [0, 0];
+  let depth = 0;
+  let values = 0;
   for (const [mark] of outsideStrings(text, /["[\]{},:]/g)) {
     if (mark === ']' || mark === '}') depth--;
     else if (++values > LIMITS.values) throw overLimit(what, LIMITS.values, 'keys and values');
@@ -92,7 +93,7 @@ export function filterMap<A>(map: Record<string, A>, keep: (key: string, value: 
   return Object.fromEntries(Object.entries(map).filter(([key, value]) => keep(key, value)));
 }
 
-/** A copy in which all that is neither a list nor a map has been changed, at any depth. */
+/** A copy with `change` applied to every value that is neither a list nor a map, at any depth. */
 export function mapLeaves(
   value: unknown,
   change: (leaf: unknown) => unknown,
@@ -104,7 +105,7 @@ export function mapLeaves(
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [changeKey(key), inner(item)]));
 }
 
-/** Replaces references, whose first group is a name. A string that is one reference takes the shape of its value. */
+/** Replaces references, whose first group is a name. A string that is just one reference becomes the value itself. */
 export function fillIn(
   leaf: unknown,
   reference: RegExp,

@@ -11,7 +11,7 @@ export const LIMITS = {
   archiveBytes: 2048 * MIB,
   /** Lists, maps and blocks inside each other. */
   depth: 500,
-  /** A state notes an output's type beside it, with two levels for each of the value's. */
+  /** Higher than `depth`, because a state stores an output's type too, which nests twice as deep as its value. */
   outputDepth: 1500,
   /** Keys, values, lists and maps in one document. */
   values: 500_000,

@@ -24,7 +24,8 @@ export class Memo<T> {
   read(): T | undefined {
     try {
       const content = readOwn(this.file);
-      const [seal, text] = [content.slice(0, DIGEST_LENGTH), content.slice(DIGEST_LENGTH)];
+      const seal = content.slice(0, DIGEST_LENGTH);
+      const text = content.slice(DIGEST_LENGTH);
       if (seal !== digest(this.context + text)) return undefined;
       this.seal = seal;
       return JSON.parse(text);

@@ -5,18 +5,18 @@ import { optionsOf } from '../../options/validate.ts';
 import { canonicalJson, dig } from '../../runtime/json.ts';
 import { type LintMessage, putsOn, type Resource, type Resources, type Step } from '../pipeline.ts';
 
-/** The rules that stand for other people's say, so that a job should not set them for itself. */
+/** These rules let other people stop an apply, so a job should not override them for itself. */
 const SHARED_RULES = ['policy', 'approvals', 'approvers', 'recheck'];
 
-/** Gates that could never open, and jobs that lift them. */
+/** Warns of approvals that could never be given, and of jobs that override the source's guard. */
 export function gateWarnings(resources: Resources, steps: readonly Step[]): LintMessage[] {
   return [...resources.values()].flatMap((resource) => {
     const puts = putsOn(resource.name, steps);
-    return [...nameless(resource, puts), ...puts.flatMap((put) => overrides(resource, put))];
+    return [...approversUnknown(resource, puts), ...puts.flatMap((put) => overrides(resource, put))];
   });
 }
 
-function nameless({ name, source, seesStarter, path }: Resource, puts: readonly Step[]): LintMessage[] {
+function approversUnknown({ name, source, seesStarter, path }: Resource, puts: readonly Step[]): LintMessage[] {
   const asksForNames = ({ params }: Step): boolean =>
     rulesOf(params).plan === 'approves' || approvalsNeeded({ ...guardOf(source), ...guardOf(params) }) !== 0;
   if (seesStarter || !puts.some(asksForNames)) return [];
@@ -28,7 +28,8 @@ function nameless({ name, source, seesStarter, path }: Resource, puts: readonly 
 
 function overrides({ name, source }: Resource, put: Step): LintMessage[] {
   if (!rulesOf(put.params).changes) return [];
-  const [shared, own] = [guardOf(source), guardOf(put.params)];
+  const shared = guardOf(source);
+  const own = guardOf(put.params);
   const inForce = (guard: Guard, rule: string): unknown =>
     rule === 'approvals' ? approvalsNeeded(guard) : dig(guard, [rule]);
   const differs = (rule: string): boolean =>

@@ -73,7 +73,7 @@ export function ownResources({ file, types, resources }: Pipeline, named: string
   return own;
 }
 
-/** What a step would say of these options. Whatever depends on the value of a `((variable))` is left alone. */
+/** The errors and warnings that a running step would give for these options, except those that depend on a `((variable))`. */
 function judge(
   place: Place,
   written: unknown,
@@ -98,9 +98,10 @@ function judge(
 
 function blanksIn(params: unknown, base: Path, { source, sourceHidden, path: home }: Resource): LintMessage[] {
   if (hasVariable(dig(params, ['action']))) return [];
-  const [shared, own] = [source, params].map((given) => normalise(given ?? {}));
+  const shared = normalise(source ?? {}) as SourceOptions;
+  const own = normalise(params ?? {}) as PutOptions;
   const open = sourceHidden || [source, params].some((given) => hasVariable(dig(given, ['guard'])));
-  return blankOptions({ source, params }, shared as SourceOptions, own as PutOptions)
+  return blankOptions({ source, params }, shared, own)
     .filter(({ path }) => !(open && path[1] === 'guard'))
     .map(({ path: [level, ...path], message }) => ({
       path: [...(level === 'source' ? [...home, 'source'] : base), ...path],

@@ -5,7 +5,7 @@ import type { LintMessage, Resources, Step } from '../pipeline.ts';
 import { hasVariable } from '../variables.ts';
 import { type OptionPath, pathsOf, pathsRead, singleInputOf } from './paths.ts';
 
-/** One round of a put, with one value for its `inputs`. */
+/** One way in which a put can run: one round of its `across`, with one value for its `inputs`. */
 interface Mounting {
   readonly put: Step;
   readonly source: Fields;
@@ -89,7 +89,10 @@ function detected(params: Fields): string[] {
   return leavesOf(params).flatMap((text) => text.split('/').find((part) => part !== '.' && part !== '..') ?? []);
 }
 
-/** Secrets from a named source and the variables of `load_var` are filled in too late. Those of `across` are not. */
+/**
+ * Whether a path holds a variable that Concourse fills in before it detects inputs. It does for those of `set-pipeline`
+ * and `across`, and not for secrets from a named source or the variables of `load_var`.
+ */
 function mayBeDetected({ across }: Step, input: string | undefined): boolean {
   const named = [...(input ?? '').matchAll(/\(\(([^():]+):([^().]+)/g)];
   const early = named.every(([, from, variable]) => from === '.' && across.some(({ name }) => name === variable));

@@ -3,7 +3,10 @@ import { dig } from '../../runtime/json.ts';
 import { repeats } from '../across.ts';
 import { type LintMessage, putsOn, type Resource, type Resources, type Step } from '../pipeline.ts';
 
-/** Gets to which `passed` would hand the wrong version, or none. Of each build, it offers only the first put's version. */
+/**
+ * Warns of gets to which `passed` would hand the wrong version, or none. If a build puts to one resource several times,
+ * `passed` offers only the version of the first put.
+ */
 export function passedWarnings(resources: Resources, steps: readonly Step[]): LintMessage[] {
   return steps.flatMap((get) => {
     const jobs = get.kind === 'get' ? [get.fields.passed ?? []].flat().map(String) : [];

@@ -24,7 +24,7 @@ export function singleInputOf(path: string): string | undefined {
 
 /**
  * The paths that a put reads. That depends on its action, and for some actions on whether the root module is mounted.
- * A put that may choose its plan by the mounted files (`plan_run`) is the caller's to judge.
+ * It leaves out the paths by which `plan_run` finds its plan: `mounts.ts` adds those.
  */
 export function pathsRead(source: Fields, params: Fields, isMounted: (path: string) => boolean): OptionPath[] {
   const given = (option: string): OptionPath[] => pathsOf(option, source, params);
@@ -62,7 +62,8 @@ export function pathsRead(source: Fields, params: Fields, isMounted: (path: stri
 
 /** The paths of one option. Its value in params replaces that in source. */
 export function pathsOf(option: string, source: Fields, params: Fields): OptionPath[] {
-  const [own, shared] = [params, source].map((options) => dig(options, option.split('.')));
+  const own = dig(params, option.split('.'));
+  const shared = dig(source, option.split('.'));
   const level = own === undefined ? 'source' : 'params';
   const items = [own ?? shared].flat();
   return items

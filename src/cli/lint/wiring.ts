@@ -30,14 +30,18 @@ function unreviewed(put: Step, steps: readonly Step[]): LintMessage[] {
   return [{ path: from.path, message }];
 }
 
-/** A put's version becomes the latest of its own resource whatever `track` says. Others on that backend see it by `check`. */
+/**
+ * Warns of a trigger that a job's own puts, or another job's plans and previews, would set off. A put's version always
+ * reaches its own resource. It reaches another resource on the same backend through `check`, if `track` lets it.
+ */
 function unwantedTriggers(get: Step, puts: readonly Step[], resources: Resources): LintMessage[] {
   const setting = ({ resource }: Step, key: string): unknown => dig(resources.get(resource)?.source, [key]);
   const place = (step: Step): string => canonicalJson([setting(step, 'backend_type'), setting(step, 'backend_config')]);
   const track = setting(get, 'track') ?? 'all';
   const reaching = puts.filter((put) => {
     if (put.resource === get.resource) return true;
-    const [made, followed] = [put.params.env_name ?? setting(put, 'env_name'), setting(get, 'env_name')];
+    const made = put.params.env_name ?? setting(put, 'env_name');
+    const followed = setting(get, 'env_name');
     const tracked =
       put.params.action !== 'preview' && ['all', put.params.plan_only ? 'plans' : 'states'].includes(String(track));
     return tracked && place(put) === place(get) && (!made || !followed || made === followed);

@@ -36,7 +36,7 @@ export interface EnvironmentStatus {
   readonly changed_elsewhere?: true;
 }
 
-/** It only reads. */
+/** Reads an environment's journal and state, and changes nothing. */
 export async function environmentStatus(environment: Environment): Promise<EnvironmentStatus> {
   const { history } = environment;
   const [journal, head] = await Promise.all([history.read(), environment.seenHead()]);
@@ -79,7 +79,7 @@ async function pendingOf(
 async function driftOf(journal: Journal, reportOf: (run: Run) => Promise<Report>): Promise<EnvironmentStatus['drift']> {
   for (const run of journal.runs.filter(({ kind }) => kind === 'preview').reverse()) {
     const { summary } = await reportOf(run);
-    // Such a preview has not looked at everything.
+    // A preview that failed, or that had targets, has not looked at every resource.
     if (summary.error !== undefined || summary.scope?.targets.length) continue;
     const addresses = addressesOf(summary.drift);
     return { ...eventOf(run), drifted: addresses.length > 0, addresses, outdated: isOutrun(journal, run) };

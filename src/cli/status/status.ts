@@ -15,7 +15,7 @@ import { oneLine } from '../../runtime/text.ts';
 import { mask } from '../../secrets/mask.ts';
 import { roundsOf } from '../across.ts';
 import { ownResources } from '../lint/lint.ts';
-import { type Pipeline, putsOn, type Resource, readPipeline } from '../pipeline.ts';
+import { type Pipeline, putsOn, type Resource, readPipeline, type Step } from '../pipeline.ts';
 import { sourceToRead } from '../store-source.ts';
 import { type Fill, filledIfKnown, readVariableFlags, type VariableFlags } from '../variables.ts';
 import { environmentStatus } from './environment.ts';
@@ -55,7 +55,7 @@ async function rowsOf(resource: Resource, pipeline: Pipeline, fill: Fill): Promi
     withOlderOptions({ source: isMap(given) && pattern ? { ...given, env_pattern: pattern } : given }).source,
   );
   const backend = await inTime(openSource(source));
-  const names = await inTime(environmentsOf(resource, pipeline, fill, source, backend));
+  const names = await inTime(environmentsOf(putsOn(resource.name, pipeline.steps), fill, source, backend));
   if (names.length === 0) return [{ resource: resource.name, env_name: null, ...NOTHING }];
   const read = (name: string): Promise<Row> =>
     inTime(environmentStatus(new Environment(backend, name, source))).then(
@@ -65,17 +65,9 @@ async function rowsOf(resource: Resource, pipeline: Pipeline, fill: Fill): Promi
   return pMap(names, read, { concurrency: backend.concurrency });
 }
 
-/** Those that the source and the puts name. Where a name is known only in a build, all that the backend has. */
-async function environmentsOf(
-  { name }: Resource,
-  { steps }: Pipeline,
-  fill: Fill,
-  source: Source,
-  backend: Backend,
-): Promise<string[]> {
-  const params = putsOn(name, steps)
-    .flatMap(roundsOf)
-    .map((fields) => asMap(fields.params));
+/** The environments that the source and the puts name. If some name is known only during a build, all in the backend. */
+async function environmentsOf(puts: readonly Step[], fill: Fill, source: Source, backend: Backend): Promise<string[]> {
+  const params = puts.flatMap(roundsOf).map((fields) => asMap(fields.params));
   const written = params.flatMap(({ env_name }) => env_name ?? []).map((value) => filledIfKnown(value, fill));
   const named = [
     source.envName ?? [],

@@ -20,7 +20,7 @@ export function statusTable(rows: readonly Row[]): string {
   ]);
   const head = ['RESOURCE', 'ENVIRONMENT', 'LAST APPLY', 'COMMIT', 'PENDING PLAN', 'DRIFT'];
   const [first = '', ...lines] = table([head, ...cells].map((row) => row.map(escapeControls))).split('\n');
-  // A cause is long, so it runs across the columns and widens none.
+  // An error's text is long, so it is added afterwards: as a cell it would widen its column.
   const start = first.indexOf('LAST APPLY');
   return [
     first,

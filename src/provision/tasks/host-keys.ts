@@ -23,6 +23,7 @@ export interface Peer {
   readonly port: number;
 }
 
+/** A host key from `ssh.host_keys`. */
 export interface Pin {
   /** Host names as in `known_hosts`, or a key of the map. Without them the pin is for every host. */
   readonly names: string | undefined;

@@ -34,8 +34,10 @@ export function hostStatus(
   return record.run !== runId && isNewerThanRerun(journal, record, build) ? 'left to a newer build' : 'due';
 }
 
+/** Whether `current` is a rerun of an old build, and a later build has provisioned the host since. */
 function isNewerThanRerun(journal: Journal, record: HostRecord, current: Build): boolean {
-  const [{ job }, original] = [current, rerunOf(current)];
+  const { job } = current;
+  const original = rerunOf(current);
   if (original === undefined) return false;
   if (record.job === job) return Number.parseInt(record.build ?? '', 10) > Number(original);
   const first = journal.runs.find(({ build }) => build.job === job && build.name === original);

@@ -41,7 +41,8 @@ export function readLogin({ ssh, privateKey }: PutSettings, outputs: Outputs): L
   const text = (value: string | number | undefined): string | undefined =>
     value === undefined ? undefined : substituteText(String(value), outputs);
   const account = (given: Given, place: string, inherited?: Account): Account => {
-    const [key, port] = [text(given.private_key), Number(text(given.port) ?? 22)];
+    const key = text(given.private_key);
+    const port = Number(text(given.port) ?? 22);
     if (!Number.isInteger(port) || port < 1 || port > 65_535) {
       throw new Failure(`${place}.port must be a number from 1 to 65535.`);
     }

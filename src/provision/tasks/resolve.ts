@@ -17,18 +17,18 @@ export interface Address {
 }
 
 export interface Host extends Address {
-  /** The key of a map of hosts, else the address. What has run where is remembered by it. */
+  /** Its key if `hosts` is a map, else its address. The journal records by this id which tasks have run on it. */
   readonly id: string;
   /** What the log calls it. */
   readonly label: string;
 }
 
-/** A task with the outputs put in. */
+/** A task whose `${output.name}` references have been filled in. */
 export interface ResolvedTask {
   readonly task: Task;
   readonly hosts: readonly Host[];
   readonly env: Readonly<Record<string, string>>;
-  /** A digest of the state key. */
+  /** A digest of `state_key`, or else of the steps, their files and `env`. When it changes, the task is due again. */
   readonly key: string;
 }
 
@@ -48,7 +48,8 @@ export function needsSsh({ steps, wait_for_cloud_init }: Task): boolean {
 /** A file, or a directory and all in it. The entries' paths are relative to `base`. */
 export function filesAt(dir: string, path: string): { base: string; name: string; entries: Entry[] } {
   const real = realpathSync(resolve(dir, path));
-  const [base, name] = [dirname(real), basename(real)];
+  const base = dirname(real);
+  const name = basename(real);
   return { base, name, entries: listFiles(base, only(name)).filter((entry) => isInside(name, entry.path)) };
 }
 

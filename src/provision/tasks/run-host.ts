@@ -14,7 +14,7 @@ import { supervised } from './scripts.ts';
 import { Connection } from './ssh.ts';
 import type { ReadyStep } from './steps.ts';
 
-/** A shutdown kills the wait once or twice. If it is killed this often, the host is not rebooting. */
+/** A reboot kills our wait for cloud-init once or twice. If it is killed this often, something else is the cause. */
 const MOST_KILLED_WAITS = 5;
 
 /** What all hosts of a task share. */

@@ -66,7 +66,8 @@ async function runTask(
   const { HostRun } = await import('./run-host.ts');
   const { name, max_in_flight: concurrency = 10 } = run.task;
   const due = run.hosts.filter((host) => results.get(host) === 'due');
-  const [before, records] = [recordsOf(journal, name), recordsOf(journal, name)];
+  const before = recordsOf(journal, name);
+  const records = recordsOf(journal, name);
   const attempt = { run: runId, job: build.job, build: build.name };
   let queued = false;
   const save = (): Promise<void> => {

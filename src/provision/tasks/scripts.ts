@@ -3,8 +3,9 @@ import { execaSync } from 'execa';
 import { quote } from '../../runtime/text.ts';
 
 /**
- * For `sh -s`. The shell reads the whole group before it runs any of it, and its input then stays open.
- * When that closes, through a time limit, an abort or our death, everything that the step started is ended.
+ * Wraps a step in a script for `sh -s` that cannot outlive us. The shell reads all between the braces before it runs any
+ * of it, and a watchdog then waits for standard input to close. That happens on a timeout, on an abort or if we are
+ * killed, and the watchdog then ends every process that the step started.
  */
 export function supervised(body: string, env: Readonly<Record<string, string>>): string {
   const exports = Object.entries(env).map(([name, value]) => `export ${name}=${quote(value)}\n`);
@@ -61,7 +62,7 @@ mkdir -p "$(dirname "$to")"; part=$to.part$$; trap 'rm -f "$part"' EXIT
 }
 
 /** Reads a tar archive from standard input, unless the directory is empty. */
-export function receiveDirectory(to: string, empty: boolean, mode: string | undefined): string {
+export function receiveDirectory(to: string, { empty, mode }: { empty: boolean; mode?: string }): string {
   return `set -e; to=${remotePath(to)}; mkdir -p "$to"${empty ? '' : '; tar -xpof - -C "$to"'}${mode ? `; chmod ${mode} "$to"` : ''}`;
 }
 

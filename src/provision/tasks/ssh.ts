@@ -19,6 +19,16 @@ export interface Dialling {
   readonly say: (line: string) => void;
 }
 
+/** One login on the way to a host: to the bastion, or to the host itself. */
+interface Hop {
+  /** The name under which its host key is recorded. */
+  readonly id: string;
+  readonly address: Address;
+  readonly account: Account;
+  /** A connection that the bastion has forwarded. Without it, we connect to the address ourselves. */
+  readonly sock?: Duplex;
+}
+
 /** A logged-in connection to one host, through the bastion if there is one. */
 export class Connection {
   private readonly clients: ssh2.Client[] = [];
@@ -53,7 +63,10 @@ export class Connection {
     }
   }
 
-  /** Resolves to the exit code, or to undefined if the connection dropped or the command was killed. Text leaves the input open. */
+  /**
+   * Resolves to the exit code, or to undefined if the connection dropped or the command was killed.
+   * If `input` is text, the command's standard input stays open after it, as a `supervised` script needs.
+   */
   async exec(command: string, input: string | (() => NodeJS.ReadableStream)): Promise<number | undefined> {
     const client = this.clients.at(-1);
     const channel =
@@ -83,29 +96,25 @@ export class Connection {
   private async dial(patience: number): Promise<void> {
     const { host, login } = this.dialling;
     const { bastion } = login;
-    if (!bastion) return void (await this.logIn(host.id, host, login, patience));
-    const jump = await this.logIn(`bastion ${bastion.address.host}`, bastion.address, bastion, patience).catch(
-      (error) => {
-        throw Object.assign(error, { message: `Bastion: ${messageOf(error)}` });
-      },
-    );
+    const target: Hop = { id: host.id, address: host, account: login };
+    if (!bastion) return void (await this.logIn(target, patience));
+    const first: Hop = { id: `bastion ${bastion.address.host}`, address: bastion.address, account: bastion };
+    const jump = await this.logIn(first, patience).catch((error) => {
+      throw Object.assign(error, { message: `Bastion: ${messageOf(error)}` });
+    });
     const forwarding = promisify(jump.forwardOut).call(jump, '127.0.0.1', 0, host.host, host.port ?? login.port);
     const silence = setTimeout(patience).then(() =>
       Promise.reject(new Error('The bastion got no answer from the host')),
     );
-    await this.logIn(host.id, host, login, patience, (await Promise.race([forwarding, silence])) as Duplex);
+    const sock = (await Promise.race([forwarding, silence])) as Duplex;
+    await this.logIn({ ...target, sock }, patience);
   }
 
-  private logIn(
-    id: string,
-    address: Address,
-    account: Account,
-    readyTimeout: number,
-    sock?: Duplex,
-  ): Promise<ssh2.Client> {
+  private logIn({ id, address, account, sock }: Hop, readyTimeout: number): Promise<ssh2.Client> {
     const { login, recordedKeys } = this.dialling;
     const { user: username, key, password, pins } = account;
-    const [host, port] = [address.host, address.port ?? account.port];
+    const host = address.host;
+    const port = address.port ?? account.port;
     const check = new HostKeyCheck({ id, host, port }, pins, login.check, recordedKeys);
     const byPassword: ssh2.AnyAuthMethod[] = [
       { type: 'password', username, password: password ?? '' },

@@ -47,5 +47,5 @@ function readyUpload(
   const paths = inside.map(({ path }) => `./${relative(name, path)}`);
   const archive = (): Readable =>
     Readable.from(paths.length > 0 ? create({ cwd: source, noDirRecurse: true, maxReadSize: 2 ** 16 }, paths) : []);
-  return { receiver: receiveDirectory(to, paths.length === 0, mode), content: archive };
+  return { receiver: receiveDirectory(to, { empty: paths.length === 0, mode }), content: archive };
 }

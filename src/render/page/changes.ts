@@ -14,7 +14,7 @@ export function tag(word: string): Html {
   return html`<b class="tag ${word}">${word}</b>`;
 }
 
-/** Every change, by module. The script shows the filter, because only it can make that work. */
+/** Every change, by module. The filter stays hidden until the page's script runs, because it needs that script. */
 export function changeList({ changes, counts }: Summary, diffs: readonly Diff[]): Html {
   const modules = new Map<string, Html[]>([['', []]]);
   const blocks = diffBlocks(diffs);
@@ -65,7 +65,7 @@ function changeRow(change: ResourceChange, module: string, index: number, body: 
 
 const NO_DIFF = html`<p>The stored text has no part of its own for this change. See the rest of the plan below, or the log of the build that made it.</p>`;
 
-/** All are painted in one pass, with a line between them that no plan's text can hold. */
+/** Colours all diffs in one pass: they are joined by a line that no plan's text can hold, and split again afterwards. */
 export function diffBlocks(diffs: readonly Diff[]): Html[] {
   const between = '\u0001\n';
   const text = escaped(diffs.map((diff) => `${diff.trimEnd()}\n`).join(between));

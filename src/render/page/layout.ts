@@ -2,14 +2,17 @@ import { splitAddress } from '../../model/address.ts';
 import type { Picture, Reach } from '../../model/reach.ts';
 
 export const BOX = { height: 46, padding: 12, character: 7.3, narrowest: 200, widest: 330 } as const;
-const [MARGIN, GAP, PAGE_WIDTH] = [8, 12, 1060];
+const MARGIN = 8;
+const GAP = 12;
+const PAGE_WIDTH = 1060;
 
 /** Resources with arrows run from left to right. Those without any stand in rows below. */
 export async function layOut({ resources, arrows, omitted }: Reach): Promise<Picture> {
   const boxes = resources.map((resource) => ({ ...resource, x: 0, y: 0, width: widthFor(resource.address) }));
   const linked = new Set(arrows.flatMap(({ from, to }) => [from, to]));
   const lines = arrows.map((arrow) => ({ ...arrow, points: [] as number[][] }));
-  let [width, height] = [0, 0];
+  let width = 0;
+  let height = 0;
 
   if (arrows.length > 0) {
     const { Graph, layout } = await import('@dagrejs/dagre');
@@ -23,7 +26,8 @@ export async function layOut({ resources, arrows, omitted }: Reach): Promise<Pic
       const centre = graph.node(String(index));
       if (!centre) continue;
       box.width = Math.max(...placed.filter(({ x }) => x === centre.x).map((other) => other.width));
-      [box.x, box.y] = [Math.round(centre.x - box.width / 2), Math.round(centre.y - BOX.height / 2)];
+      box.x = Math.round(centre.x - box.width / 2);
+      box.y = Math.round(centre.y - BOX.height / 2);
     }
     for (const line of lines) {
       // The first and the last point lie somewhere on the boxes' borders. Ours start and end at their sides.
@@ -35,11 +39,14 @@ export async function layOut({ resources, arrows, omitted }: Reach): Promise<Pic
 
   const alone = boxes.filter((_, index) => !linked.has(index));
   const column = Math.max(0, ...alone.map((box) => box.width)) + GAP;
-  const [columns, top] = [Math.floor(Math.max(width, PAGE_WIDTH) / column), height + MARGIN];
+  const columns = Math.floor(Math.max(width, PAGE_WIDTH) / column);
+  const top = height + MARGIN;
   for (const [index, box] of alone.entries()) {
     box.width = column - GAP;
-    [box.x, box.y] = [MARGIN + (index % columns) * column, top + Math.floor(index / columns) * (BOX.height + GAP)];
-    [width, height] = [Math.max(width, box.x + box.width + MARGIN), box.y + BOX.height + MARGIN];
+    box.x = MARGIN + (index % columns) * column;
+    box.y = top + Math.floor(index / columns) * (BOX.height + GAP);
+    width = Math.max(width, box.x + box.width + MARGIN);
+    height = box.y + BOX.height + MARGIN;
   }
   return { width: Math.ceil(width), height: Math.ceil(height), resources: boxes, arrows: lines, omitted };
 }

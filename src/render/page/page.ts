@@ -11,7 +11,7 @@ import { pictureSection } from './picture.ts';
 import { SCRIPT } from './script.ts';
 import { STYLE } from './style.ts';
 
-/** `plan.html`: one file that fetches nothing. Its policy lets only its own style and script run. */
+/** `plan.html`: one file that fetches nothing. Its Content-Security-Policy lets only its own style and script run. */
 export function planPage(report: Report, diff = diffOf(report.plan?.text ?? '')): string {
   const { summary, plan } = report;
   const { diffs, rest } = splitByChange(summary.changes, diff);
@@ -44,8 +44,8 @@ ${overview(report)}
 ${facts.length > 0 && html`<div class="cards">${facts}</div>`}
 ${plan?.picture && pictureSection(plan.picture, summary.changes)}
 ${listed && changeList(summary, diffs)}
-${plan?.provisioning && folded('Provisioning', diffBlocks([withoutColours(plan.provisioning)]), true)}
-${rest.trim() !== '' && folded(restTitle, diffBlocks([rest]), !listed)}
+${plan?.provisioning && folded('Provisioning', diffBlocks([withoutColours(plan.provisioning)]), { open: true })}
+${rest.trim() !== '' && folded(restTitle, diffBlocks([rest]), { open: !listed })}
 </main>
 <script>${new Html(SCRIPT)}</script>
 </body>
@@ -53,6 +53,6 @@ ${rest.trim() !== '' && folded(restTitle, diffBlocks([rest]), !listed)}
 `.text;
 }
 
-function folded(title: string, content: Markup, open: boolean): Html {
+function folded(title: string, content: Markup, { open }: { open: boolean }): Html {
   return html`<details class="group text"${open && ' open'}><summary><h2>${title}</h2></summary>${content}</details>`;
 }

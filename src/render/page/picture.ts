@@ -24,11 +24,14 @@ export function pictureSection(picture: Picture, changes: readonly ResourceChang
   const reached = spread(lost, (index) => arrows.filter(({ from }) => from === index).map(({ to }) => to));
 
   const lines = arrows.map(({ from, to, points }) => {
-    const [start, end] = [resources[from], resources[to]];
+    const start = resources[from];
+    const end = resources[to];
     const path = start && end && curve([[start.x + start.width, middle(start)], ...points, [end.x - 7, middle(end)]]);
     return html`<path class="arrow${reached.has(from) && ' reached'}" data-from="${from}" data-to="${to}" d="${path}"/>`;
   });
-  const boxes = resources.map((box, index) => drawBox(box, own.get(box.address) ?? new Map(), reached.has(index)));
+  const boxes = resources.map((box, index) =>
+    drawBox(box, own.get(box.address) ?? new Map(), { reached: reached.has(index) }),
+  );
   const caption = [
     arrows.length > 0
       ? 'Arrows lead to what depends on a resource, and its number says how many do in all.'
@@ -42,7 +45,7 @@ export function pictureSection(picture: Picture, changes: readonly ResourceChang
 ${boxes}</svg></div></section>`;
 }
 
-function drawBox({ address, dependents, x, y, width }: Box, changes: Changes, reached: boolean): Html {
+function drawBox({ address, dependents, x, y, width }: Box, changes: Changes, { reached }: { reached: boolean }): Html {
   const { module, resource } = splitAddress(address);
   const actions = LOSSES_FIRST.filter((action) => changes.has(action));
   const countOf = (action: string): number => changes.get(action)?.length ?? 0;
@@ -75,7 +78,7 @@ function curve(points: readonly (readonly number[])[]): string {
   return `${steps.join('')}h6m-5 -4l5 4l-5 4`;
 }
 
-/** Keeps both ends, as a name's end often tells it from its neighbours. */
+/** Shortens a name in the middle, because similar names often differ only at the end. */
 function cut(text: string, room: number): string {
   if (text.length <= room) return text;
   const head = Math.floor((room - 1) / 2);

@@ -70,7 +70,8 @@ function startFilter() {
 
 /** Pointing at a resource, or tabbing to it, dims all that does not depend on it. */
 function startPicture() {
-  const [boxes, arrows] = [all('.box'), all('.arrow')];
+  const boxes = all('.box');
+  const arrows = all('.arrow');
   const highlight = (start) => {
     const reached = new Set([start]);
     for (const index of reached) {
