@@ -10,9 +10,9 @@ const project = (roots, setup) => ({
 });
 
 export default {
-  // Jest runs a project's set-up only if one of its tests is chosen, so unit tests alone start no server.
+  // Jest runs a project's set-up only if one of its tests is chosen, so a run of the first project starts no server.
   projects: [
-    project(['test/unit'], 'unit-setup'),
+    project(['test/unit', 'test/support'], 'unit-setup'),
     {
       ...project(['test/contract', 'test/e2e'], 'global-setup'),
       setupFilesAfterEnv: ['./test/support/after-each-file.ts'],

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
-import { CONCOURSE_VERSIONS } from '../../support/concourse/concourse.ts';
-import { inMemory } from '../../support/concourse/in-memory.ts';
+import { CONCOURSE_VERSIONS } from './concourse.ts';
+import { inMemory } from './in-memory.ts';
 
 describe.each(CONCOURSE_VERSIONS)('Concourse %s', (version) => {
   const play = (jobs, settings) => inMemory(jobs, { version, ...settings });
