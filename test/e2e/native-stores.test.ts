@@ -71,3 +71,19 @@ test.each(ENGINES)(
     expect(lost).toEqual([]);
   },
 );
+
+test.each([
+  ['terraform', (port, name) => `host=127.0.0.1 port=${port} user=tf database=${name} sslmode=disable`],
+  ['opentofu', (port, name) => `postgres://tf@127.0.0.1:${port}?database=${name}&sslmode=disable`],
+])('on pg, we read the state that %s keeps in the database named by database=', async (engine, connStr) => {
+  const backend = pg();
+  const { port, pathname, password } = new URL(backend.source.backend_config.conn_str);
+  const backend_config = { conn_str: connStr(port, pathname.slice(1)) };
+  const infra = resource(backend, { engine, backend_config, env: { PGPASSWORD: password } });
+  const { version } = await infra.apply(holding('a'));
+  expect(version.lineage).toBe((await backend.state('prod')).lineage);
+  expect((await backend.journal('prod')).runs).toHaveLength(1);
+
+  const ambiguous = infra.with({ env: { PGPASSWORD: password, PGDATABASE: 'postgres' } });
+  expect((await ambiguous.failedCheck()).error).toContain('would choose between the two at random');
+});

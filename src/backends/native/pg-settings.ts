@@ -82,7 +82,7 @@ export function poolConfig(connStr: string, env: Env): PoolConfig {
     host,
     port: Number(options.port),
     user,
-    database: options.dbname || user,
+    database: databaseOf(options),
     password: () => options.password ?? passwordInFile(options, env),
     ssl: host.startsWith('/') ? false : tlsOf(options, env),
     options: [options.options, role && `-c role=${role.replaceAll(' ', '\\ ')}`].filter(Boolean).join(' '),
@@ -91,6 +91,21 @@ export function poolConfig(connStr: string, env: Env): PoolConfig {
   };
 }
 
+/**
+ * lib/pq hands `database` to the server as it is, and `dbname` under that same name. If both are set, it sends them in
+ * a random order, and the last one wins.
+ */
+function databaseOf({ database, dbname, user }: Options): string | undefined {
+  if (database !== undefined && dbname !== undefined && database !== dbname) {
+    throw new Failure(
+      `The backend's conn_str has database=${database}, but its dbname, its path or PGDATABASE names "${dbname}". ` +
+        'The engine would choose between the two at random. Name the database once, as dbname in conn_str.',
+    );
+  }
+  return database || dbname || user;
+}
+
+/** Like lib/pq, this looks an entry up by `dbname`, and never by `database`. */
 function passwordInFile({ host = '', port, dbname = '', user }: Options, env: Env): string {
   const wanted = [[host, host.startsWith('/') && 'localhost'], [port], [dbname], [user]];
   const entries = passwordFile(env)
