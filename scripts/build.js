@@ -24,7 +24,11 @@ const APART = {
   'google-library.ts': './src/backends/native/google-library.ts',
   'microsoft-library.ts': './src/backends/native/microsoft-library.ts',
   'pkcs12.ts': './src/backends/native/pkcs12.ts',
-  'credential-providers.ts': './src/backends/s3/credential-providers.ts',
+};
+/** What src/backends/sign-in-thread.ts starts. */
+const THREADS = {
+  'aws-thread': './src/backends/s3/aws-thread.ts',
+  'google-thread': './src/backends/native/google-thread.ts',
 };
 
 const common = {
@@ -46,22 +50,21 @@ const common = {
   logLevel: 'warning',
 };
 
+/** Leaves what is in `APART` to its own file. */
+const apart = {
+  name: 'apart',
+  setup(builder) {
+    const filter = /^(ssh2|sshpk|yaml|pg|openpgp|yauzl|@dagrejs\/dagre|\.\/((google|microsoft)-library|pkcs12)\.ts)$/;
+    builder.onResolve({ filter }, ({ path }) => ({ path: `./${basename(path)}.js`, external: true }));
+  },
+};
+
 const { ajv } = await importSource('src/options/validators.ts');
 const lean = {
   name: 'lean',
   setup(builder) {
     const contents = standalone(ajv, { source: 'source', put: 'put', get: 'get' });
     builder.onLoad({ filter: /src\/options\/validators\.ts$/ }, () => ({ contents, resolveDir: root }));
-    builder.onResolve(
-      {
-        filter:
-          /^(ssh2|sshpk|yaml|pg|openpgp|yauzl|@dagrejs\/dagre|\.\/(credential-providers|(google|microsoft)-library|pkcs12)\.ts)$/,
-      },
-      ({ path }) => ({
-        path: `./${basename(path)}.js`,
-        external: true,
-      }),
-    );
     builder.onResolve({ filter: /^\.\/aws-library\.ts$/ }, () => ({ path: 'cached:aws-library', external: true }));
   },
 };
@@ -91,9 +94,10 @@ const results = await Promise.all([
     ...cached,
     entryPoints: Object.values(EXECUTABLES).map((entry) => `src/${entry}.ts`),
     define: { PACKAGE_VERSION: JSON.stringify(version) },
-    plugins: [lean],
+    plugins: [lean, apart],
   }),
   build({ ...cached, entryPoints: ['src/backends/s3/aws-library.ts'], plugins: [withoutDefaultChain] }),
+  build({ ...common, entryPoints: THREADS, outdir: lib, plugins: [apart] }),
   // ssh2 and pg work without their native add-ons.
   build({ ...common, entryPoints: APART, outdir: lib, external: ['cpu-features', 'pg-native', '*.node'] }),
 ]);

@@ -60,6 +60,18 @@ describe('gcs', () => {
     ['the metadata server', ({ proxy }) => [NONE, { GCE_METADATA_HOST: `127.0.0.1:${proxy.port}` }], 'machine'],
     ['workload identity federation', () => [{ credentials: JSON.stringify(federated()) }], 'federated'],
     [
+      'federation through a program, which env allows and which sees env',
+      () => {
+        const answer = { version: 1, success: true, token_type: federated().subject_token_type, id_token: '%s' };
+        const command = fileOf(script(`printf '${JSON.stringify({ ...answer, expiration_time: 4e9 })}' "$AWS_WORD"`));
+        return [
+          { credentials: JSON.stringify({ ...federated(), credential_source: { executable: { command } } }) },
+          { GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES: '1', AWS_WORD: 'program' },
+        ];
+      },
+      'program',
+    ],
+    [
       'impersonation',
       () => [{ impersonate_service_account: 'target', impersonate_service_account_delegates: ['middle'] }],
       `${GOOGLE_ACCOUNT}>middle>target`,

@@ -1,11 +1,13 @@
+import { createHash } from 'node:crypto';
 import { createServer } from 'node:http';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { afterEach, expect, test } from '@jest/globals';
+import { execa } from 'execa';
 import { s3 } from '../support/backends.ts';
 import { certificate } from '../support/certificate.ts';
-import { freshDir, listen, unique, writeFiles } from '../support/machine.ts';
+import { cleanEnv, freshDir, listen, project, script, unique, writeFiles } from '../support/machine.ts';
 import { startProxy } from '../support/proxy.ts';
 import { holding, repo, resource, running, trace } from '../support/resource.ts';
 import { KEYS, s3Client, startMinio } from '../support/servers.ts';
@@ -187,6 +189,92 @@ test('an instance role, from a stand-in for the metadata service', async () => {
     { AWS_EC2_METADATA_DISABLED: 'false', AWS_EC2_METADATA_SERVICE_ENDPOINT: metadata },
   );
   expect((await resource(s3(NO_KEYS)).failedCheck()).error).toContain('Could not get credentials');
+});
+
+test("status does not send one resource's token to the server of another", async () => {
+  const [first, second] = await Promise.all([proxied(), proxied()]);
+  const keys = { AWS_ACCESS_KEY_ID: KEYS.accessKeyId, AWS_SECRET_ACCESS_KEY: KEYS.secretAccessKey };
+  const on = ({ endpoint }, name, env) => {
+    const { source } = resource(s3({ ...NO_KEYS, endpoints: { s3: endpoint } }), { env });
+    return { name, type: 'terraform', source };
+  };
+  const resources = [on(first, 'first', { ...keys, AWS_SESSION_TOKEN: 'first-token' }), on(second, 'second', keys)];
+  const cwd = writeFiles(freshDir(), { 'pipeline.yml': JSON.stringify({ resources, jobs: [] }) });
+  const options = { cwd, env: cleanEnv(), extendEnv: false, reject: false };
+  await execa(join(project, 'dist/concourse-terraform'), ['status', 'pipeline.yml'], options);
+  const tokensAt = (proxy) => [...new Set(proxy.ours().map(({ headers }) => headers['x-amz-security-token']))];
+  expect(tokensAt(first)).toEqual(['first-token']);
+  expect(tokensAt(second)).toEqual([undefined]);
+});
+
+const TEMPORARY = { AccessKeyId: 'temporary', SecretAccessKey: 'temporary-secret', Expiration: '2099-01-01T00:00:00Z' };
+const withConfig = (config, files = {}) => {
+  const HOME = writeFiles(freshDir(), { config, ...files });
+  return { HOME, AWS_CONFIG_FILE: join(HOME, 'config') };
+};
+
+test.each([
+  [
+    "a container's role",
+    async () => ({
+      AWS_CONTAINER_AUTHORIZATION_TOKEN: 'found',
+      AWS_CONTAINER_CREDENTIALS_FULL_URI: await standIn(({ headers }) =>
+        JSON.stringify({ ...TEMPORARY, Token: headers.authorization }),
+      ),
+    }),
+  ],
+  [
+    'credential_process',
+    () => {
+      const answer = JSON.stringify({ ...TEMPORARY, Version: 1, SessionToken: '%s' });
+      const dir = writeFiles(freshDir(), { keys: script(`printf '${answer}' "$AWS_WORD"`) });
+      return { ...withConfig(`[profile ci]\ncredential_process = ${dir}/keys`), AWS_PROFILE: 'ci', AWS_WORD: 'found' };
+    },
+  ],
+  [
+    'SSO, which does not go to the endpoint of STS',
+    async () => {
+      const start = 'https://sso.test/start';
+      const cache = `.aws/sso/cache/${createHash('sha1').update(start).digest('hex')}.json`;
+      const keys = { accessKeyId: 'temporary', secretAccessKey: 'temporary-secret', expiration: 4e12 };
+      return {
+        ...withConfig(`[default]\nsso_start_url=${start}\nsso_region=eu-west-1\nsso_account_id=1\nsso_role_name=ci`, {
+          [cache]: JSON.stringify({ accessToken: 'found', expiresAt: TEMPORARY.Expiration }),
+        }),
+        AWS_ENDPOINT_URL_SSO: await standIn(({ headers }) =>
+          JSON.stringify({ roleCredentials: { ...keys, sessionToken: headers['x-amz-sso_bearer_token'] } }),
+        ),
+      };
+    },
+  ],
+])('env alone sets up %s', async (_, arrange) => {
+  const proxy = await proxied();
+  const backend = s3({ ...NO_KEYS, endpoints: { s3: proxy.endpoint, sts: await sts([]) } });
+  // MinIO knows no such keys.
+  await resource(backend, { env: await arrange() }).failedCheck();
+  expect(proxy.ours()[0].headers['x-amz-security-token']).toBe('found');
+});
+
+test("a profile's role is assumed at the backend's STS, after its web identity", async () => {
+  const calls = [];
+  const token = join(writeFiles(freshDir(), { token: 'file-token' }), 'token');
+  const env = withConfig(
+    `[default]\nrole_arn=second\nsource_profile=web\n[profile web]\nrole_arn=first\nweb_identity_token_file=${token}`,
+  );
+  await resource(s3({ ...NO_KEYS, endpoints: { s3: process.env.TEST_S3, sts: await sts(calls) } }), { env }).check();
+  expect(calls).toMatchObject([
+    { RoleArn: 'first', WebIdentityToken: 'file-token' },
+    { RoleArn: 'second', signer: KEYS.accessKeyId },
+  ]);
+});
+
+test('AWS_EC2_METADATA_DISABLED in env keeps us from the metadata service', async () => {
+  const asked = [];
+  const backend = s3({ ...NO_KEYS, ec2_metadata_service_endpoint: await standIn(({ url }) => void asked.push(url)) });
+  await resource(backend, { env: { AWS_EC2_METADATA_DISABLED: 'true' } }).failedCheck();
+  expect(asked).toEqual([]);
+  await resource(backend, { env: { AWS_EC2_METADATA_DISABLED: 'false' } }).failedCheck();
+  expect(asked).not.toEqual([]);
 });
 
 test('a proxy, unless no_proxy names the host', async () => {

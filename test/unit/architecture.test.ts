@@ -45,6 +45,12 @@ test('every folder can be listed on one screen', () => {
   expect([...folders].filter((folder) => readdirSync(folder).length > 22)).toEqual([]);
 });
 
+test("no file writes to the process's environment, which all resources of a command share", () => {
+  const writes =
+    /process\.env(\.\w+|\[[^\]]*\])? *(\?\?|\|\||&&|\+)?=[^=]|(delete |(assign|set|defineProperty)\()process\.env\b|loadEnvFile/;
+  expect(files.filter(({ text }) => writes.test(text)).map(({ name }) => name)).toEqual([]);
+});
+
 test.each([
   [
     "builds the engine's arguments",

@@ -4,22 +4,14 @@ import { Failure, messageOf } from '../../runtime/failure.ts';
 import { isMap, jsonIn } from '../../runtime/json.ts';
 import { type Headers, Rest } from '../../runtime/network/rest.ts';
 import { atHome, readNamedFile, settingsOf } from '../settings.ts';
-import { renewing } from './client.ts';
+import { signInOnThread } from '../sign-in-thread.ts';
+import { renewing, type Token } from './client.ts';
+import type { CredentialsFile, GoogleSignIn } from './google-library.ts';
 
 const STORAGE_SCOPE = 'https://www.googleapis.com/auth/devstorage.read_write';
 const CLOUD_SCOPE = 'https://www.googleapis.com/auth/cloud-platform';
-const LIBRARY_TOKEN_URL = /^https:\/\/(oauth2\.googleapis\.com|www\.googleapis\.com\/oauth2\/v4)\/token$/;
 
 type Tokens = () => Promise<string>;
-
-interface CredentialsFile {
-  readonly type?: string;
-  readonly token_uri?: string;
-  readonly quota_project_id?: string;
-  readonly source_credentials?: CredentialsFile;
-  readonly service_account_impersonation_url?: string;
-  readonly delegates?: readonly string[];
-}
 
 /** Signs in as the gcs backend does: by a token, a credentials file or the metadata server, and then impersonates. */
 export function googleSignIn(config: BackendConfig, env: Env): () => Promise<Headers> {
@@ -62,39 +54,16 @@ function credentialsFile(config: BackendConfig, env: Env): CredentialsFile | und
 function fromFile(file: CredentialsFile, scope: string, rest: Rest, env: Env): Tokens {
   const { source_credentials: source, service_account_impersonation_url: url = '', delegates = [] } = file;
   if (source) return impersonating(fromFile(source, CLOUD_SCOPE, rest, env), url, delegates, scope, rest);
-  let client: ReturnType<typeof libraryClient> | undefined;
-  return async () => {
-    client ??= libraryClient(file, scope, rest, env);
+  return renewing(async () => {
     try {
-      return String((await (await client).getAccessToken()).token);
+      if (file.type === 'external_account') {
+        return await signInOnThread<GoogleSignIn, Token>('google-thread', { file, scope }, env);
+      }
+      return await (await import('./google-library.ts')).libraryToken({ file, scope }, rest);
     } catch (error) {
       throw new Failure(`Could not sign in to Google Cloud: ${messageOf(error)}. Check the backend's credentials.`);
     }
-  };
-}
-
-/** Google's library, with the proxy and the certificates that the engine would use. */
-async function libraryClient(
-  file: CredentialsFile,
-  scope: string,
-  rest: Rest,
-  env: Env,
-): Promise<{ getAccessToken(): Promise<{ token?: string | null }> }> {
-  // For workload identity federation the library reads these, and only from our own environment.
-  for (const [name, value] of Object.entries(env)) if (/^(AWS|GOOGLE_EXTERNAL)_/.test(name)) process.env[name] = value;
-  const { GoogleAuth, gaxios } = await import('./google-library.ts');
-  const transporter = new gaxios.Gaxios({ timeout: 60_000 });
-  transporter.interceptors.request.add({
-    async resolved(request) {
-      // The library ignores the file's `token_uri`, which the engine honours.
-      const url = file.token_uri && LIBRARY_TOKEN_URL.test(request.url.href) ? new URL(file.token_uri) : request.url;
-      return Object.assign(request, { url, agent: await rest.agent(url) });
-    },
   });
-  const client = new GoogleAuth({ scopes: scope }).fromJSON(file as never, { transporter });
-  // The exchange of a federated token has a transporter of its own, and no option for it.
-  if ('stsCredential' in client) Object.assign(Reflect.get(client, 'stsCredential'), { transporter });
-  return client;
 }
 
 /** Serves a VM's service account, and workload identity on GKE. */

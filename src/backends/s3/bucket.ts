@@ -5,7 +5,7 @@ import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import type { PutObjectCommandInput } from '@aws-sdk/client-s3';
 import type { Env } from '../../model/engine.ts';
-import { codeOf, Failure, messageOf } from '../../runtime/failure.ts';
+import { codeOf, Failure } from '../../runtime/failure.ts';
 import { bytesOf, type Content, lengthOf } from '../../runtime/files.ts';
 import { withRetries } from '../../runtime/network/retry.ts';
 import { ServerClock } from '../../runtime/network/server-clock.ts';
@@ -22,7 +22,7 @@ import { connectionTo } from './connection.ts';
 import { credentialsFor } from './credentials.ts';
 import { explainS3, isTransientOnS3 } from './errors.ts';
 import { completeSettings } from './profile.ts';
-import { exposeToSdk, type S3Settings } from './settings.ts';
+import type { S3Settings } from './settings.ts';
 
 const LARGEST_BUFFERED = 2 * 1024 * 1024;
 
@@ -49,14 +49,11 @@ export class Bucket {
     );
   }
 
-  static async open(given: S3Settings, userEnv: Env): Promise<Bucket> {
-    exposeToSdk(userEnv, given);
-    const env = { ...process.env, ...userEnv };
+  static async open(given: S3Settings, env: Env): Promise<Bucket> {
     const settings = completeSettings(given, env);
     const region = settings.region;
     const endpoint = settings.endpoints?.s3;
     if (endpoint && !URL.canParse(endpoint)) throw new Failure(`The S3 endpoint "${endpoint}" is not a URL.`);
-    const credentials = await credentialsFor(settings, env);
     const forcePathStyle = isTrue(settings.use_path_style ?? settings.force_path_style);
     // `no_proxy` is matched against the host that is asked, which may begin with the bucket's name.
     const host = new URL(endpoint ?? `https://s3.${region}.amazonaws.com`);
@@ -65,11 +62,13 @@ export class Bucket {
       region,
       endpoint,
       ignoreConfiguredEndpointUrls: true,
-      credentials: typeof credentials === 'function' ? () => credentials().catch(refuseSignIn) : credentials,
-      requestHandler: await connectionTo(host.href, settings),
+      credentials: credentialsFor(settings, env),
+      requestHandler: await connectionTo(host.href, settings, env),
       forcePathStyle,
       useFipsEndpoint: !endpoint && isTrue(settings.use_fips_endpoint),
       useDualstackEndpoint: !endpoint && isTrue(settings.use_dualstack_endpoint),
+      useArnRegion: env.AWS_S3_USE_ARN_REGION ? isTrue(env.AWS_S3_USE_ARN_REGION) : undefined,
+      disableS3ExpressSessionAuth: isTrue(env.AWS_S3_DISABLE_EXPRESS_SESSION_AUTH),
       maxAttempts: 1,
       // We do the retries and set the timeouts. Saying so spares the SDK from searching for these settings.
       retryMode: 'standard',
@@ -149,7 +148,7 @@ export class Bucket {
   }
 
   private at(Key: string): { Bucket: string; Key: string; SSECustomerKey?: string } {
-    const { bucket: Bucket, encrypt, sse_customer_key = process.env.AWS_SSE_CUSTOMER_KEY } = this.settings;
+    const { bucket: Bucket, encrypt, sse_customer_key } = this.settings;
     const customer = isTrue(encrypt) &&
       sse_customer_key && { SSECustomerAlgorithm: 'AES256', SSECustomerKey: sse_customer_key };
     return { Bucket, Key, ...customer };
@@ -175,8 +174,4 @@ async function describeBody(
   const open = (): Readable => createReadStream(content.file);
   for await (const chunk of open()) md5.update(chunk);
   return { open, ContentLength, ContentMD5: md5.digest('base64') };
-}
-
-function refuseSignIn(error: unknown): never {
-  throw new Failure(`Could not get credentials for S3: ${messageOf(error)}. Check backend_config and env.`);
 }

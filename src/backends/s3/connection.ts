@@ -1,13 +1,14 @@
+import type { Env } from '../../model/engine.ts';
 import { agentFor } from '../../runtime/network/agent.ts';
 import { isTrue, readNamedFile } from '../settings.ts';
 import { NodeHttpHandler } from './aws-library.ts';
 import type { S3Settings } from './settings.ts';
 
 /** Reaches `url` through the proxy and with the certificates that the s3 backend would use. */
-export async function connectionTo(url: string, settings: S3Settings): Promise<NodeHttpHandler> {
+export async function connectionTo(url: string, settings: S3Settings, env: Env): Promise<NodeHttpHandler> {
   const target = new URL(url);
   const secure = target.protocol === 'https:';
-  const agent = await agentFor(target, process.env, {
+  const agent = await agentFor(target, env, {
     httpProxy: settings.http_proxy,
     httpsProxy: settings.https_proxy,
     noProxy: settings.no_proxy,

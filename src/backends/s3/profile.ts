@@ -32,6 +32,7 @@ export function completeSettings(given: S3Settings, env: Env): S3Settings {
     region: given.region || env.AWS_REGION || env.AWS_DEFAULT_REGION || profile.region || 'us-east-1',
     endpoints: { s3: endpoint('s3', given.endpoint), sts: endpoint('sts', given.sts_endpoint) },
     custom_ca_bundle: bundle && expand(bundle, env),
+    sse_customer_key: given.sse_customer_key ?? env.AWS_SSE_CUSTOMER_KEY,
     use_fips_endpoint: given.use_fips_endpoint ?? (env.AWS_USE_FIPS_ENDPOINT || profile.use_fips_endpoint),
     use_dualstack_endpoint:
       given.use_dualstack_endpoint ?? (env.AWS_USE_DUALSTACK_ENDPOINT || profile.use_dualstack_endpoint),

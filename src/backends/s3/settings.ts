@@ -1,5 +1,3 @@
-import type { Env } from '../../model/engine.ts';
-
 export interface Role {
   readonly role_arn?: string;
   readonly session_name?: string;
@@ -52,15 +50,3 @@ export interface S3Settings extends Pick<Role, 'role_arn' | 'session_name' | 'ex
 }
 
 type Switch = boolean | string;
-
-/** The SDK's credential chain reads only our own environment, so this is the one place that writes to it. */
-export function exposeToSdk(env: Env, settings: S3Settings): void {
-  for (const [name, value] of Object.entries(env)) {
-    if (/^(AWS_|SSL_CERT_(FILE|DIR)$|(https?|no)_proxy$)/i.test(name)) process.env[name] = value;
-  }
-  const metadata =
-    settings.ec2_metadata_service_endpoint ||
-    process.env.AWS_EC2_METADATA_SERVICE_ENDPOINT ||
-    process.env.AWS_METADATA_URL;
-  if (metadata) process.env.AWS_EC2_METADATA_SERVICE_ENDPOINT = metadata;
-}
