@@ -7,7 +7,6 @@ import { checkAgain, checkGrowth, putGrowth } from './growth.ts';
 import { largePage } from './page.ts';
 import { realProvider } from './provider.ts';
 import { NATIVE_TARGETS, ratios, S3_TARGETS } from './ratios.ts';
-import { againstRelease } from './release.ts';
 import { secrets } from './secrets.ts';
 
 const PARTS = {
@@ -18,7 +17,6 @@ const PARTS = {
   pg: () => ratios('PostgreSQL', pg, NATIVE_TARGETS),
   consul: () => ratios('Workspace store (Consul)', consul),
   create: () => ratios('S3 store, creating all resources', s3, S3_TARGETS, { creating: true }),
-  release: againstRelease,
   page: largePage,
   check: checkGrowth,
   again: checkAgain,

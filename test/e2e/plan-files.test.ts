@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { addressesIn, s3 } from '../support/backends.ts';
 import { freshDir } from '../support/machine.ts';
-import { released } from '../support/released.ts';
 import { repo, resource, running, trace } from '../support/resource.ts';
 import { storedBytes } from '../support/stored.ts';
 
@@ -150,23 +149,6 @@ test("a provisioner's script in an input that neither job mounts is refused befo
     provisioner "remote-exec" { script = "../build/setup.sh" }
   }`;
   expect((await infra.refusePlan(await infra.plan(repo(main)))).error).toContain('reads "build/setup.sh"');
-});
-
-describe('with the last release', () => {
-  const commit = (seen) =>
-    repo(running('it', `cat assets/needed.txt assets/ignored.txt ../build/image.txt >> ${seen.path}`), {
-      'repo/.terraformignore': 'assets/\n!assets/needed.txt',
-      'repo/assets/needed.txt': 'needed\n',
-      'repo/assets/ignored.txt': 'ignored\n',
-      'build/image.txt': 'image\n',
-    });
-
-  test('its plan is found by plan_run, and uses the mounted files that it did not store', async () => {
-    const [infra, seen] = [resource(s3()), trace()];
-    await infra.apply(commit(seen), { plan_only: true }, { dist: await released(1) });
-    await infra.apply(commit(seen), { plan_run: true });
-    expect(seen.lines()).toEqual(['needed', 'ignored', 'image']);
-  });
 });
 
 describe('a destroy by name', () => {

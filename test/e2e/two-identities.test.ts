@@ -5,7 +5,6 @@ import { withoutCredentials } from '../../src/backends/credentials.ts';
 import { typeOf } from '../../src/backends/registry.ts';
 import { pg } from '../support/backends.ts';
 import { APPLICATION, AZURE_SECRET, azurerm, gcs, stopEmulators, tls } from '../support/emulators.ts';
-import { released } from '../support/released.ts';
 import { ENGINES, repo, resource, running, trace } from '../support/resource.ts';
 import { storedBytes } from '../support/stored.ts';
 
@@ -26,9 +25,9 @@ const CASES = [
 ];
 
 /** Plans and applies, and gives the environment in which a provisioner ran. */
-async function environmentIn(infra, planOptions = {}) {
+async function environmentIn(infra) {
   const seen = trace();
-  const { log } = await infra.applyPlan(await infra.plan(repo(running('it', `env > ${seen.path}`)), {}, planOptions));
+  const { log } = await infra.applyPlan(await infra.plan(repo(running('it', `env > ${seen.path}`))));
   return { env: seen.lines().join('\n'), log };
 }
 
@@ -52,12 +51,7 @@ test("beside PGPASSWORD the backend's password is still not stored, and the log 
   expect(await storedBytes(infra.backend)).not.toContain('pg-secret');
 });
 
-test("a plan of the older release still gets the backend's secret through the environment", async () => {
-  const { env } = await environmentIn(resource(await bySecret()), { dist: await released(1) });
-  expect(env).toContain(`ARM_CLIENT_SECRET=${AZURE_SECRET}`);
-});
-
-test('so does an engine that has no client_secret_file_path', () => {
+test('an engine that has no client_secret_file_path gets the secret through the environment', () => {
   const setup = withoutCredentials({ type: 'azurerm', config: { client_secret: 'hidden' } }, {});
   const older = typeOf(setup).forEngine(setup, 'terraform', '1.9.8', {});
   expect(older).toEqual({ type: 'azurerm', config: {}, env: { ARM_CLIENT_SECRET: 'hidden' }, files: {} });

@@ -146,8 +146,7 @@ export function local() {
 }
 
 /** The view sees only states that are too small to be split. */
-export function consul({ address } = { address: process.env.TEST_CONSUL }) {
-  const path = unique();
+export function consul({ address = process.env.TEST_CONSUL, path = unique() } = {}) {
   const ask = (name, query, options) => fetch(`http://${address}/v1/kv/${path}-env:${name}?${query}`, options);
   const states = {
     get: async (name) => (await ask(name, 'raw')).text(),

@@ -182,7 +182,9 @@ const azurite = once(async () => {
 
 /** The front is the metadata host, Entra ID and Resource Manager. A token's `who` tells how it was earned. */
 export async function azurerm(config = {}) {
-  const [{ to, call }, { key, cert, file }, container] = [await azurite(), await tls(), unique()];
+  const { to, call } = await azurite();
+  const { key, cert, file } = await tls();
+  const container = config.container_name ?? unique();
   await call(`${container}?restype=container`, { method: 'PUT' });
   const login = 'https://login.azure.test';
   const token = (who) => json({ access_token: azureToken(who), token_type: 'Bearer', expires_in: 3600 });
