@@ -26,7 +26,7 @@ export function approvalsNeeded({ approvals, approvers }: Guard): number {
   return approvals ?? (approvers ? 1 : 0);
 }
 
-/** The people who count, each once. Whoever started the applying build is among them. */
+/** The people whose approval counts, each once. Starting the build that applies the plan is an approval too. */
 export function countedApprovals(plan: StoredPlan, guard: Guard, applying?: Build): string[] {
   const people = [...plan.approvals, ...(applying?.by ? [applying.by] : [])];
   const counted = people.filter((person) => !whyNotCounted(person, plan, guard));

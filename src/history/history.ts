@@ -17,7 +17,7 @@ import { emptyJournal, keysInUse, parseJournal } from './journal.ts';
 import { pendingPlans } from './plan-status.ts';
 import { advance, type Transition } from './transitions.ts';
 
-const ATTEMPTS = 50;
+const WRITE_ATTEMPTS = 50;
 /** An object that no journal names may belong to a put that is still running, but not after this long. */
 const ORPHAN_AGE_MS = 86_400_000;
 
@@ -67,14 +67,14 @@ export class History {
     return this.store.now?.();
   }
 
-  /** The time by the best clock that we have. */
+  /** The time by the store's clock, or else by this worker's. */
   now(): number {
     return this.storeTime() ?? Date.now();
   }
 
   /** Changes the journal by compare-and-swap. The transition runs again whenever another put wrote first. */
   update<Result>(change: Transition<Result>): Promise<Result> {
-    const result = this.queue.then(() => this.swap(change));
+    const result = this.queue.then(() => this.compareAndSwap(change));
     this.queue = result.catch(() => {});
     return result;
   }
@@ -91,14 +91,14 @@ export class History {
   async load(name: ObjectName, digest?: string): Promise<string | undefined> {
     const file = (await this.download(name))?.file;
     if (!file || digest === undefined || digest === (await digestFile(file))) return file;
-    throw this.altered(name);
+    throw this.alteredFailure(name);
   }
 
   /** Like `load`, for an object that must be there. */
   async require(name: ObjectName, digest?: string): Promise<string> {
     const file = await this.load(name, digest);
     if (file) return file;
-    throw this.missing(name);
+    throw this.missingFailure(name);
   }
 
   /** Like `require`, but gives the content. One that is not encrypted never touches the disk. */
@@ -106,9 +106,9 @@ export class History {
     const found = await this.store.get(storeKey(this.envName, name), async (body) =>
       Buffer.concat(await body.toArray()),
     );
-    if (!found) throw this.missing(name);
+    if (!found) throw this.missingFailure(name);
     const content = await decrypt(found.value, this.label(name), this.settings.encryptionKeys);
-    if (expected !== undefined && expected !== digestOf(content)) throw this.altered(name);
+    if (expected !== undefined && expected !== digestOf(content)) throw this.alteredFailure(name);
     return content.toString();
   }
 
@@ -139,12 +139,12 @@ export class History {
     });
   }
 
-  /** Makes `tidy` delete all that killed puts left before this run, however recent. */
+  /** Makes `tidy` delete every object from before this run that the journal does not name, however recent it is. */
   dropOrphansBefore(id: string): void {
     this.orphansBefore = id;
   }
 
-  /** Deletes the objects that this step dropped from the journal, and with them old ones that killed puts left. */
+  /** Deletes the objects that this step dropped from the journal, and old ones that a killed put left behind. */
   async tidy(): Promise<void> {
     const dropped = [...this.wereUsed].filter((key) => !this.used.has(key));
     this.wereUsed.clear();
@@ -179,13 +179,13 @@ export class History {
     return this.known;
   }
 
-  private async swap<Result>(change: Transition<Result>): Promise<Result> {
+  private async compareAndSwap<Result>(change: Transition<Result>): Promise<Result> {
     const writeId = randomBytes(6).toString('hex');
     let tried: { result: Result; base: Journal } | undefined;
-    for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+    for (let attempt = 0; attempt < WRITE_ATTEMPTS; attempt++) {
       const { journal: base, condition } = this.known ?? (await this.fetch());
       // Our last write did succeed, and only its reply was lost.
-      if (tried && base.writes.includes(writeId)) return this.written(base, tried);
+      if (tried && base.writes.includes(writeId)) return this.noteWritten(base, tried);
 
       const { result, next } = advance(base, change, { keep: this.settings.keep, writeId });
       if (!next) return result;
@@ -193,28 +193,29 @@ export class History {
       this.known = undefined;
       const stored = await this.store.putIf(storeKey(this.envName), { text: JSON.stringify(next) }, condition);
       if (stored?.tag) this.known = { journal: next, condition: { tag: stored.tag } };
-      if (stored) return this.written(next, tried);
+      if (stored) return this.noteWritten(next, tried);
       await setTimeout(Math.random() * 30 * Math.min(attempt, 20));
     }
     throw new Failure(
-      `The journal of "${this.envName}" is too busy: ${ATTEMPTS} attempts to write it lost to other puts.`,
+      `The journal of "${this.envName}" is too busy: ${WRITE_ATTEMPTS} attempts to write it lost to other puts.`,
     );
   }
 
-  private written<Result>(journal: Journal, { result, base }: { result: Result; base: Journal }): Result {
+  /** Remembers which objects the write dropped from the journal, for `tidy`. */
+  private noteWritten<Result>(journal: Journal, { result, base }: { result: Result; base: Journal }): Result {
     for (const key of keysInUse(base)) this.wereUsed.add(key);
     this.used = keysInUse(journal);
     return result;
   }
 
-  private altered(name: ObjectName): Failure {
+  private alteredFailure(name: ObjectName): Failure {
     return new Failure(
       `The ${name.kind} of ${name.id} does not match its checksum, so it is refused: ${this.locate(name)} was ` +
         'changed after it was stored. Find out who can write there, and run the plan job again.',
     );
   }
 
-  private missing(name: ObjectName): Failure {
+  private missingFailure(name: ObjectName): Failure {
     return new Failure(
       `The ${name.kind} of ${name.id} is not stored for "${this.envName}". It has expired, as only the newest ` +
         `${this.settings.keep} runs of each kind are kept ("keep"), or it belongs to another backend.`,

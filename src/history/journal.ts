@@ -38,7 +38,7 @@ export function runningAttempt(journal: Journal): Run | undefined {
   return journal.runs.find(({ kind, status }) => kind === 'change' && status === 'applying');
 }
 
-/** The id of the last attempt that has started. A plan that begins now sees its result. */
+/** The id of the last attempt that has started. A plan that begins now is made from the state that it leaves. */
 export function latestAttempt(journal: Journal): string | undefined {
   return runningAttempt(journal)?.id ?? journal.last_change;
 }

@@ -16,13 +16,16 @@ import {
   underLease,
 } from './transitions.ts';
 
-const LEASE_MS = 90_000;
-const RENEWAL_MS = 20_000;
+const DEFAULT_LENGTH_MS = 90_000;
+/** Every 20 s of 90, so that three renewals in a row can fail and the lease still holds. */
+const RENEWALS_PER_LENGTH = 4.5;
 
 export interface LeaseRequest {
   readonly build: Build;
   /** How long to wait for another put, in milliseconds. */
   readonly lockTimeout: number;
+  /** How long the lease lasts without a renewal, in milliseconds. All puts to an environment must agree on it. */
+  readonly length?: number;
 }
 
 /** The right to change an environment. It is renewed while the put runs, so that it runs out if the put is killed. */
@@ -37,6 +40,7 @@ export class HeldLease<Environment extends { readonly history: History }> {
   private constructor(
     readonly environment: Environment,
     readonly build: Build,
+    private readonly length: number,
   ) {
     this.history = environment.history;
   }
@@ -44,19 +48,22 @@ export class HeldLease<Environment extends { readonly history: History }> {
   /** Waits for the lease, and holds it while `work` runs. */
   static async hold<E extends { readonly history: History }, T>(
     environment: E,
-    request: LeaseRequest,
+    { build, lockTimeout, length = DEFAULT_LENGTH_MS }: LeaseRequest,
     work: (lease: HeldLease<E>) => Promise<T>,
   ): Promise<T> {
     const { history } = environment;
-    const lease = new HeldLease(environment, request.build);
-    await lease.acquire(request.lockTimeout);
+    const lease = new HeldLease(environment, build, length);
+    await lease.acquire(lockTimeout);
     lease.held = true;
-    const renew = (): Promise<void> => lease.update(renewLease(expiry(history)));
-    lease.timer = setInterval(() => orWarn('Could not renew the lease on the environment', renew), RENEWAL_MS);
+    const renew = (): Promise<void> => lease.update(renewLease(lease.nextExpiry()));
+    lease.timer = setInterval(
+      () => orWarn('Could not renew the lease on the environment', renew),
+      length / RENEWALS_PER_LENGTH,
+    );
     try {
       return await work(lease);
     } finally {
-      const failure = `Could not release the lease on "${history.envName}", which runs out within ${formatDuration(LEASE_MS)}`;
+      const failure = `Could not release the lease on "${history.envName}", which runs out within ${formatDuration(length)}`;
       if (lease.held) await orWarn(failure, () => lease.release());
       clearInterval(lease.timer);
     }
@@ -69,7 +76,8 @@ export class HeldLease<Environment extends { readonly history: History }> {
         const reason =
           `This put lost its lease on "${this.history.envName}" to ${holder?.build.label ?? 'another put'}, ` +
           'because it could not renew it in time.';
-        [this.held, this.lost] = [false, true];
+        this.held = false;
+        this.lost = true;
         interrupt(reason);
         throw new Failure(reason);
       }),
@@ -83,19 +91,23 @@ export class HeldLease<Environment extends { readonly history: History }> {
     this.held = false;
   }
 
+  private nextExpiry(): string {
+    return new Date(this.history.now() + this.length).toISOString();
+  }
+
   /** Trusts no worker's clock. A lease has run out if the store's clock says so, or if we saw no renewal for its whole length. */
   private async acquire(timeout: number): Promise<void> {
-    const { history, id, build } = this;
+    const { history, id, build, length } = this;
     const began = performance.now();
     let watched = { expires: '', since: began, renewals: -1 };
     const hasRunOut = ({ expires }: LeaseRecord): boolean => {
       if (expires !== watched.expires) watched = { expires, since: performance.now(), renewals: watched.renewals + 1 };
-      return (history.storeTime() ?? 0) >= Date.parse(expires) || performance.now() - watched.since >= LEASE_MS;
+      return (history.storeTime() ?? 0) >= Date.parse(expires) || performance.now() - watched.since >= length;
     };
     let announced: string | undefined;
     for (let delay = 200; ; delay = Math.min(delay * 1.5, 5000)) {
       const { holder, abandoned } = await history.update(
-        takeLease(() => ({ id, build, expires: expiry(history) }), hasRunOut),
+        takeLease(() => ({ id, build, expires: this.nextExpiry() }), hasRunOut),
       );
       reportAbandoned(abandoned, history.envName);
       if (holder.id === id) return;
@@ -111,7 +123,7 @@ export class HeldLease<Environment extends { readonly history: History }> {
         );
       }
       if (announced !== other && looksDead) {
-        log.line(`${other} seems to have stopped. Watching its lease for ${formatDuration(LEASE_MS)}, to be sure.`);
+        log.line(`${other} seems to have stopped. Watching its lease for ${formatDuration(length)}, to be sure.`);
       } else if (announced !== other) {
         log.line(`Waiting up to ${formatDuration(timeout)} for ${other}, which is changing "${history.envName}".`);
       }
@@ -122,9 +134,9 @@ export class HeldLease<Environment extends { readonly history: History }> {
   }
 }
 
-export function interruptedText({ intent, build, time }: Run, envName: string, fate: string): string {
+export function interruptedText({ intent, build, time }: Run, envName: string, outcome: string): string {
   return (
-    `The ${intent} of "${envName}" that ${build.label} began at ${time} ${fate}. ` +
+    `The ${intent} of "${envName}" that ${build.label} began at ${time} ${outcome}. ` +
     'Whatever it was creating at that moment may exist without being in the state.'
   );
 }
@@ -137,8 +149,4 @@ function reportAbandoned(abandoned: Abandoned | undefined, envName: string): voi
       ? interruptedText({ ...attempt, build }, envName, 'was interrupted, and is now recorded as failed')
       : `${build.label} was interrupted while it held "${envName}". It was changing nothing at that moment.`,
   );
-}
-
-function expiry(history: History): string {
-  return new Date(history.now() + LEASE_MS).toISOString();
 }

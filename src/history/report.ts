@@ -13,6 +13,7 @@ import type { History } from './history.ts';
 
 type ReportContent = Pick<Report, 'summary' | 'metadata' | 'plan'> & { readonly state: State | undefined };
 
+/** Also notes what a get must mask, because a get does not know this put's secrets. */
 export function newReport(id: string, build: Build, { summary, state, metadata, plan }: ReportContent): Report {
   const outputs = state?.outputs ?? {};
   const report: Report = {
@@ -26,7 +27,6 @@ export function newReport(id: string, build: Build, { summary, state, metadata, 
     state: headOf(state),
     plan,
   };
-  // A get does not know this put's secrets, so tell it what to hide.
   const secrets = secretsWithin(Object.values(outputs).map(({ value, sensitive }) => !sensitive && value));
   const masked = withAddresses(summary, (address) => (address.includes('"') ? mask(address) : address));
   return {

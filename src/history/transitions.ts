@@ -1,4 +1,4 @@
-// Every way in which a journal can change. Nothing here reads or writes anything else.
+// Every way in which a journal can change. These functions touch only the journal that they are given.
 import type { Build } from '../model/build.ts';
 import { headOf, type StateHead } from '../model/state.ts';
 import { classOf, type Version } from '../model/version.ts';
@@ -150,7 +150,7 @@ export function observeState(
       addRun(outside)(journal);
     }
     if (journal.state && !state) journal.latest = undefined;
-    settle(journal, state);
+    noteState(journal, state);
   });
 }
 
@@ -170,7 +170,7 @@ export function beginAttempt(
   });
 }
 
-/** Takes up an attempt again whose apply had succeeded, and whose provisioning had not. */
+/** Resumes an attempt whose apply succeeded and whose provisioning failed. */
 export function resumeAttempt(id: string, build: Build): Transition {
   return transition((journal) => void Object.assign(runOf(journal, id), { status: 'applying', build }));
 }
@@ -219,7 +219,7 @@ export function finishAttempt(
 ): Transition {
   return transition((journal) => {
     markApplied(id)(journal);
-    const attempt = Object.assign(conclude(journal, id, state), { status: 'applied' });
+    const attempt = Object.assign(endAttempt(journal, id, state), { status: 'applied' });
     if (version === 'none') journal.latest = undefined;
     if (typeof version === 'object') {
       // `check` replays versions in the order of the runs, and plans may have been stored meanwhile. So move it last.
@@ -232,7 +232,7 @@ export function finishAttempt(
 
 export function failAttempt(id: string, state: StateHead | undefined | 'unknown'): Transition {
   return transition((journal) => {
-    conclude(journal, id, state).status = 'failed';
+    endAttempt(journal, id, state).status = 'failed';
     const plan = planOf(journal, id);
     if (plan?.status === 'applying') plan.status = 'failed';
     journal.latest = undefined;
@@ -272,12 +272,13 @@ function transition<Result>(change: (journal: JournalDraft) => Result): Transiti
   return change as Transition<Result>;
 }
 
-function conclude(journal: JournalDraft, id: string, state: StateHead | undefined | 'unknown'): RunDraft {
+/** What an attempt leaves in the journal, whether or not it succeeded. */
+function endAttempt(journal: JournalDraft, id: string, state: StateHead | undefined | 'unknown'): RunDraft {
   const attempt = runOf(journal, id);
   journal.last_change = id;
   markStale(journal, (plan) => isOutrun(journal, plan));
   if (state === 'unknown') journal.unsettled = true;
-  else settle(journal, state);
+  else noteState(journal, state);
 
   if (attempt.intent === 'apply') {
     journal.inputs = attempt.inputs ?? journal.inputs;
@@ -290,7 +291,7 @@ function conclude(journal: JournalDraft, id: string, state: StateHead | undefine
   return attempt;
 }
 
-function settle(journal: JournalDraft, state: StateHead | undefined): void {
+function noteState(journal: JournalDraft, state: StateHead | undefined): void {
   Object.assign(journal, { state: headOf(state), unsettled: undefined });
 }
 

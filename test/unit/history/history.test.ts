@@ -36,7 +36,8 @@ test('a plan is applied at most once, and only if no change has run since it was
     } of steps) {
       // Each writer starts from the journal as it last saw it, so their swaps collide.
       const history = writers[writer];
-      const [id, { running }] = [newId(), model];
+      const id = newId();
+      const { running } = model;
       store.loseReply = loseReply;
       if (name === 'start planning') {
         model.planning.push({

@@ -4,6 +4,7 @@ import { History } from '../../../src/history/history.ts';
 import { HeldLease } from '../../../src/history/lease.ts';
 import { renewLease, takeLease } from '../../../src/history/transitions.ts';
 import { MemoryStore } from '../../support/journal.ts';
+import { until } from '../../support/machine.ts';
 
 const MINUTE = 60_000;
 const iso = (time) => new Date(time).toISOString();
@@ -18,8 +19,9 @@ beforeEach(() => {
 afterEach(() => jest.restoreAllMocks());
 
 /** Tries to take a lease that another put holds. `skew` is how far this worker's clock is ahead. */
-async function contend({ storeClock, skew, expiresIn, renewing = false, lockTimeout = 0 }) {
-  const [store, start] = [new MemoryStore(), Date.now()];
+async function contend({ storeClock, skew, expiresIn, renewing = false, lockTimeout = 0, length = undefined }) {
+  const store = new MemoryStore();
+  const start = Date.now();
   const holder = new History(store, 'prod', { keep: 1, encryptionKeys: [] });
   await holder.update(
     takeLease(
@@ -38,7 +40,7 @@ async function contend({ storeClock, skew, expiresIn, renewing = false, lockTime
   });
   const history = new History(seen, 'prod', { keep: 1, encryptionKeys: [] });
   const held = async () => Date.parse((await history.current()).lease.expires) - start - elapsed;
-  return HeldLease.hold({ history }, { build: { label: 'us' }, lockTimeout }, held);
+  return HeldLease.hold({ history }, { build: { label: 'us' }, lockTimeout, length }, held);
 }
 
 test.each([true, false])(
@@ -55,16 +57,32 @@ test("a slow worker takes over at once when the store's clock says that the leas
   expect(elapsed).toBe(20_000);
 });
 
-test("a lease is dated by the store's clock", async () => {
-  expect(await contend({ storeClock: true, skew: -10 * MINUTE, expiresIn: -1 })).toBe(90_000);
+test.each([
+  [undefined, 90_000],
+  [30_000, 30_000],
+])("a lease of length %s is dated by the store's clock", async (length, left) => {
+  expect(await contend({ storeClock: true, skew: -10 * MINUTE, expiresIn: -1, length })).toBe(left);
+});
+
+test('a lease is renewed while it is held, and released afterwards', async () => {
+  const history = new History(new MemoryStore(), 'prod', { keep: 1, encryptionKeys: [] });
+  const expiry = async () => (await history.current()).lease.expires;
+  await HeldLease.hold({ history }, { build: { label: 'us' }, lockTimeout: 0, length: 45 }, async () => {
+    for (let renewals = 0; renewals < 3; renewals++) {
+      const before = await expiry();
+      await until(async () => (await expiry()) > before);
+    }
+  });
+  expect((await history.read()).lease).toBeUndefined();
 });
 
 test('without a clock, a lease that looks dead is watched for its whole length, whatever lock_timeout is', async () => {
-  await contend({ storeClock: false, skew: 0, expiresIn: -10 * MINUTE });
-  expect(elapsed).toBeGreaterThanOrEqual(110_000);
+  await contend({ storeClock: false, skew: 0, expiresIn: -10 * MINUTE, length: 30_000 });
+  // The first read, and two more to cover the length.
+  expect(elapsed).toBe(60_000);
 });
 
 test('a lease that a fast worker dated far ahead runs out once it is not renewed', async () => {
-  await contend({ storeClock: false, skew: 0, expiresIn: 60 * MINUTE, lockTimeout: 5 * MINUTE });
-  expect(elapsed).toBeLessThan(3 * MINUTE);
+  await contend({ storeClock: false, skew: 0, expiresIn: 60 * MINUTE, lockTimeout: 5 * MINUTE, length: 30_000 });
+  expect(elapsed).toBe(60_000);
 });
