@@ -6,11 +6,11 @@ import { counted, median, printTable, step, timed } from './measure.ts';
 /** The highest ratio for each step, by size. */
 export const S3_TARGETS = { check: [1, 1], get: [1, 1], plan: [2.6, 1.5], apply: [2.2, 1.3] };
 export const NATIVE_TARGETS = { check: [1.3], get: [1.3] };
-export const SIZES = [10, 1000].filter((size) => size === Number(process.env.SIZE ?? size));
-export const roundsFor = (size) => Number(process.env.ROUNDS ?? (size < 1000 ? 15 : 5));
+const SIZES = [10, 1000].filter((size) => size === Number(process.env.SIZE ?? size));
+const roundsFor = (size) => Number(process.env.ROUNDS ?? (size < 1000 ? 15 : 5));
 
 /** Every round updates every resource, or in a new backend creates it. */
-export const configuration = (size, round) => `resource "terraform_data" "it" {
+const configuration = (size, round) => `resource "terraform_data" "it" {
   count = ${size}
   input = "round ${round}"
 }
@@ -30,7 +30,7 @@ function floor({ source }, main, ...command) {
 }
 
 /** Plan, get, apply and check, each through `run`. */
-export async function round(source, main, run) {
+async function round(source, main, run) {
   const plan = await run(
     'plan',
     'out',
