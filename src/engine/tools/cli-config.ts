@@ -3,18 +3,10 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import {
-  type Item,
-  itemsOf,
-  listOf,
-  parseCliConfig,
-  textOf,
-  valueNamed,
-  writeCliConfig,
-} from '../../config/cli-syntax.ts';
 import type { EngineKind, Env } from '../../model/engine.ts';
 import { fileText, isDirectory, isFile, namesIn } from '../../runtime/files.ts';
 import { scratchFile } from '../../runtime/scratch.ts';
+import { type Item, itemsOf, listOf, parseCliConfig, textOf, valueNamed, writeItems } from './cli-syntax.ts';
 
 /** One block in `provider_installation`, such as `network_mirror`. */
 export interface Method {
@@ -48,10 +40,10 @@ export function readCliConfig(kind: EngineKind, env: Env, dir: string): CliConfi
  * what it installs from a directory, and a later download would write through that link.
  */
 export function envWith({ methods, rest }: CliConfig): Env {
-  const blocks = methods.map(({ type, settings }) => ({ keys: [type], value: { items: settings } }));
-  const text = writeCliConfig([
+  const blocks = methods.map(({ type, settings }) => ({ keys: [type], value: `{\n${writeItems(settings)}}` }));
+  const text = writeItems([
     ...rest.filter(({ keys }) => textOf(keys[0]) !== 'plugin_cache_dir'),
-    { keys: ['provider_installation'], value: { items: blocks } },
+    { keys: ['provider_installation'], value: `{\n${writeItems(blocks)}}` },
   ]);
   return { TF_CLI_CONFIG_FILE: scratchFile('cli.tfrc', text), TF_PLUGIN_CACHE_DIR: undefined };
 }
@@ -102,7 +94,7 @@ function directoryMethod(path: string): Method {
 function excluding({ type, settings }: Method, addresses: readonly string[]): Method {
   const list = [...listOf(valueNamed(settings, 'exclude')), ...addresses.map((address) => JSON.stringify(address))];
   const others = settings.filter(({ keys }) => textOf(keys[0]) !== 'exclude');
-  return { type, settings: [...others, { keys: ['exclude'], value: { list } }] };
+  return { type, settings: [...others, { keys: ['exclude'], value: `[${list.join(', ')}]` }] };
 }
 
 function configFiles(kind: EngineKind, env: Env, dir: string): string[] {

@@ -36,6 +36,19 @@ test('in JSON, a method may repeat, and may be a list', () => {
   expect(methods.map(({ type }) => type)).toEqual(['direct', 'network_mirror', 'network_mirror', 'direct']);
 });
 
+test('what tools does not read stays as it was written, and JSON becomes HCL', () => {
+  const helper = 'credentials_helper "own" { args = ["}", <<EOF\n{\nEOF\n] /* ] */ }';
+  const { config } = configIn({
+    '.terraformrc': helper,
+    '.terraform.d/credentials.tfrc.json':
+      '{"credentials": {"a.test:1": {"token": "x\\/:y"}}, "disable_checkpoint": true}',
+  });
+  expect(read(envWith(config).TF_CLI_CONFIG_FILE)).toContain(
+    `${helper}\n"credentials" "a.test:1" {"token"= "x/:y"}\n"disable_checkpoint" = true\n`,
+  );
+  expect(tokenFor(config, {}, 'a.test:1')).toBe('x/:y');
+});
+
 test('the directories that the engine searches by itself stay, and keep their providers from the registry', () => {
   const { HOME, config } = configIn({ 'root/terraform.d/plugins/example.com/acme/own/1.0.0/linux_amd64/it': '' });
   expect(offering(config)).toContain(
