@@ -23,6 +23,7 @@ const APART = {
   dagre: '@dagrejs/dagre',
   'google-library.ts': './src/backends/native/google-library.ts',
   'microsoft-library.ts': './src/backends/native/microsoft-library.ts',
+  'azurerm-listing.ts': './src/backends/native/azurerm-listing.ts',
   'pkcs12.ts': './src/backends/native/pkcs12.ts',
 };
 /** What src/backends/sign-in-thread.ts starts. */
@@ -54,7 +55,8 @@ const common = {
 const apart = {
   name: 'apart',
   setup(builder) {
-    const filter = /^(ssh2|sshpk|yaml|pg|openpgp|yauzl|@dagrejs\/dagre|\.\/((google|microsoft)-library|pkcs12)\.ts)$/;
+    const filter =
+      /^(ssh2|sshpk|yaml|pg|openpgp|yauzl|@dagrejs\/dagre|\.\/((google|microsoft)-library|pkcs12|azurerm-listing)\.ts)$/;
     builder.onResolve({ filter }, ({ path }) => ({ path: `./${basename(path)}.js`, external: true }));
   },
 };

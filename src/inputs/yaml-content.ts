@@ -1,4 +1,5 @@
 // Turns a YAML document into values. The library's own `toJS` allows cycles, and cannot bound what aliases expand to.
+// Its `visit` has no call after a node's children, which is when a value and its size are known.
 
 import { isLosslessNumber } from 'lossless-json';
 import {

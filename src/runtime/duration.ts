@@ -1,9 +1,8 @@
-const UNITS: Record<string, number> = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
+import parse from 'parse-duration';
 
 /** Converts a duration that the schema accepted, such as `1h30m`, to milliseconds. */
 export function parseDuration(text: string): number {
-  const parts = [...text.matchAll(/([\d.]+)(ms|[dhms])/g)];
-  return parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (UNITS[unit] ?? 0), 0);
+  return parse(text) ?? 0;
 }
 
 /** The two largest units of a duration, such as `1h30m`. */

@@ -8,7 +8,6 @@ import type { Condition, Fetched, NoClient, Read, Stored } from '../store.ts';
 import { type Account, reachAccount } from './azurerm-account.ts';
 import { between, type Client, type Objects } from './client.ts';
 
-const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
 const MISSING_ROLE =
   'With use_azuread_auth the identity needs the role Storage Blob Data Contributor. A SAS needs "racwdl" on the container.';
 
@@ -63,13 +62,14 @@ class Container implements Objects {
   }
 
   async list(prefix: string): Promise<string[]> {
+    const { parseListing } = await import('./azurerm-listing.ts');
     const names: string[] = [];
     let marker: string | undefined;
     do {
       const query = { restype: 'container', comp: 'list', prefix, ...(marker && { marker }) };
-      const page = await this.send('list', '', { query }, text);
-      names.push(...elementsIn(page, 'Name'));
-      [marker] = elementsIn(page, 'NextMarker');
+      const page = parseListing(await this.send('list', '', { query }, text));
+      names.push(...page.names);
+      marker = page.nextMarker;
     } while (marker);
     return names;
   }
@@ -113,10 +113,4 @@ class Container implements Objects {
 function unless(error: unknown, ...codes: string[]): undefined {
   if (isRefusal(error, 404, 409, 412) && codes.includes(String(error.headers['x-ms-error-code']))) return undefined;
   throw error;
-}
-
-function elementsIn(xml: string, name: string): string[] {
-  return [...xml.matchAll(new RegExp(`<${name}>([^<]+)</${name}>`, 'g'))].map(([, content = '']) =>
-    content.replace(/&(\w+);/g, (whole, entity) => ENTITIES[entity] ?? whole),
-  );
 }

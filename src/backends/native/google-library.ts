@@ -33,5 +33,7 @@ export async function libraryToken({ file, scope }: GoogleSignIn, rest: Rest): P
   // The exchange of a federated token has a transporter of its own, and no option for it.
   if ('stsCredential' in client) Object.assign(Reflect.get(client, 'stsCredential'), { transporter });
   const { token } = await client.getAccessToken();
-  return { value: String(token), seconds: (Number(client.credentials.expiry_date) - Date.now()) / 1000 };
+  // Not every kind of client says when its token expires. Google's tokens last an hour.
+  const expires = client.credentials.expiry_date;
+  return { value: String(token), seconds: expires ? (expires - Date.now()) / 1000 : 3600 };
 }

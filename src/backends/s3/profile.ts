@@ -1,4 +1,5 @@
-// Reads AWS's shared files as the engine does. The SDK for JavaScript takes one file of each kind, and fewer keys.
+// Reads AWS's shared files as the engine does. The SDK's `parseKnownFiles` takes one file of each kind, keeps a value's
+// quotes, passes over `key: value`, and lets the last file decide a profile's endpoints.
 
 import { existsSync } from 'node:fs';
 import type { Env } from '../../model/engine.ts';

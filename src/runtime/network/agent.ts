@@ -37,7 +37,10 @@ function contextOf(env: NodeJS.ProcessEnv, ca: Buffer | undefined): SecureContex
   return getOrAdd(contexts, ca ?? env, () => createSecureContext({ ca: ca ?? trustedCertificates(env) }));
 }
 
-/** Follows Go's rules for `no_proxy`, as the engine does: loopback is never proxied, and entries may be networks. */
+/**
+ * Follows Go's rules for `no_proxy`, as the engine does: loopback is never proxied, entries may be networks, and a domain
+ * covers its subdomains. The package proxy-agent does none of the three.
+ */
 export function bypassesProxy({ hostname, port, protocol }: URL, noProxy: string): boolean {
   const host = hostname.replace(/^\[|\]$/g, '');
   const family = isIP(host) === 6 ? 'ipv6' : 'ipv4';
