@@ -56,7 +56,9 @@ describe.each(STORES)('the store in %s', (_, create) => {
   });
 
   test('gives back any bytes, and overwrites them when told to', async () => {
-    const [store, key, bytes] = [await create()(), objectOf('prod', 'bundle'), randomBytes(700_000)];
+    const store = await create()();
+    const key = objectOf('prod', 'bundle');
+    const bytes = randomBytes(700_000);
     await store.putIf(key, { text: 'first' }, 'always');
     await store.putIf(key, { file: join(writeFiles(freshDir(), { bytes }), 'bytes') }, 'always');
     expect((await store.get(key, buffer)).value.equals(bytes)).toBe(true);
@@ -88,7 +90,9 @@ describe.each(STORES)('the store in %s', (_, create) => {
 
   test("lists journals under any name, and one environment's objects, until they are deleted", async () => {
     const store = await create()();
-    const [journals, kept, deleted] = [[storeKey('Odd.name@1'), journal], objectOf('prod'), objectOf('prod', 'plan')];
+    const journals = [storeKey('Odd.name@1'), journal];
+    const kept = objectOf('prod');
+    const deleted = objectOf('prod', 'plan');
     for (const key of [...journals, kept, deleted, objectOf('prod-2')]) await store.putIf(key, { text: 'x' }, 'absent');
     await store.delete(deleted);
     expect((await store.list(JOURNALS)).sort()).toEqual(journals);
@@ -109,7 +113,8 @@ describe.each(NATIVE)('the native store in %s', (_, create) => {
   });
 
   test('replaces an object of several MiB with a larger and a smaller one', async () => {
-    const [store, key] = [await create()(), objectOf('prod', 'bundle')];
+    const store = await create()();
+    const key = objectOf('prod', 'bundle');
     for (const size of [2_500_000, 3 * 2 ** 20, 10]) {
       const bytes = randomBytes(size);
       await store.putIf(key, { file: join(writeFiles(freshDir(), { bytes }), 'bytes') }, 'always');
@@ -118,7 +123,8 @@ describe.each(NATIVE)('the native store in %s', (_, create) => {
   });
 
   test('keeps every character that a name may have', async () => {
-    const [store, key] = [await create()(), storeKey('a_.~$&+=:@-z')];
+    const store = await create()();
+    const key = storeKey('a_.~$&+=:@-z');
     await store.putIf(key, { text: 'odd' }, 'absent');
     expect(await store.list(JOURNALS)).toEqual([key]);
     expect((await store.get(key, text)).value).toBe('odd');

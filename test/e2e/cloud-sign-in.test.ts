@@ -110,7 +110,8 @@ describe('gcs', () => {
 describe('azurerm', () => {
   const isStorage = ({ storage }) => storage;
   const bundle = async (...flags) => {
-    const [{ dir }, out] = [await tls(), join(freshDir(), 'bundle.pfx')];
+    const { dir } = await tls();
+    const out = join(freshDir(), 'bundle.pfx');
     const args = ['pkcs12', '-export', '-in', 'cert', '-inkey', 'key', '-passout', 'pass:bundle-password', '-out', out];
     await execa(tool('openssl'), [...args, ...flags], { cwd: dir });
     return out;

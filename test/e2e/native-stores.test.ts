@@ -26,7 +26,8 @@ describe.each(NATIVE)('on %s', (_, create) => {
   );
 
   test('a change made elsewhere is found and fetched with no engine', async () => {
-    const [backend, engine] = [await create(), watchedEngine()];
+    const backend = await create();
+    const engine = watchedEngine();
     const run = await byHand(backend, { 'main.tf': 'output "value" { value = "by hand" }' });
     await run('prod', 'apply', '-auto-approve');
     const infra = resource(backend, { env_name: null, env_pattern: '*', engine_path: engine.path });
@@ -36,7 +37,8 @@ describe.each(NATIVE)('on %s', (_, create) => {
   });
 
   test('it serves as the plan_store of another backend', async () => {
-    const [store, states] = [await create(), pg()];
+    const store = await create();
+    const states = pg();
     const { env, ...plan_store } = store.source;
     const infra = resource(states, { plan_store, env });
     await infra.applyPlan(await infra.plan(holding('a')));
@@ -46,7 +48,8 @@ describe.each(NATIVE)('on %s', (_, create) => {
   });
 
   test('four first plans at once all survive, and four applies of one run it once', async () => {
-    const [infra, seen] = [resource(await create()), trace()];
+    const infra = resource(await create());
+    const seen = trace();
     const plans = await Promise.all([...'abcd'].map((word) => infra.plan(repo(running('it', seen.echo(word))))));
     expect(await infra.check()).toEqual(expect.arrayContaining(plans.map(({ version }) => version)));
     await Promise.all(plans.map(() => infra.applyPlan(plans[1])));

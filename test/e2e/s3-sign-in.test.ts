@@ -61,7 +61,8 @@ test("the backend's secret rotates between plan and apply, while env holds a pro
   let minio = await startMinio({ keys: first });
   cleanUps.push(() => minio.stop());
   const { endpoint, dir } = minio;
-  const [key, seen] = [`${unique()}/state`, trace()];
+  const key = `${unique()}/state`;
+  const seen = trace();
   const infra = (keys) =>
     resource(
       s3(
@@ -157,10 +158,8 @@ test('assume_role passes its settings on', async () => {
 
 test('web identity, in backend_config or in env, and its token is not stored', async () => {
   const calls = [];
-  const [role_arn, endpoints] = [
-    'arn:aws:iam::123456789012:role/web',
-    { s3: process.env.TEST_S3, sts: await sts(calls) },
-  ];
+  const role_arn = 'arn:aws:iam::123456789012:role/web';
+  const endpoints = { s3: process.env.TEST_S3, sts: await sts(calls) };
   const infra = resource(
     s3({ ...NO_KEYS, endpoints, assume_role_with_web_identity: { role_arn, web_identity_token: 'inline-token' } }),
   );

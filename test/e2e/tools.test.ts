@@ -56,8 +56,10 @@ describe.each(Object.entries(HOSTS))('on %s', (engine, host) => {
   test('a plan and its apply need no source, and neither change nor store tools inside their input', async () => {
     const { mirror, files, dir, infra } = await filled();
     mirror.down = true;
-    const [job, inside] = [writeFiles(freshDir(), { ...files, 'repo/tools': { dir } }), { tools: 'repo/tools' }];
-    const [before, cache] = [snapshot(join(job, 'repo/tools')), freshDir()];
+    const job = writeFiles(freshDir(), { ...files, 'repo/tools': { dir } });
+    const inside = { tools: 'repo/tools' };
+    const before = snapshot(join(job, 'repo/tools'));
+    const cache = freshDir();
     const plan = await infra.plan({}, { ...inside, env: { TF_PLUGIN_CACHE_DIR: cache } }, { dir: job });
     const { log } = await infra.applyPlan(plan, inside, {}, { dir: job });
     expect(log).toContain('null_resource.it: Creation complete');
