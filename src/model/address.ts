@@ -1,10 +1,14 @@
 import { Failure } from '../runtime/failure.ts';
+import { jsonIn } from '../runtime/json.ts';
 
 const NAME = String.raw`[\p{ID_Start}_][\p{ID_Continue}-]*`;
 const KEY = String.raw`\[(?:\d+|"(?:[^"\\]|\\.)*")\]`;
+const CODE_ESCAPE = String.raw`\\u[\da-fA-F]{4}|\\U00(?:0[\da-fA-F]|10)[\da-fA-F]{4}`;
+/** A key that a user wrote may have only the escapes that HCL has. */
+const HCL_KEY = String.raw`\[(?:\d+|"(?:[^"\\]|\\[nrt"\\]|${CODE_ESCAPE})*")\]`;
 // These two are compiled where they are used, as that takes a millisecond and most steps need neither.
-const SEGMENT = String.raw`(${NAME}|\*)(${KEY}|\[\*\])?(?:\.(?!$)|$)`;
-const ADDRESS = String.raw`^(?:module\.${NAME}(?:${KEY})?\.)*${NAME}\.${NAME}(?:${KEY})?$`;
+const SEGMENT = String.raw`(${NAME}|\*)(${HCL_KEY}|\[\*\])?(?:\.(?!$)|$)`;
+const ADDRESS = String.raw`^(?:module\.${NAME}(?:${HCL_KEY})?\.)*${NAME}\.${NAME}(?:${HCL_KEY})?$`;
 
 // The engine also runs the expressions below, so they use only syntax that both JavaScript and RE2 have.
 const ANY_NAME = String.raw`[^.\[]+`;
@@ -13,10 +17,13 @@ const ANY_MODULES = String.raw`(?:module\.${ANY_NAME}${ANY_KEY}\.)*`;
 
 const KEYS = new RegExp(KEY, 'g');
 const MODULES = new RegExp(`^${ANY_MODULES}`);
+const ESCAPES = new RegExp(String.raw`${CODE_ESCAPE}|\\.|\$\$\{|%%\{`, 'g');
+/** Compiled only for a key that is not plain ASCII. */
+const UNPRINTABLE = String.raw`[^\p{L}\p{M}\p{N}\p{P}\p{S} ]`;
 
 export interface Pattern {
   readonly text: string;
-  /** Matches the addresses of instances. */
+  /** Matches the addresses of instances, whichever characters of their keys are escaped. */
   readonly instances: RegExp;
   /** Matches addresses that have no keys, as the configuration knows them. */
   readonly resources: RegExp;
@@ -43,7 +50,7 @@ export function parsePattern(text: string, { anyDepth = false } = {}): Pattern {
   const expression = (wantedKeys: readonly (string | undefined)[]): RegExp => {
     const parts = names.slice(0, wholeModule ? modules : modules + 2).map((name, index) => {
       const key = wantedKeys[index];
-      const keyPart = key === undefined || key === '[*]' ? ANY_KEY : literal(key);
+      const keyPart = key === undefined || key === '[*]' ? ANY_KEY : spellingsOf(key);
       return (name === '*' ? ANY_NAME : name) + (index % 2 === 1 ? keyPart : '');
     });
     const before = anyDepth && modules === 0 ? ANY_MODULES : '';
@@ -73,9 +80,56 @@ export function withResource(address: string, resource: string): string {
   return address.replace(parts, (_, modules: string) => modules + resource);
 }
 
+/**
+ * The one spelling of an address, so that two are equal if their keys have equal values. It is the engine's own, except
+ * for characters that are newer than the engine's Unicode tables. So the engine's addresses must pass through here too.
+ */
+export function normalAddress(address: string): string {
+  return address.replace(KEYS, (key) => formatKey(valueOfKey(key)));
+}
+
 /** A key as the engine prints it. */
 export function formatKey(key: string | number | undefined): string {
-  return key === undefined ? '' : `[${JSON.stringify(key).replace(/([$%])\{/g, '$1$1{')}]`;
+  if (key === undefined) return '';
+  if (typeof key === 'number') return `[${key}]`;
+  const text = withShortEscapes(key);
+  return `["${/^[ -~]*$/.test(text) ? text : text.replace(new RegExp(UNPRINTABLE, 'gu'), codeEscape)}"]`;
+}
+
+/** The value of a key that stands in its brackets. The engine composes accents in every string. */
+function valueOfKey(key: string): string | number {
+  if (key[1] !== '"') return Number(key.slice(1, -1));
+  return key.slice(2, -2).replace(ESCAPES, unescaped).normalize('NFC');
+}
+
+function unescaped(sequence: string): string {
+  if (sequence.endsWith('{')) return sequence.slice(1);
+  if (sequence.length > 2) return String.fromCodePoint(Number.parseInt(sequence.slice(2), 16));
+  return String(jsonIn(`"${sequence}"`) ?? sequence);
+}
+
+function withShortEscapes(text: string): string {
+  return text
+    .replace(/["\\\n\r\t]/g, (character) => JSON.stringify(character).slice(1, -1))
+    .replace(/[$%](?=\{)/g, '$&$&');
+}
+
+function codeEscape(character: string): string {
+  const digits = (character.codePointAt(0) ?? 0).toString(16);
+  return digits.length > 4 ? `\\U${digits.padStart(8, '0')}` : `\\u${digits.padStart(4, '0')}`;
+}
+
+/** An expression for a key's value, as any engine prints it, and as `jsonencode` does in a wait for cloud-init. */
+function spellingsOf(key: string): string {
+  const value = valueOfKey(key);
+  if (typeof value === 'number') return literal(formatKey(value));
+  const text = literal(withShortEscapes(value)).replace(/[^ -~]|[<>&]/gu, (character) => {
+    const spellings = new Set([character, codeEscape(character), JSON.stringify(character).slice(1, -1)]);
+    // These two are always escaped. JavaScript would write them into the expression in a way that RE2 cannot read.
+    if ('\u2028\u2029'.includes(character)) spellings.delete(character);
+    return `(?:${[...spellings].map(literal).join('|')})`;
+  });
+  return String.raw`\["${text}"\]`;
 }
 
 function literal(text: string): string {

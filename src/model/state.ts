@@ -2,7 +2,7 @@ import { Failure, ignoring } from '../runtime/failure.ts';
 import { type Fields, isMap, jsonIn, mapValues } from '../runtime/json.ts';
 import { LIMITS, tooDeep } from '../runtime/limits.ts';
 import { type MarkedInstance, secretsInState } from '../secrets/sources.ts';
-import { addressesOf, formatKey } from './address.ts';
+import { addressesOf, formatKey, normalAddress } from './address.ts';
 
 /** Enough of a state to tell it from another. */
 export interface StateHead {
@@ -119,7 +119,7 @@ function isDeeper(value: unknown, levels: number): boolean {
 }
 
 export function addressOf({ module, type, name }: StoredResource, { index_key }: StoredInstance): string {
-  return `${module ? `${module}.` : ''}${type}.${name}${formatKey(index_key)}`;
+  return `${module ? `${normalAddress(module)}.` : ''}${type}.${name}${formatKey(index_key)}`;
 }
 
 /** Without the configuration, a state that OpenTofu has encrypted cannot be read. This gives undefined for one. */
@@ -144,5 +144,5 @@ export function isSameState(a: StateHead | undefined, b: StateHead | undefined):
 /** Those of the addresses that a state has no instance for. */
 export function missingIn(state: State | undefined, addresses: readonly string[]): string[] {
   const present = new Set(addressesOf(state?.instances));
-  return addresses.filter((address) => !present.has(address));
+  return addresses.filter((address) => !present.has(normalAddress(address)));
 }

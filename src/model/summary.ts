@@ -1,5 +1,5 @@
 import { mask } from '../secrets/mask.ts';
-import { addressesOf } from './address.ts';
+import { addressesOf, normalAddress } from './address.ts';
 import { type Drift, type DriftOptions, driftIn } from './drift.ts';
 import type { CheckResult, PlanJson, PlannedResource } from './plan-json.ts';
 import type { ReviewFacts } from './review.ts';
@@ -156,7 +156,10 @@ function movesInDrift({ resource_changes = [], resource_drift = [] }: Partial<Pl
     .map((resource) => ({ ...resource, change: { actions: ['no-op'] } }));
 }
 
-function changeOf({ address, previous_address, deposed, action_reason, change }: PlannedResource): ResourceChange[] {
+function changeOf(resource: PlannedResource): ResourceChange[] {
+  const { deposed, action_reason, change } = resource;
+  const address = normalAddress(resource.address);
+  const previous_address = resource.previous_address && normalAddress(resource.previous_address);
   const imported = change.importing ? true : undefined;
   const moved = previous_address === address ? undefined : previous_address;
   const details = { reason: action_reason, previous_address: moved, imported, deposed } as const;

@@ -111,14 +111,16 @@ describe.each(ENGINES)('on %s', (engine) => {
     const inputs = {
       'repo/main.tf': `resource "terraform_data" "bare" {\n${connection()}}\nresource "terraform_data" "local" {}
         module "a" {\n source = "./m"\n name = "a"\n depends_on = [terraform_data.bare]\n}
-        module "b" {\n source = "./m"\n count = 2\n name = "b\${count.index}"\n depends_on = [module.a]\n}`,
+        module "b" {\n source = "./m"\n for_each = {zero = 0, "\\"one\\"\u3000" = 1}\n name = "b\${each.value}"\n depends_on = [module.a]\n}`,
       'repo/m/main.tf': `variable "name" {}\nresource "terraform_data" "vm" {\n input = var.name
         ${exec(JSON.stringify(seen.echo('before ${var.name}')))}${remote(seen.echo('own ${var.name}'), connection())}${exec(JSON.stringify(seen.echo('destroyed')), 'when = destroy')}}`,
     };
     expect((await infra.failedApply(inputs, { wait_for_cloud_init: ['terraform_data.local'] })).error).toMatch(
       /matches no resource.*module.a.terraform_data.vm/s,
     );
-    const plan = await infra.plan(inputs, { wait_for_cloud_init: ['terraform_data.bare', 'module.b[1]'] });
+    const plan = await infra.plan(inputs, {
+      wait_for_cloud_init: ['terraform_data.bare', 'module.b["\\"one\\"\\u3000"]'],
+    });
     expect(plan.file('plan.txt')).toMatch(
       /Wait for cloud-init before the provisioners of:\n +terraform_data.bare\n +module.b.terraform_data.vm$/m,
     );

@@ -4,7 +4,7 @@ import { EngineFailure } from '../../engine/spawn.ts';
 import { asProvisioned, kindOfLine } from '../../engine/text/outcome.ts';
 import type { WorkingDirectory } from '../../environment/working-directory.ts';
 import { Overlay } from '../../inputs/overlay.ts';
-import { addressesOf } from '../../model/address.ts';
+import { addressesOf, normalAddress } from '../../model/address.ts';
 import type { Cleared } from '../../model/plan.ts';
 import type { Instance, State } from '../../model/state.ts';
 import { effectsOf } from '../../model/summary.ts';
@@ -17,7 +17,7 @@ import { Twins, wavesOf, withoutTaints } from './twins.ts';
  * The real state changes only by untainting those that succeed.
  */
 export async function reprovision(plan: Cleared, workdir: WorkingDirectory, state: State | undefined): Promise<void> {
-  const addresses = plan.effects.provisioning.reprovision;
+  const addresses = plan.effects.provisioning.reprovision.map(normalAddress);
   const wanted = new Set(addresses);
   const instances = state?.instances.filter(({ address }) => wanted.has(address)) ?? [];
   if (!state || instances.length === 0) return;

@@ -14,6 +14,8 @@ import { onePerBlock } from './twins.ts';
 
 const LIMIT_SECONDS = 20 * 60;
 const PATH_VARIABLE = 'concourse_module_path';
+/** Gives a key as an address has it: quoted and escaped, with the sign that would start a template doubled. */
+export const QUOTED_KEY = 'replace(jsonencode(each.key), "/([$%])[{]/", "$1$1{")';
 
 export interface Declared {
   /** As the user wrote them, without our waits. */
@@ -111,7 +113,7 @@ function isSsh(connections: readonly Block[]): boolean {
 
 /** A template that gives the full address of the instance in which it is evaluated. */
 function addressExpression(name: string, repeated: Block, inModule: boolean, end = ''): string {
-  const key = { 'count.index': '[${count.index}]', 'each.key': '[\\"${each.key}\\"]', none: '' }[
+  const key = { 'count.index': '[${count.index}]', 'each.key': `[\${${QUOTED_KEY}}]`, none: '' }[
     keyOf(repeated) ?? 'none'
   ];
   return `"${inModule ? `\${var.${PATH_VARIABLE}}` : ''}${name}${key}${end}"`;
