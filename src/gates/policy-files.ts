@@ -1,21 +1,28 @@
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { readdirSync, realpathSync } from 'node:fs';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { readText } from '../inputs/documents.ts';
-import { isMounted, requirePath } from '../inputs/paths.ts';
-import type { PolicySource } from '../model/plan.ts';
-import { messageOf } from '../runtime/failure.ts';
+import { isMounted } from '../inputs/paths.ts';
+import type { PolicyFile, PolicyFiles, PolicySource } from '../model/plan.ts';
+import { Failure, messageOf } from '../runtime/failure.ts';
 import { isDirectory } from '../runtime/files.ts';
+import { getOrAdd } from '../runtime/maps.ts';
 
-/** A rule that Conftest asks for, and that is a set of messages. It passes over one that is only true or a string. */
-const FIRING_RULE = /^\s*(deny|violation|warn)(_\w+)?\s*(\[|contains\b|:?=\s*[[{]|:?=\s*[a-z][\w.]*\(.*\[)/m;
-const SILENT_RULE = /^(?:default\s+)?(deny|violation)\s*(?:if\b|\{|:?=\s*(?:true|false|"|sprintf))/m;
+const REGO = /\.rego$/i;
+const DATA = /\.(json|ya?ml)$/i;
+/** What Notepad makes of a name. Windows hides the added part. */
+const SAVED_AS_TEXT = /\.(rego|json|ya?ml)\.txt$/i;
 
 /**
  * Reads the files of `guard.policy`. A put does this first of all: a stored plan's files, overrides, and whatever runs
  * during a plan would otherwise be able to replace them.
  */
 export function readPolicy(dir: string, entries: readonly string[]): PolicySource[] {
-  const sources = entries.map((entry): PolicySource => {
+  // A file that several paths lead to is read once, and keeps the first of its names.
+  const byRealPath = new Map<string, PolicyFile>();
+  const read = (path: string): PolicyFile =>
+    getOrAdd(byRealPath, realpathSync(resolve(dir, path)), () => ({ path, text: readText(dir, path, 'guard.policy') }));
+
+  return entries.map((entry): PolicySource => {
     if (!isMounted(dir, entry)) {
       return {
         entry,
@@ -23,46 +30,39 @@ export function readPolicy(dir: string, entries: readonly string[]): PolicySourc
       };
     }
     try {
-      const files = Object.fromEntries(
-        regoFiles(dir, entry).map((path) => [path, readText(dir, path, 'guard.policy')]),
-      );
-      return Object.keys(files).length > 0
-        ? { entry, files }
-        : { entry, fault: 'holds no policy: there is no .rego file.' };
+      const paths = filesAt(dir, entry);
+      const rego = paths.filter((path) => REGO.test(path)).map(read);
+      const data = paths
+        .filter((path) => DATA.test(path))
+        .map((path) => ({ path, text: read(path).text, place: dirname(relative(entry, path)) }));
+      if (rego.length + data.length > 0) return { entry, rego, data };
+      return { entry, fault: 'holds no policy: there is no .rego, .json, .yaml or .yml file.' };
     } catch (error) {
       return { entry, fault: `cannot be read: ${messageOf(error)}` };
     }
   });
-  const all = sources.flatMap((source) => ('files' in source ? Object.values(source.files) : []));
-  return sources.map((source) => {
-    const fault = 'files' in source && whyIneffective(source.files, all);
-    return fault ? { entry: source.entry, fault } : source;
-  });
 }
 
-function regoFiles(dir: string, entry: string): string[] {
-  const path = requirePath(dir, entry, 'guard.policy');
-  if (!isDirectory(path)) return entry.endsWith('.rego') ? [entry] : [];
-  const names = readdirSync(path, { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.rego'));
-  return names.sort().map((name) => join(entry, name));
+/** The files of several entries, each once. */
+export function together(entries: readonly PolicyFiles[]): PolicyFiles {
+  const data = entries.flatMap((entry) => entry.data);
+  return {
+    rego: [...new Set(entries.flatMap((entry) => entry.rego))],
+    data: [...new Map(data.map((file) => [`${file.place}\0${file.text}`, file])).values()],
+  };
 }
 
-function whyIneffective(files: Readonly<Record<string, string>>, all: readonly string[]): string | undefined {
-  for (const [path, text] of Object.entries(files)) {
-    const [, name] = SILENT_RULE.exec(text) ?? [];
-    if (name)
-      return `has a "${name}" rule in ${path} that gives no message, which Conftest ignores. Write "${name} contains msg if { … }".`;
+/** Follows links. `above` has the real paths of the directories that led here, so that a loop ends. */
+function filesAt(dir: string, path: string, above: readonly string[] = []): string[] {
+  if (!isMounted(dir, path)) throw new Failure(`"${path}" is a link to something that is not mounted.`);
+  const real = realpathSync(resolve(dir, path));
+  if (!isDirectory(real)) {
+    if (SAVED_AS_TEXT.test(path)) throw new Failure(`"${path}" would be passed over. Take ".txt" off its name.`);
+    return [path];
   }
-  const packageOf = (text: string): string | undefined => /^\s*package\s+([\w.]+)/m.exec(text)?.[1];
-  const others = all.filter((text) => !Object.values(files).includes(text));
-  // An entry may be a library for the rules of another.
-  const serves = (text: string): boolean =>
-    others.some((other) => packageOf(other) === packageOf(text) || other.includes(`data.${packageOf(text)}`));
-  const misspelt = (text: string): boolean => /^\s*(den|violat|warn)\w*\s*(\[|contains\b)/im.test(text);
-  if (Object.values(files).some((text) => FIRING_RULE.test(text) || (serves(text) && !misspelt(text))))
-    return undefined;
-  // A file that does not parse has no package either. Conftest says what is wrong with it.
-  return Object.values(files).every(packageOf)
-    ? 'has no rule that could fire. Rules are named deny, violation or warn.'
-    : undefined;
+  if (above.includes(real) || basename(path) === '.git') return [];
+  // Hidden names go last: in a mounted volume, they are the copies behind the names that people know.
+  const names = readdirSync(real).sort();
+  const ordered = [...names.filter((name) => !name.startsWith('.')), ...names.filter((name) => name.startsWith('.'))];
+  return ordered.flatMap((name) => filesAt(dir, join(path, name), [...above, real]));
 }

@@ -29,7 +29,14 @@ function withUnixLineEnds(bytes: Buffer): Buffer {
 
 /** Reads a map from JSON or YAML. Its null entries are kept. */
 export async function readMap(dir: string, path: string, option: string, scalars: Scalars = 'values'): Promise<Fields> {
-  const text = readText(dir, path, option);
+  return parseMap(readText(dir, path, option), { path, option }, scalars);
+}
+
+export async function parseMap(
+  text: string,
+  { path, option }: { path: string; option: string },
+  scalars: Scalars = 'values',
+): Promise<Fields> {
   const bracketed = /^\s*[[{]/.test(text);
   if (bracketed) assertJsonWithinLimits(text, path);
   const value = (bracketed ? jsonIn(text) : undefined) ?? (await import('./yaml.ts')).parseYaml(text, path, scalars);

@@ -38,11 +38,23 @@ export interface StoredPlan {
   readonly replan?: (reviewed: PlanJson) => Promise<PlanJson>;
 }
 
-/** The Rego files of one entry of `guard.policy`, by path, or why they could not be read. */
-export type PolicySource = { readonly entry: string } & (
-  | { readonly files: Readonly<Record<string, string>> }
-  | { readonly fault: string }
-);
+export interface PolicyFile {
+  readonly path: string;
+  readonly text: string;
+}
+
+export interface PolicyData extends PolicyFile {
+  /** Its directory within the entry, which Conftest makes its place within `data`. */
+  readonly place: string;
+}
+
+export interface PolicyFiles {
+  readonly rego: readonly PolicyFile[];
+  readonly data: readonly PolicyData[];
+}
+
+/** The files of one entry of `guard.policy`, or why they could not be read. */
+export type PolicySource = { readonly entry: string } & (PolicyFiles | { readonly fault: string });
 
 /** Exists only as a type. Because its member is private, no object literal or copy of a plan can have it. */
 declare class Clearance {

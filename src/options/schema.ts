@@ -103,7 +103,7 @@ export const sourceOrPut = {
     min_plan_age: duration('A stored plan must be at least this old.'),
     max_plan_age: duration('A stored plan must be at most this old.'),
     policy: texts(
-      "Rego files or directories, among this put's inputs or in the image. Conftest judges the plan's JSON by them.",
+      "Rego files, their JSON or YAML data, or directories of both, among this put's inputs or in the image. Conftest judges the plan's JSON by them.",
     ),
     approvals: {
       type: 'integer',

@@ -44,7 +44,7 @@ test.concurrent.each([
   ['a file that does not parse', rules(rego('deny contains "a" if {')), 'repo/rules/a.rego:'],
   ['a misspelt rule', rules(rego('denny contains "a" if true')), 'no rule that could fire'],
   ['only comments', rules('# later\n'), 'repo/rules/a.rego'],
-  ['a rule with no message', rules(rego('deny if true')), 'gives no message'],
+  ['a rule with no message', rules(rego('deny if true')), 'the rule deny of package main is true'],
   ['a rule that fails as it runs', rules(rego('deny contains "a" if to_number("x") > 1')), 'could not judge'],
 ])('an apply is refused for %s, and the plan stays pending', async (_, inputs, message, more = {}) => {
   expect((await infra.refusePlan(plan, more, inputs)).error).toContain(message);

@@ -56,7 +56,7 @@ test.each([
     "builds the engine's arguments",
     /'-(var-file|target|lock|out|force|json|destroy)\b|`-[a-z-]+=\$/,
     // The other file builds Conftest's.
-    /^(engine\/args|gates\/policy)\.ts$/,
+    /^(engine\/args|gates\/policy-conftest)\.ts$/,
   ],
   [
     "reads the engine's text",
