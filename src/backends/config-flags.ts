@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { scanHcl } from '../config/scanner.ts';
 import { backendConfigFlags, refusal } from '../engine/user-flags.ts';
 import type { BackendSettings, Env } from '../model/engine.ts';
-import { fileText } from '../runtime/files.ts';
+import { readEngineFile } from '../runtime/files.ts';
 import { backendSecrets } from './credentials.ts';
 import { typeOf } from './registry.ts';
 
@@ -28,7 +28,7 @@ export function assertConfigFlags(backend: BackendSettings, env: Env, dir: strin
 /** The engine reports a file that is missing. */
 function settingsIn(file: string): (readonly [string, string])[] {
   if (!existsSync(file)) return [];
-  const content = fileText(file);
+  const content = readEngineFile(file);
   if (file.endsWith('.json'))
     return [...content.matchAll(/"(\w+)"\s*:\s*("[^"]*")?/g)].map(([, key = '', text = '']) => [key, text]);
   return [...scanHcl(content, file).attributes].map(([key, { text }]) => [key, text]);

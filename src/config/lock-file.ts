@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileText } from '../runtime/files.ts';
+import { readEngineFile } from '../runtime/files.ts';
 import { blocksOf, wordOf } from './modules.ts';
 import { scanHcl } from './scanner.ts';
 
@@ -18,7 +18,7 @@ export interface LockedProvider {
 export function lockedProviders(root: string): LockedProvider[] {
   const file = join(root, LOCK_FILE);
   if (!existsSync(file)) return [];
-  const { blocks } = scanHcl(fileText(file, LOCK_FILE), file);
+  const { blocks } = scanHcl(readEngineFile(file, LOCK_FILE), file);
   return blocksOf(blocks, 'provider').map((block) => ({
     address: block.labels[0] ?? '',
     version: wordOf(block, 'version') ?? '',

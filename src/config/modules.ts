@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { EngineKind } from '../model/engine.ts';
-import { fileText, textIfAny } from '../runtime/files.ts';
+import { readEngineFile, textIfAny } from '../runtime/files.ts';
 import { getOrAdd } from '../runtime/maps.ts';
 import { scanJson } from './json-syntax.ts';
 import { type Block, type Body, scanHcl } from './scanner.ts';
@@ -72,7 +72,7 @@ export function requiredVersions(dir: string, engine: EngineKind): { text: strin
 }
 
 function blocksIn(dir: string, name: string): Block[] {
-  return (name.endsWith('.json') ? scanJson : scanHcl)(fileText(join(dir, name), name), name).blocks;
+  return (name.endsWith('.json') ? scanJson : scanHcl)(readEngineFile(join(dir, name), name), name).blocks;
 }
 
 export function blocksOf(blocks: readonly Block[], type: string): Block[] {

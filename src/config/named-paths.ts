@@ -1,7 +1,7 @@
 // Collects the paths that strings name, and follows them into templates and scripts.
 
 import { dirname, join, relative, resolve } from 'node:path';
-import { fileText, isDirectory, statOf } from '../runtime/files.ts';
+import { isDirectory, readLimited, statOf } from '../runtime/files.ts';
 import { evaluateTemplate, membersOf, orUnknown, type Scope, textsOf, UNKNOWN, type Value } from './expression.ts';
 import { callFunction, setOf } from './functions.ts';
 import { filesMatching } from './glob.ts';
@@ -144,7 +144,7 @@ export class PathCollector {
     const stats = statOf(path);
     if (!this.texts.has(path) && stats?.isFile() && stats.size <= Math.min(LARGEST_TEXT, this.room)) {
       this.room -= stats.size;
-      this.texts.set(path, fileText(path));
+      this.texts.set(path, new TextDecoder().decode(readLimited(path, path)));
     }
     return this.texts.get(path);
   }

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { EngineKind } from '../model/engine.ts';
 import type { Assignment } from '../model/variables.ts';
-import { fileText, namesIn } from '../runtime/files.ts';
+import { namesIn, readEngineFile } from '../runtime/files.ts';
 import { assertJsonWithinLimits, jsonIn, toJson } from '../runtime/json.ts';
 import { blocksOf, readModule, wordOf } from './modules.ts';
 import { type Block, scanHcl } from './scanner.ts';
@@ -61,7 +61,7 @@ export function automaticFiles(dir: string): string[] {
 
 function automaticValues(dir: string): Assignment[] {
   return automaticFiles(dir).flatMap((file): Assignment[] => {
-    const content = fileText(join(dir, file), file);
+    const content = readEngineFile(join(dir, file), file);
     if (!file.endsWith('.json')) {
       return [...scanHcl(content, file).attributes].map(([name, value]) => ({ name, ...value, form: 'hcl', file }));
     }

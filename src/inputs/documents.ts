@@ -1,49 +1,76 @@
-import { Failure } from '../runtime/failure.ts';
-import { readLimited } from '../runtime/files.ts';
-import { assertJsonWithinLimits, type Fields, isMap, jsonIn } from '../runtime/json.ts';
+import { Failure, messageOf, ParseFailure } from '../runtime/failure.ts';
+import { readTextFile } from '../runtime/files.ts';
+import { assertJsonWithinLimits, type Fields, isMap, jsonIn, repeatedKeyAt } from '../runtime/json.ts';
 import { AmbiguousYamlScalar } from './ambiguous-yaml.ts';
 import { requirePath } from './paths.ts';
 import type { Scalars } from './yaml-content.ts';
 
+/** A file, and the option that names it. */
+export interface NamedFile {
+  readonly path: string;
+  readonly option: string;
+}
+
 /** The text of a file that an option names, without a BOM and with Unix line ends. */
 export function readText(dir: string, path: string, option: string): string {
-  const bytes = readLimited(requirePath(dir, path, option, 'file'), `${option}: "${path}"`);
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(withUnixLineEnds(bytes));
-  } catch {
-    throw new Failure(`${option}: "${path}" is not UTF-8 text. Save it as UTF-8.`);
-  }
+  return readTextFile(requirePath(dir, path, option, 'file'), `${option}: "${path}"`);
 }
 
-/** Works in place. To replace in the text would take 30 bytes of memory for each line. */
-function withUnixLineEnds(bytes: Buffer): Buffer {
-  const [CR, LF] = [13, 10];
-  let size = bytes.indexOf(CR);
-  if (size < 0) return bytes;
-  for (let at = size; at < bytes.length; at++) {
-    const byte = bytes.readUInt8(at);
-    if (byte !== CR || bytes[at + 1] !== LF) bytes[size++] = byte === CR ? LF : byte;
-  }
-  return bytes.subarray(0, size);
-}
-
-/** Reads a map from JSON or YAML. Its null entries are kept. */
+/** Reads a map from JSON or YAML. Its null entries are kept, and an empty file gives an empty map. */
 export async function readMap(dir: string, path: string, option: string, scalars: Scalars = 'values'): Promise<Fields> {
   return parseMap(readText(dir, path, option), { path, option }, scalars);
 }
 
 export async function parseMap(
   text: string,
-  { path, option }: { path: string; option: string },
+  { path, option }: NamedFile,
   scalars: Scalars = 'values',
 ): Promise<Fields> {
-  const bracketed = /^\s*[[{]/.test(text);
-  if (bracketed) assertJsonWithinLimits(text, path);
-  const value = (bracketed ? jsonIn(text) : undefined) ?? (await import('./yaml.ts')).parseYaml(text, path, scalars);
+  if (!/\S/.test(text)) return {};
+  const value = isJson(path, text)
+    ? strictJson(text, path)
+    : (await import('./yaml.ts')).parseYaml(text, path, scalars);
   if (value !== null && (!isMap(value) || value instanceof AmbiguousYamlScalar)) {
-    throw new Failure(`${option}: "${path}" must hold a map of names to values.`);
+    throw new ParseFailure(`${option}: "${path}" must hold a map of names to values.`);
   }
   return value ?? {};
+}
+
+/**
+ * The format is chosen once: YAML would read broken JSON as something else, such as a comment as part of a key.
+ * Where the name does not tell, as with a get's `metadata`, JSON is known by its start.
+ */
+function isJson(path: string, text: string): boolean {
+  if (/\.ya?ml$/i.test(path)) return false;
+  return /\.json$/i.test(path) || /^\s*\{\s*["/]/.test(text);
+}
+
+/** An error gives the file and line, never the content, which may be a secret. */
+function strictJson(text: string, path: string): unknown {
+  const lineAt = (offset: number): string => ` at line ${text.slice(0, offset).split('\n').length}`;
+  assertJsonWithinLimits(text, path);
+  const value = jsonIn(text);
+  if (value === undefined) {
+    const offset = faultAt(text);
+    throw new ParseFailure(
+      `${path} does not parse${offset === undefined ? '' : lineAt(offset)}: it is not valid JSON, which has no ` +
+        'comments, no comma after a last item, and only double quotes. If it is YAML, end its name with .yml.',
+    );
+  }
+  const repeated = repeatedKeyAt(text);
+  if (repeated !== undefined) throw new ParseFailure(`${path} does not parse${lineAt(repeated)}: a key is set twice.`);
+  return value;
+}
+
+/** Node gives the place of most faults in JSON, but not of all. */
+function faultAt(text: string): number | undefined {
+  try {
+    JSON.parse(text);
+  } catch (error) {
+    const [, offset] = / JSON at position (\d+)/.exec(messageOf(error)) ?? [];
+    if (offset) return Number(offset);
+  }
+  return undefined;
 }
 
 /** The one line of a name file that is neither blank nor a comment. */

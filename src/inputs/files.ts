@@ -4,7 +4,7 @@ import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from 'node
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { TOOLS_MARKER } from '../model/engine.ts';
 import { digestFile } from '../runtime/digest.ts';
-import { fileText, isFile } from '../runtime/files.ts';
+import { isFile, readTextFile } from '../runtime/files.ts';
 import { ignoreRules } from './ignore-rules.ts';
 import { GENERATED, isGenerated } from './overlay.ts';
 import { isInside, isMounted } from './paths.ts';
@@ -48,7 +48,9 @@ export function listText(paths: readonly string[]): string {
 export function readIgnores(dir: string, places: readonly string[]): Record<string, string> {
   const fileIn = (place: string): string => join(dir, place, '.terraformignore');
   return Object.fromEntries(
-    places.filter((place) => isFile(fileIn(place))).map((place) => [place, fileText(fileIn(place))]),
+    places
+      .filter((place) => isFile(fileIn(place)))
+      .map((place) => [place, readTextFile(fileIn(place), join(place, '.terraformignore'))]),
   );
 }
 

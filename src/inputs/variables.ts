@@ -5,12 +5,12 @@ import { parseType } from '../config/variable-type.ts';
 import type { Env } from '../model/engine.ts';
 import type { Level, Origin, Variable } from '../model/variables.ts';
 import type { VariableLayer } from '../options/put.ts';
-import { Failure } from '../runtime/failure.ts';
+import { Failure, ParseFailure } from '../runtime/failure.ts';
 import { canonicalJson, type Fields } from '../runtime/json.ts';
 import { LIMITS, overLimit } from '../runtime/limits.ts';
 import { getOrAdd } from '../runtime/maps.ts';
 import { asDeclared, holdsAmbiguousScalar } from './ambiguous-yaml.ts';
-import { readMap, readText } from './documents.ts';
+import { parseMap, readText } from './documents.ts';
 import { isMounted } from './paths.ts';
 
 const BUILD = [
@@ -49,7 +49,7 @@ export async function readVariables(
   ];
   for (const { files, level } of layers) {
     for (const file of files.filter((path) => !optional.includes(level) || isMounted(dir, path))) {
-      variables.push(/\.tfvars$/i.test(file) ? fromHcl(dir, file, level) : await fromYaml(dir, file, level));
+      variables.push(/\.tfvars$/i.test(file) ? fromHcl(dir, file, level) : await fromMap(dir, file, level));
       assertFew(variables.flat(), `var_files: "${file}", with the variables before it,`);
     }
   }
@@ -87,8 +87,14 @@ function assertFew(variables: readonly Variable[], what: string): void {
   }
 }
 
-async function fromYaml(dir: string, file: string, origin: Origin): Promise<GivenVariable[]> {
-  const values = await readMap(dir, file, 'var_files', 'both');
+async function fromMap(dir: string, file: string, origin: Origin): Promise<GivenVariable[]> {
+  const text = readText(dir, file, 'var_files');
+  const values = await parseMap(text, { path: file, option: 'var_files' }, 'both')
+    .then((map) => withSoundNames(map, file))
+    .catch((error) => {
+      if (!(error instanceof ParseFailure && /^[ \t]*[\w-]+[ \t]*=/m.test(text))) throw error;
+      throw new ParseFailure(`${error.message} It looks like HCL, which is read only if the name ends in .tfvars.`);
+    });
   const names = Object.keys(values);
   if (names.length > LIMITS.variables) throw overLimit(`var_files: "${file}"`, LIMITS.variables, 'variables');
   return names.map((name) => {
@@ -97,6 +103,23 @@ async function fromYaml(dir: string, file: string, origin: Origin): Promise<Give
     const text = canonicalJson(isOpen ? asDeclared(value, 'other', () => {}) : value);
     return isOpen ? { name, text, form: 'json', origin, open: { file, value } } : { name, text, form: 'json', origin };
   });
+}
+
+/**
+ * A variable that the module does not declare is passed over. So a line that YAML takes for a key with an odd name, such
+ * as `a = "b: c"`, or one indented with no-break spaces, would leave its variable at the default.
+ */
+function withSoundNames(values: Fields, file: string): Fields {
+  for (const name of Object.keys(values)) {
+    const [character] = /[="]|[^\S ]|\p{Cf}/u.exec(name) ?? [];
+    if (!character) continue;
+    const code = (character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, '0');
+    const shown = '="'.includes(character) ? character : `the invisible character U+${code}`;
+    // The rest of the key may be a secret.
+    const [word = ''] = /[\w-]+/.exec(name) ?? [];
+    throw new ParseFailure(`var_files: in "${file}", the key "${word}…" holds ${shown}, which no variable's name can.`);
+  }
+  return values;
 }
 
 function fromEnv(env: Env, origin: Origin): Variable[] {

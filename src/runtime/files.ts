@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import {
   closeSync,
   fstatSync,
@@ -11,6 +12,7 @@ import {
   symlinkSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
+import { ParseFailure } from './failure.ts';
 import { expectGarbage } from './heap.ts';
 import { LIMITS, overLimit } from './limits.ts';
 
@@ -30,9 +32,42 @@ export function readLimited(file: string, what: string, limit: number = LIMITS.b
   }
 }
 
-/** The text of a user's file, without a BOM. `what` names it if it is over the limit. */
-export function fileText(file: string, what = file): string {
-  return new TextDecoder().decode(readLimited(file, what));
+/** The text of a user's file, without a BOM and with Unix line ends. `what` names it in a refusal. */
+export function readTextFile(file: string, what = file): string {
+  const bytes = readLimited(file, what);
+  // UTF-16 without a BOM passes for UTF-8, with a NUL beside each letter.
+  if (bytes.includes(0) || !isUtf8(bytes)) throw notUtf8(what);
+  return new TextDecoder().decode(withUnixLineEnds(bytes));
+}
+
+/**
+ * The text of a file that the engine reads too, and judges. It allows any bytes in a comment, so we do as well. Only
+ * UTF-16 is refused here, as our scanner would fail on it first and not name the cause.
+ */
+export function readEngineFile(file: string, what = file): string {
+  return engineText(readLimited(file, what), what);
+}
+
+export function engineText(bytes: Buffer, what: string): string {
+  if (bytes.subarray(0, 4).includes(0)) throw notUtf8(what);
+  return new TextDecoder().decode(bytes);
+}
+
+function notUtf8(what: string): ParseFailure {
+  return new ParseFailure(`${what} is not UTF-8 text. Save it as UTF-8.`);
+}
+
+/** Works in place. To replace in the text would take 30 bytes of memory for each line. */
+function withUnixLineEnds(bytes: Buffer): Buffer {
+  const CR = 13;
+  const LF = 10;
+  let size = bytes.indexOf(CR);
+  if (size < 0) return bytes;
+  for (let at = size; at < bytes.length; at++) {
+    const byte = bytes.readUInt8(at);
+    if (byte !== CR || bytes[at + 1] !== LF) bytes[size++] = byte === CR ? LF : byte;
+  }
+  return bytes.subarray(0, size);
 }
 
 /** The text of a file that a program wrote. Empty if there is none. */

@@ -38,6 +38,24 @@ export function assertJsonWithinLimits(text: string, what: string): void {
   }
 }
 
+/** Where a map in valid JSON has a key for the second time. `JSON.parse` would let the last one win. */
+export function repeatedKeyAt(text: string): number | undefined {
+  const maps: Set<string>[] = [];
+  let start = 0;
+  for (const { 0: mark, index } of outsideStrings(text, /["{},:]/g)) {
+    if (mark === '{') maps.push(new Set());
+    if (mark === '}') maps.pop();
+    if (mark === ':') {
+      const key: string = JSON.parse(text.slice(start, index));
+      // Terraform's JSON has no other way to write a comment than this key.
+      if (key !== '//' && maps.at(-1)?.has(key)) return index;
+      maps.at(-1)?.add(key);
+    }
+    start = index + 1;
+  }
+  return undefined;
+}
+
 /** The matches of `pattern` that are not within a string. It must also match a quote. */
 function* outsideStrings(text: string, pattern: RegExp): Generator<RegExpExecArray> {
   const stop = /\\.|"/gs;

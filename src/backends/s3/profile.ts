@@ -3,6 +3,7 @@
 
 import { existsSync } from 'node:fs';
 import type { Env } from '../../model/engine.ts';
+import { engineText } from '../../runtime/files.ts';
 import { atHome, isTrue, readNamedFile } from '../settings.ts';
 import type { S3Settings } from './settings.ts';
 
@@ -68,7 +69,7 @@ export function sharedFiles(settings: S3Settings, env: Env): Record<'config' | '
 
 /** Several files as one, in which a later key replaces an earlier one. */
 export function joined(paths: readonly string[]): string {
-  return paths.map((path) => new TextDecoder().decode(readNamedFile(path, `shared file "${path}"`))).join('\n');
+  return paths.map((path) => engineText(readNamedFile(path, `shared file "${path}"`), path)).join('\n');
 }
 
 function readProfile(settings: S3Settings, env: Env): { profile: Section; services: Section } {

@@ -5,7 +5,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { LockedProvider } from '../../config/lock-file.ts';
 import type { EngineKind, Env } from '../../model/engine.ts';
-import { fileText } from '../../runtime/files.ts';
+import { readTextFile } from '../../runtime/files.ts';
 import { dig, jsonIn } from '../../runtime/json.ts';
 import { LIMITS } from '../../runtime/limits.ts';
 import { isRefusal } from '../../runtime/network/failures.ts';
@@ -64,7 +64,7 @@ async function fromNetworkMirror(
   const listed = await download(rest, call(new URL(`./${address}/${version}.json`, base)), list).catch((error) => {
     if (!isRefusal(error, 404)) throw error;
   });
-  const url = listed && dig(jsonIn(fileText(list)), ['archives', PLATFORM, 'url']);
+  const url = listed && dig(jsonIn(readTextFile(list)), ['archives', PLATFORM, 'url']);
   if (!listed || typeof url !== 'string') return undefined;
   await download(rest, call(new URL(url, listed)), archive, LIMITS.archiveBytes);
   return archive;

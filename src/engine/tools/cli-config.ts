@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { EngineKind, Env } from '../../model/engine.ts';
-import { fileText, isDirectory, isFile, namesIn } from '../../runtime/files.ts';
+import { isDirectory, isFile, namesIn, readEngineFile } from '../../runtime/files.ts';
 import { scratchFile } from '../../runtime/scratch.ts';
 import { type Item, itemsOf, listOf, parseCliConfig, textOf, valueNamed, writeItems } from './cli-syntax.ts';
 
@@ -24,7 +24,7 @@ export interface CliConfig {
 export function readCliConfig(kind: EngineKind, env: Env, dir: string): CliConfig {
   const items = configFiles(kind, env, dir)
     .filter(isFile)
-    .flatMap((file) => parseCliConfig(fileText(file), file));
+    .flatMap((file) => parseCliConfig(readEngineFile(file), file));
   const installation = items.find(({ keys }) => textOf(keys[0]) === 'provider_installation');
   const methods = itemsOf(installation?.value).flatMap(({ keys, value }) =>
     listOf(value).map((each) => ({ type: textOf(keys[0]), settings: itemsOf(each) })),

@@ -6,7 +6,7 @@ import { join, resolve } from 'node:path';
 import type { LockedProvider } from '../../config/lock-file.ts';
 import { COMMANDS, type EngineKind, TOOLS_MARKER } from '../../model/engine.ts';
 import { Failure } from '../../runtime/failure.ts';
-import { fileText, namesIn } from '../../runtime/files.ts';
+import { namesIn, readTextFile } from '../../runtime/files.ts';
 import { dig, jsonIn } from '../../runtime/json.ts';
 
 export const DEFAULT_TOOLS = '/opt/tools';
@@ -21,7 +21,7 @@ export function findTools(given: string | undefined, inputs?: string): string | 
   if (!inputs && !path.startsWith('/')) return undefined;
   const dir = resolve(inputs ?? '/', path);
   if (!existsSync(join(dir, TOOLS_MARKER))) return undefined;
-  if (dig(jsonIn(fileText(join(dir, TOOLS_MARKER))), ['format']) === TOOLS_FORMAT) return realpathSync(dir);
+  if (dig(jsonIn(readTextFile(join(dir, TOOLS_MARKER))), ['format']) === TOOLS_FORMAT) return realpathSync(dir);
   throw new Failure(`tools: "${path}" is damaged, or was filled by a newer release. Empty it, and fill it again.`);
 }
 

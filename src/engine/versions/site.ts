@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { COMMANDS, ENGINE_NAMES, type EngineKind, type Env } from '../../model/engine.ts';
 import { Failure } from '../../runtime/failure.ts';
-import { fileText } from '../../runtime/files.ts';
+import { readTextFile } from '../../runtime/files.ts';
 import { dig, isMap, jsonIn } from '../../runtime/json.ts';
 import { LIMITS } from '../../runtime/limits.ts';
 import { isRefusal } from '../../runtime/network/failures.ts';
@@ -44,7 +44,7 @@ export class ReleaseSite {
     const doing = `list the releases of ${ENGINE_NAMES[this.kind]}`;
     const hints = { 404: `A mirror lists them in ${COMMANDS[this.kind]}/index.json. An exact version needs no list.` };
     await download(this.rest, { doing, url: this.index, hints }, file);
-    const versions = dig(jsonIn(fileText(file)), ['versions']);
+    const versions = dig(jsonIn(readTextFile(file)), ['versions']);
     // OpenTofu's own site has a list, and Terraform's a map.
     if (Array.isArray(versions)) return versions.map((each) => String(dig(each, ['id'])));
     if (!isMap(versions)) throw new Failure(`Could not ${doing}: the answer of ${this.host} holds no "versions".`);

@@ -6,7 +6,7 @@ import { isInside } from '../../inputs/paths.ts';
 import { type Constraint, parseConstraint } from '../../model/constraint.ts';
 import type { EngineKind } from '../../model/engine.ts';
 import { ParseFailure } from '../../runtime/failure.ts';
-import { fileText, isFile } from '../../runtime/files.ts';
+import { isFile, readTextFile } from '../../runtime/files.ts';
 
 export interface Wanted {
   readonly constraint: Constraint;
@@ -56,6 +56,6 @@ export function nearestVersionFile(
 }
 
 function linesOf(file: string): string[] {
-  const lines = isFile(file) ? fileText(file).split(/[\r\n]/) : [];
+  const lines = isFile(file) ? readTextFile(file).split(/[\r\n]/) : [];
   return lines.map((line) => line.replace(/#.*/, '').trim()).filter(Boolean);
 }

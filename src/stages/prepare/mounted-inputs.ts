@@ -4,6 +4,7 @@ import { LOCK_FILE } from '../../config/lock-file.ts';
 import { configurationFiles } from '../../config/modules.ts';
 import { readRootModule } from '../../config/root-module.ts';
 import { readCommit } from '../../inputs/commit.ts';
+import { assertEngineReads } from '../../inputs/engine-files.ts';
 import { readIgnores, type Selection } from '../../inputs/files.ts';
 import { readImports } from '../../inputs/imports.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
@@ -67,6 +68,7 @@ export async function mountedInputs(
 
   for (const { src, dst } of put.overrides) {
     const option = dst === undefined ? 'override_files' : 'module_override_files';
+    assertEngineReads({ path: src, option }, source.engine);
     const target = join(requirePath(dir, dst ?? root, option, 'directory'), basename(src));
     overlay.write(target, readFileSync(requirePath(dir, src, option, 'file')));
   }

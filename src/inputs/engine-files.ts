@@ -1,0 +1,24 @@
+// Files that the engine finds by their names. One whose name is nearly right would have no effect, and no error.
+
+import { basename } from 'node:path';
+import type { EngineKind } from '../model/engine.ts';
+import { Failure } from '../runtime/failure.ts';
+import type { NamedFile } from './documents.ts';
+
+const CONFIGURATION = /\.(tf|tofu)(\.json)?$/;
+const VARIABLES = /(^terraform|\.auto)\.tfvars(\.json)?$/;
+
+/** Refuses an override file that looks like one for the engine, if the engine would pass over it. */
+export function assertEngineReads({ path, option }: NamedFile, engine: EngineKind): void {
+  const name = basename(path);
+  const refuse = (reason: string): never => {
+    throw new Failure(`${option}: the engine would not read "${path}". ${reason}`);
+  };
+  // Notepad adds ".txt", and Windows hides it.
+  const meant = name.toLowerCase().replace(/\.txt$/, '');
+  for (const ending of [CONFIGURATION, VARIABLES]) {
+    if (ending.test(meant) && !ending.test(name)) refuse(`Name it "${meant}".`);
+  }
+  if (CONFIGURATION.test(name) && name.startsWith('.')) refuse('It passes over names that start with a dot.');
+  if (/\.tofu(\.json)?$/.test(name) && engine !== 'opentofu') refuse('It needs "engine: opentofu".');
+}
