@@ -28,6 +28,9 @@ interface Sized {
   readonly depth: number;
 }
 
+/** Any other tag is most likely text that starts with `!`, such as a password, and YAML would drop it. */
+const KNOWN_TAG = /^tag:yaml\.org,2002:(str|int|float|bool|null|map|seq|binary|timestamp|set|omap|pairs|merge)$/;
+
 export type Fail = (offset: number, reason: string) => never;
 
 export function contentOf(document: Document, file: string, scalars: Scalars, fail: Fail): unknown {
@@ -57,7 +60,11 @@ export function contentOf(document: Document, file: string, scalars: Scalars, fa
       reach(level + found.depth);
       return found.value;
     }
-    const anchor = (node as Node | null)?.anchor;
+    const { anchor, tag } = (node as Node | null) ?? {};
+    if (tag && !KNOWN_TAG.test(tag)) failAt(node, 'a value starts with "!", which makes it a tag. Put it in quotes');
+    if (anchor && isScalar(node) && node.type === 'PLAIN' && node.source === '') {
+      failAt(node, 'a value starts with "&", which makes it an anchor of nothing. Put it in quotes');
+    }
     if (!anchor) return build(node, level, isKey);
     const before = { ...total, deepest };
     anchors.set(anchor, null);
@@ -82,11 +89,19 @@ export function contentOf(document: Document, file: string, scalars: Scalars, fa
 
   const mapOf = (pairs: readonly Pair[], level: number): unknown => {
     const map = new Map<string, unknown>();
+    // A map's own key may replace one that it has merged in.
+    const own = new Set<string>();
     for (const { key, value } of pairs) {
       const name = read(key, level, true);
       const item = read(value, level);
       if (!(isScalar(key) && key.type === 'PLAIN' && name === '<<')) {
-        map.set(name instanceof AmbiguousYamlScalar ? name.text : asText(name ?? ''), item);
+        const text = name instanceof AmbiguousYamlScalar ? name.text : asText(name ?? '');
+        if (isScalar(key) && key.type === 'PLAIN' && /^\s/.test(text)) {
+          failAt(key, 'it is indented with an invisible character, such as a no-break space');
+        }
+        if (own.has(text)) failAt(key, 'a key is set twice');
+        own.add(text);
+        map.set(text, item);
         continue;
       }
       for (const base of [item].flat()) {

@@ -63,7 +63,12 @@ function assertFewTokens(text: string, file: string): void {
     for (let at = token.indexOf('\n', 1); at > 0; at = token.indexOf('\n', at + 1)) count++;
     if (token.startsWith('"')) count += token.length >> 3;
     if (count > LIMITS.yamlTokens) {
-      throw overLimit(file, LIMITS.yamlTokens, 'YAML tokens', 'A line like "key: value" has five. Write it as JSON.');
+      throw overLimit(
+        file,
+        LIMITS.yamlTokens,
+        'YAML tokens',
+        'A line like "key: value" has five. Write it as JSON, in a .json file.',
+      );
     }
   }
   // A short file of many tokens leaves as much garbage as a long one.
@@ -92,6 +97,7 @@ function* tokensOf(text: string, file: string, lines: LineCounter, fail: Fail): 
 }
 
 function wordsOf(code: string): string {
+  if (code === 'MULTILINE_IMPLICIT_KEY') return 'a key must be followed by a colon and a plain space';
   return code.toLowerCase().replaceAll('_', ' ');
 }
 

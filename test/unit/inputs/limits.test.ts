@@ -44,7 +44,7 @@ test.each([
   'a: &a {x: 1, z: 1}\nb: &b {x: 2, w: 2}\nc: {z: 3, <<: [*a, *b], w: 4}',
   'a: &a 1\nb: &a [&a 2]\nc: *a',
   '&k a: 1\nb: *k',
-  'a: [b: 1, !custom c, !!str 1]\n? d\n"<<x": 2',
+  'a: [b: 1, c, !!str 1]\n? d\n"<<x": 2',
 ])('YAML %j has the content that the library gives it', (text) => {
   expect(yaml(text)).toEqual(parseDocument(text, { merge: true, logLevel: 'silent' }).toJS());
 });
