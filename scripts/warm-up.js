@@ -80,6 +80,7 @@ async function standInForS3(objects) {
     const body = await buffer(request);
     const fail = (status, code) => response.writeHead(status).end(`<Error><Code>${code}</Code></Error>`);
     if (request.headers['if-none-match'] && objects.has(key)) return fail(412, 'PreconditionFailed');
+    if ((request.headers['if-match'] ?? '"none"') !== '"none"') return fail(412, 'PreconditionFailed');
     if (request.method === 'PUT') objects.set(key, body);
     if (!objects.has(key)) return fail(404, 'NoSuchKey');
     response.writeHead(200, { etag: '"none"', 'last-modified': new Date().toUTCString() });

@@ -83,9 +83,9 @@ export const s3: BackendType = defineBackend({
     return { ...setup, config: { ...rest, shared_credentials_file: CREDENTIALS_FILE } };
   },
 
-  async open(config, env, decrypt) {
+  async open(config, env, decrypt, engine) {
     // Imported here, so that other backends do not pay for loading the AWS SDK.
-    const bucket = await (await import('./s3/bucket.ts')).Bucket.open(config as unknown as S3Settings, env);
+    const bucket = await (await import('./s3/bucket.ts')).Bucket.open(config as unknown as S3Settings, env, engine);
     return { kind: 'reached', store: new S3Store(bucket), states: new DirectStates(stateFilesIn(bucket), decrypt) };
   },
 });

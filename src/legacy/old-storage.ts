@@ -34,7 +34,10 @@ export class OldStorage {
       kms_key_id: options.sse_kms_key_id,
       sse_customer_key: '',
     };
-    return new OldStorage(await (await import('../backends/s3/bucket.ts')).Bucket.open(settings, env), folder);
+    return new OldStorage(
+      await (await import('../backends/s3/bucket.ts')).Bucket.open(settings, env, 'terraform'),
+      folder,
+    );
   }
 
   async workspaces(): Promise<string[]> {

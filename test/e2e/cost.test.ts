@@ -47,15 +47,15 @@ test('on S3, check and get start no engine and read little, and a put starts thr
   expect(steps.check.requests[1].bytes).toBe(1024);
   expect(named(steps.get)).toEqual(['GET prod', 'GET report', 'GET terraform']);
   expect(named(steps.getState)).toEqual(['GET report']);
-  expect(steps.plan.requests).toHaveLength(8);
-  expect(steps.apply.requests).toHaveLength(11);
+  expect(steps.plan.requests).toHaveLength(9);
+  expect(steps.apply.requests).toHaveLength(12);
 });
 
 test('on S3, the first plan of an environment asks for its missing state only once', async () => {
   const proxy = await startProxy();
   await resource(s3({ endpoints: { s3: proxy.endpoint } })).apply(holding('a'), { plan_only: true });
   proxy.stop();
-  expect(proxy.ours()).toHaveLength(9);
+  expect(proxy.ours()).toHaveLength(10);
 });
 
 test('on the workspace store, the number of engine processes is fixed', async () => {

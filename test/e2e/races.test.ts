@@ -44,12 +44,16 @@ describe('races', () => {
     expect(version).toEqual((await succeeds(first)).version);
   });
 
-  test.each(['ignores', 'refuses'])('a server that %s conditional writes gets one warning', async (kind) => {
+  test.each([
+    ['ignores', ['if-match', 'if-none-match']],
+    ['ignores', ['if-match']],
+    ['refuses', ['if-match', 'if-none-match']],
+  ])('a server that %s %j gets one warning', async (kind, conditions) => {
     const [infra, proxy] = await behindProxy({ use_lockfile: false });
     // The conditions are signed, so a server that ignores them is played by signing again without them.
     proxy.rule = async (request) => {
       const { method, headers, path, body } = request;
-      if (method !== 'PUT' || !(headers['if-match'] || headers['if-none-match'])) return undefined;
+      if (method !== 'PUT' || !conditions.some((name) => headers[name])) return undefined;
       if (kind === 'refuses') return 501;
       const { ETag } = await infra.backend.objects.put(/^\/states\/([^?]*)/.exec(path)[1], await body());
       return { status: 200, body: '', headers: { etag: ETag } };

@@ -4,7 +4,7 @@ import { isIP } from 'node:net';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import type { PutObjectCommandInput } from '@aws-sdk/client-s3';
-import type { Env } from '../../model/engine.ts';
+import type { EngineKind, Env } from '../../model/engine.ts';
 import { codeOf, Failure } from '../../runtime/failure.ts';
 import { bytesOf, type Content, lengthOf } from '../../runtime/files.ts';
 import { withRetries } from '../../runtime/network/retry.ts';
@@ -18,7 +18,7 @@ import {
   PutObjectCommand,
   S3Client,
 } from './aws-library.ts';
-import { connectionTo } from './connection.ts';
+import { connectionTo, withProxies } from './connection.ts';
 import { credentialsFor } from './credentials.ts';
 import { explainS3, isTransientOnS3 } from './errors.ts';
 import { completeSettings } from './profile.ts';
@@ -26,7 +26,7 @@ import type { S3Settings } from './settings.ts';
 
 const LARGEST_BUFFERED = 2 * 1024 * 1024;
 
-type Preconditions = Pick<PutObjectCommandInput, 'IfMatch' | 'IfNoneMatch'>;
+export type Preconditions = Pick<PutObjectCommandInput, 'IfMatch' | 'IfNoneMatch'>;
 
 /** The few S3 requests that we make. Each is retried as a whole, body included, and each failure is explained. */
 export class Bucket {
@@ -49,8 +49,8 @@ export class Bucket {
     );
   }
 
-  static async open(given: S3Settings, env: Env): Promise<Bucket> {
-    const settings = completeSettings(given, env);
+  static async open(given: S3Settings, env: Env, engine: EngineKind): Promise<Bucket> {
+    const settings = withProxies(completeSettings(given, env), engine, env);
     const region = settings.region;
     const endpoint = settings.endpoints?.s3;
     if (endpoint && !URL.canParse(endpoint)) throw new Failure(`The S3 endpoint "${endpoint}" is not a URL.`);

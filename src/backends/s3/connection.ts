@@ -1,8 +1,14 @@
-import type { Env } from '../../model/engine.ts';
+import type { EngineKind, Env } from '../../model/engine.ts';
 import { agentFor } from '../../runtime/network/agent.ts';
 import { isTrue, readNamedFile } from '../settings.ts';
 import { NodeHttpHandler } from './aws-library.ts';
 import type { S3Settings } from './settings.ts';
+
+/** Terraform's backend sends HTTPS through `http_proxy` too, unless it has a proxy for that. OpenTofu's does not. */
+export function withProxies(settings: S3Settings, engine: EngineKind, env: Env): S3Settings {
+  if (engine === 'opentofu' || env.HTTPS_PROXY || env.https_proxy) return settings;
+  return { ...settings, https_proxy: settings.https_proxy ?? settings.http_proxy };
+}
 
 /** Reaches `url` through the proxy and with the certificates that the s3 backend would use. */
 export async function connectionTo(url: string, settings: S3Settings, env: Env): Promise<NodeHttpHandler> {

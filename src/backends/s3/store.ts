@@ -5,10 +5,12 @@ import { isRefusal } from '../../runtime/network/failures.ts';
 import { envOfKey } from '../keys.ts';
 import type { StateFiles } from '../native/states.ts';
 import type { Condition, Fetched, Listed, Read, Store, Stored } from '../store.ts';
-import type { Bucket } from './bucket.ts';
+import type { Bucket, Preconditions } from './bucket.ts';
 
 /** How a server refuses conditions. */
 const NOT_IMPLEMENTED = 501;
+/** It has the form of an ETag, and is not that of the probe's empty object. */
+const WRONG_TAG = `"${'0'.repeat(32)}"`;
 
 /** Keeps everything under `<key>.concourse/`. That is outside the workspace prefix, which the engine lists on every command. */
 export class S3Store implements Store {
@@ -67,17 +69,27 @@ export class S3Store implements Store {
     return this.bucket.clock.now();
   }
 
-  /** Some servers refuse conditions, and others ignore them. One that honours them cannot create an object twice. */
   probe(): Promise<void> {
-    const create = (): Promise<unknown> => this.bucket.put(this.pathOf('probe'), { text: '' }, { IfNoneMatch: '*' });
-    this.probed ??= create()
-      .then(create)
-      .then(
-        () => this.doWithoutConditions(),
-        // Ignore other errors here: the next real request will report them.
-        (error) => (isRefusal(error, NOT_IMPLEMENTED) ? this.doWithoutConditions() : undefined),
-      );
+    this.probed ??= this.honoursConditions().then(
+      (honours) => (honours ? undefined : this.doWithoutConditions()),
+      // Ignore other errors here: the next real request will report them.
+      (error) => (isRefusal(error, NOT_IMPLEMENTED) ? this.doWithoutConditions() : undefined),
+    );
     return this.probed;
+  }
+
+  /**
+   * Some servers refuse conditions, and others ignore one or both. One that honours them neither creates an object twice,
+   * nor replaces it under a tag that it does not have.
+   */
+  private async honoursConditions(): Promise<boolean> {
+    const writes = (preconditions: Preconditions): Promise<boolean> =>
+      this.bucket.put(this.pathOf('probe'), { text: '' }, preconditions).then(
+        () => true,
+        (error) => (isRefusal(error, 409, 412) ? false : Promise.reject(error)),
+      );
+    const createsTwice = (await writes({ IfNoneMatch: '*' })) && (await writes({ IfNoneMatch: '*' }));
+    return !createsTwice && !(await writes({ IfMatch: WRONG_TAG }));
   }
 
   /** Backends that differ only in `workspace_key_prefix` hold different environments, but share `default`. */
