@@ -95,7 +95,8 @@ const results = await Promise.all([
   build({
     ...cached,
     entryPoints: Object.values(EXECUTABLES).map((entry) => `src/${entry}.ts`),
-    define: { PACKAGE_VERSION: JSON.stringify(version) },
+    // tinyglobby's walker asks where it is, only to look for a package that we do not need.
+    define: { PACKAGE_VERSION: JSON.stringify(version), 'import.meta.url': '__dirname' },
     plugins: [lean, apart],
   }),
   build({ ...cached, entryPoints: ['src/backends/s3/aws-library.ts'], plugins: [withoutDefaultChain] }),

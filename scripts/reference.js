@@ -81,6 +81,31 @@ A bare YAML key gives \`null\`, and so can a \`((variable))\`. In these places i
 
 A variable that is \`null\` in a YAML or JSON file keeps its earlier value or its default, with a warning.
 
+## How files are read
+
+Text files are UTF-8, with or without a BOM, and with any line ends. Another encoding is refused, such as the UTF-16
+that Windows PowerShell writes. In the files that the engine reads itself, it decides what other bytes it allows.
+
+| Name | Read as |
+|---|---|
+| \`*.tfvars\`, in \`var_files\` | HCL |
+| \`*.json\` | JSON, so with no comments |
+| \`*.yml\`, \`*.yaml\` | YAML |
+| Any other, such as a get's \`metadata\` | JSON if it starts with \`{"\` or \`{/\`, spaces aside. Otherwise YAML |
+
+What would lose a value in silence is refused:
+
+- A key that a map has twice. A YAML map may still replace a key that it merged in with \`<<\`.
+- A YAML tag other than the standard ones such as \`!!str\`, and an anchor of nothing. Quote text that starts with \`!\` or \`&\`.
+- In \`var_files\`, a name that holds \`=\`, \`"\` or an invisible character, such as a no-break space.
+- An override file that the engine would pass over, such as \`A_OVERRIDE.TF\`, \`a.tf.txt\`, \`.a.tf\`, or \`a.tofu\` without OpenTofu.
+
+In YAML, \` #\` starts a comment, so quote text that holds it.
+
+A \`.terraformignore\` counts in the root module and at the top of its input. Its patterns are those of \`.gitignore\`. As in
+Terraform, the last matching rule decides, so \`!assets/needed.txt\` brings a file back from an ignored \`assets/\`. As in git,
+\`a/b\` matches only from the top, \`assets\` covers a directory's content, and \`!*/\` brings back no file.
+
 ## Numbers and words in YAML files
 
 In \`var_files\`, the variable's \`type\` decides how an unquoted value is read, at any depth. A value that is passed as

@@ -3,6 +3,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { execa } from 'execa';
+import { ZipFile } from 'yazl';
 
 const RECORDER = `
   const [lib, name] = process.argv.splice(2);
@@ -19,14 +20,17 @@ const PLAN = {
     {
       address: 'none.none["none"]',
       mode: 'managed',
-      change: { actions: ['delete', 'create'], before: { none: '' }, after: { none: '' }, after_sensitive: {} },
+      change: { actions: ['update'], before: { none: '' }, after: { none: '' }, after_sensitive: {} },
     },
   ],
 };
 
+const STATE = JSON.stringify({ version: 4, serial: 1, lineage: 'none', outputs: { none: { value: '' } } });
+
 const ENGINE = `#!/bin/sh
-for word; do case $word in -out=*) echo >"\${word#-out=}" ;; esac; done
-case $1 in plan) printf '\\nPlan:\\n\\n  # none.none["none"] must be replaced\\n      ~ none = ""\\n' && exit ;; esac
+for word; do case $word in -out=*) cp "$0.plan" "\${word#-out=}" ;; esac; done
+case $1 in state) echo '${STATE}' && exit ;; esac
+case $1 in plan) printf '\\nPlan:\\n\\n  # none.none["none"] will be updated\\n      ~ none = ""\\n' && exit ;; esac
 echo '${JSON.stringify(PLAN)}'
 `;
 
@@ -35,8 +39,7 @@ echo '${JSON.stringify(PLAN)}'
  * for the engine, and each step's cache keeps what it compiled on the way.
  */
 export async function writeCodeCaches(lib) {
-  const state = JSON.stringify({ version: 4, serial: 1, lineage: 'none', outputs: { none: { value: '' } } });
-  const server = await standInForS3(new Map([['/none/none', state]]));
+  const server = await standInForS3(new Map([['/none/none', STATE]]));
   const dir = join(lib, 'warm-up');
   mkdirSync(join(dir, 'repo'), { recursive: true });
   writeFileSync(
@@ -44,6 +47,10 @@ export async function writeCodeCaches(lib) {
     'variable "none" {\n  default = "none"\n}\nresource "none" "none" {\n  none = var.none\n}\n',
   );
   writeFileSync(join(dir, 'engine'), ENGINE, { mode: 0o755 });
+  const plan = new ZipFile();
+  plan.addBuffer(Buffer.from(STATE), 'tfstate');
+  plan.end();
+  writeFileSync(join(dir, 'engine.plan'), await buffer(plan.outputStream));
 
   const endpoint = `http://127.0.0.1:${server.address().port}`;
   const backend_config = {

@@ -1,39 +1,32 @@
 import type { Response } from '../concourse/request.ts';
 import type { Environment } from '../environment/environment.ts';
 import { forgetInputs } from '../history/transitions.ts';
-import type { Overlay } from '../inputs/overlay.ts';
-import type { PutSettings } from '../options/put.ts';
-import { begin } from '../stages/apply/apply.ts';
+import { begin } from '../stages/attempt.ts';
 import { gate } from '../stages/gate.ts';
 import { makePlan } from '../stages/plan/plan.ts';
+import type { Put } from '../stages/prepare/inputs.ts';
 import { mountedInputs, requireSource } from '../stages/prepare/mounted-inputs.ts';
+import { prepare } from '../stages/prepare/prepare.ts';
 import { assertCanLogIn, provision } from '../stages/provision.ts';
 import { record } from '../stages/record.ts';
 import { storeInputs } from '../stages/store.ts';
 import { applyOrCleanUp } from './shared/delete-on-failure.ts';
-import { prepareToChange } from './shared/prepare.ts';
 import { reprovisionTainted, taintedToReprovision } from './shared/tainted.ts';
 
 /** Plans and applies in one put, with no review in between. */
-export async function applyDirectly(put: PutSettings, environment: Environment, overlay: Overlay): Promise<Response> {
-  const inputs = await mountedInputs(put, requireSource(put), environment.name, overlay);
+export async function applyDirectly(put: Put, environment: Environment): Promise<Response> {
+  const inputs = await mountedInputs(put, requireSource(put), environment.name);
   await assertCanLogIn(put, inputs.provisioning);
   return environment.withLease(put, async (lease) => {
-    const [checkout, found] = await prepareToChange(inputs, put, environment);
-    const reprovisioned = taintedToReprovision(checkout, found.state);
-    const baseline = await reprovisionTainted(reprovisioned, checkout, found, put, lease);
-    const plan = await makePlan(checkout, baseline, put, {
-      intent: 'apply',
-      pack: 'inputs',
-      appliedBy: put,
-      reprovisioned,
-    });
+    const found = await prepare(inputs, put, environment, { intent: 'apply', plan: 'applied at once' });
+    const reprovisioned = taintedToReprovision(found);
+    const prepared = await reprovisionTainted(reprovisioned, found, lease);
+    const plan = await makePlan(prepared, { intent: 'apply', pack: 'inputs', appliedBy: put, reprovisioned });
     const cleared = await gate(plan, put, environment);
     const saved = await storeInputs(plan, environment);
-    const attempt = await begin(cleared, lease, saved);
+    const attempt = await begin(cleared, prepared, lease, { inputs: saved });
     if (!saved) await lease.update(forgetInputs());
-    await applyOrCleanUp(attempt, checkout, baseline.state, put, lease);
-    const provisioned = await provision(attempt, checkout, put, lease);
-    return record(attempt, provisioned, lease);
+    await applyOrCleanUp(attempt);
+    return record(attempt, await provision(attempt));
   });
 }

@@ -11,8 +11,8 @@ import type { PutSettings } from '../options/put.ts';
 import { headline } from '../render/headline.ts';
 import { withMaskedAddresses } from '../render/report.ts';
 import { Failure } from '../runtime/failure.ts';
+import { announce } from '../stages/answer.ts';
 import { assertPending, planOfReport } from '../stages/prepare/stored-plan.ts';
-import { announce } from '../stages/record.ts';
 
 /** Records that the person who started this build approves a plan. It returns the plan's own version, for `passed`. */
 export async function approve(

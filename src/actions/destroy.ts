@@ -3,63 +3,61 @@ import type { Response } from '../concourse/request.ts';
 import type { Environment, Lease } from '../environment/environment.ts';
 import { responseOf } from '../environment/fetch.ts';
 import { forgetEnvironment } from '../history/transitions.ts';
-import type { Overlay } from '../inputs/overlay.ts';
-import { ifReadable } from '../model/state.ts';
+import { ifReadable, isEmpty } from '../model/state.ts';
 import { effectsOf } from '../model/summary.ts';
-import type { PutSettings } from '../options/put.ts';
-import { apply, begin } from '../stages/apply/apply.ts';
+import { Failure } from '../runtime/failure.ts';
+import { announce } from '../stages/answer.ts';
+import { apply } from '../stages/apply/apply.ts';
+import { begin } from '../stages/attempt.ts';
 import { gate } from '../stages/gate.ts';
 import { makePlan } from '../stages/plan/plan.ts';
-import { inputsToDestroy } from '../stages/prepare/choose-inputs.ts';
-import type { Inputs } from '../stages/prepare/inputs.ts';
-import { announce, record } from '../stages/record.ts';
+import type { Inputs, Put } from '../stages/prepare/inputs.ts';
+import { inputsIfMounted, withoutConfiguration } from '../stages/prepare/mounted-inputs.ts';
+import { confirmState, prepare } from '../stages/prepare/prepare.ts';
+import { inputsToDestroy, savedInputs } from '../stages/prepare/stored-inputs.ts';
+import { record } from '../stages/record.ts';
 import { storeInputs } from '../stages/store.ts';
-import { inputsIfMounted, prepareToChange } from './shared/prepare.ts';
+
+const DIRECTLY = { intent: 'destroy', plan: 'applied at once' } as const;
 
 /** Plans a destroy and applies it, in one put. */
-export async function destroyDirectly(put: PutSettings, environment: Environment, overlay: Overlay): Promise<Response> {
-  const mounted = await inputsIfMounted(put, environment, overlay);
-  return environment.withLease(put, (lease) => destroy(mounted, put, overlay, lease));
+export async function destroyDirectly(put: Put, environment: Environment): Promise<Response> {
+  const mounted = await inputsIfMounted(put, environment.name);
+  return environment.withLease(put, (lease) => destroy(mounted, put, lease));
 }
 
 /** Without `mounted`, it uses the saved inputs. */
-export async function destroy(
-  mounted: Inputs | undefined,
-  put: PutSettings,
-  overlay: Overlay,
-  lease: Lease,
-): Promise<Response> {
+export async function destroy(mounted: Inputs | undefined, put: Put, lease: Lease): Promise<Response> {
   const { environment } = lease;
-  const nothingLeft = await destroyEmpty(put, lease);
-  if (nothingLeft) return nothingLeft;
+  const { unsaved } = await environment.history.current();
+  if (!unsaved && (await ifReadable(environment.state().then(isEmpty)))) return destroyEmpty(mounted, put, lease);
 
-  const inputs = await inputsToDestroy(mounted, put, environment, overlay);
-  const [checkout, baseline] = await prepareToChange(inputs, put, environment);
-  const pack = baseline.journal.inputs ? undefined : 'inputs';
-  const plan = await makePlan(checkout, baseline, put, { intent: 'destroy', pack });
+  const prepared = await prepare(await inputsToDestroy(mounted, put, environment), put, environment, DIRECTLY);
+  const plan = await makePlan(prepared, { intent: 'destroy', pack: prepared.journal.inputs ? undefined : 'inputs' });
   const cleared = await gate(plan, put, environment);
-  const attempt = await begin(cleared, lease, await storeInputs(plan, environment));
-  await apply(attempt, checkout, baseline.state, lease);
-  return record(attempt, false, lease);
+  const attempt = await begin(cleared, prepared, lease, { inputs: await storeInputs(plan, environment) });
+  await apply(attempt);
+  return record(attempt);
 }
 
-/** An environment whose state is empty or gone needs no configuration to be destroyed. For any other, this does nothing. */
-async function destroyEmpty(put: PutSettings, lease: Lease): Promise<Response | undefined> {
+/** An environment whose state is empty or gone needs no plan. The engine must agree, in the root module if there is one. */
+async function destroyEmpty(mounted: Inputs | undefined, put: Put, lease: Lease): Promise<Response> {
   const { environment } = lease;
-  const { unsaved, latest } = await environment.history.current();
-  const read = await ifReadable(environment.state().then((state) => ({ state })));
-  if (unsaved || !read || read.state?.empty === false) return undefined;
+  const { name, history, workspace } = environment;
+  const { latest, inputs: saved } = await history.current();
+  const inputs = mounted ?? (saved ? await savedInputs(put, environment) : withoutConfiguration(put));
+  const prepared = await prepare(inputs, put, environment, DIRECTLY);
+  const state = await confirmState(prepared);
+  if (!isEmpty(state)) throw new Failure(`"${name}" has gained resources since this put began. Nothing was changed.`);
 
-  const gone = !read.state || environment.workspace === 'default';
-  const previous = gone && latest?.destroyed && (await responseOf(environment, latest));
+  const previous = (!state || workspace === 'default') && latest?.destroyed && (await responseOf(environment, latest));
   if (previous) {
-    // An older release, or a destroy that was killed, may have left objects that hold variables.
+    // A destroy that was killed may have left objects that hold variables.
     await lease.release(forgetEnvironment());
-    environment.history.dropOrphansBefore(lease.id);
-    return announce(`"${environment.name}" is already destroyed.`, previous);
+    history.dropOrphansBefore(lease.id);
+    return announce(`"${name}" is already destroyed.`, previous);
   }
-
-  log.line(`"${environment.name}" holds no resources, so there is nothing to destroy.`);
+  log.line(`"${name}" holds no resources, so there is nothing to destroy.`);
   const cleared = await gate({ intent: 'destroy', effects: effectsOf(undefined) }, put, environment);
-  return record(await begin(cleared, lease), false, lease);
+  return record(await begin(cleared, prepared, lease));
 }

@@ -7,7 +7,7 @@ import type { Version } from '../model/version.ts';
 import type { PutSettings } from '../options/put.ts';
 import { statusText } from '../render/plan-status.ts';
 import { Failure } from '../runtime/failure.ts';
-import { announce, reportRun } from '../stages/record.ts';
+import { announce, reportRun } from '../stages/answer.ts';
 
 /** Withdraws a plan, so that it can never be applied. */
 export async function discard({ build }: PutSettings, version: Version, environment: Environment): Promise<Response> {

@@ -1,29 +1,24 @@
 import type { Response } from '../concourse/request.ts';
 import type { Environment } from '../environment/environment.ts';
-import type { Overlay } from '../inputs/overlay.ts';
-import type { PutSettings } from '../options/put.ts';
-import { begin } from '../stages/apply/apply.ts';
+import { begin } from '../stages/attempt.ts';
 import { gate } from '../stages/gate.ts';
 import { makePlan } from '../stages/plan/plan.ts';
-import { inputsToProvision } from '../stages/prepare/choose-inputs.ts';
+import type { Put } from '../stages/prepare/inputs.ts';
+import { inputsIfMounted } from '../stages/prepare/mounted-inputs.ts';
+import { prepare } from '../stages/prepare/prepare.ts';
+import { inputsToProvision } from '../stages/prepare/stored-inputs.ts';
 import { assertCanLogIn, provision } from '../stages/provision.ts';
 import { record } from '../stages/record.ts';
-import { inputsIfMounted, prepareToChange } from './shared/prepare.ts';
 
 /** Runs provisioners and tasks, and applies nothing. */
-export async function provisionDirectly(
-  put: PutSettings,
-  environment: Environment,
-  overlay: Overlay,
-): Promise<Response> {
-  const mounted = await inputsIfMounted(put, environment, overlay);
+export async function provisionDirectly(put: Put, environment: Environment): Promise<Response> {
+  const mounted = await inputsIfMounted(put, environment.name);
   await assertCanLogIn(put, put.provisioning);
   return environment.withLease(put, async (lease) => {
-    const inputs = await inputsToProvision(mounted, put, environment, overlay);
-    const [checkout, baseline] = await prepareToChange(inputs, put, environment);
-    const plan = await makePlan(checkout, baseline, put, { intent: 'provision', appliedBy: put });
-    const attempt = await begin(await gate(plan, put, environment), lease);
-    const provisioned = await provision(attempt, checkout, put, lease);
-    return record(attempt, provisioned, lease);
+    const inputs = await inputsToProvision(mounted, put, environment);
+    const prepared = await prepare(inputs, put, environment, { intent: 'provision', plan: 'applied at once' });
+    const plan = await makePlan(prepared, { intent: 'provision', appliedBy: put });
+    const attempt = await begin(await gate(plan, put, environment), prepared, lease);
+    return record(attempt, await provision(attempt));
   });
 }

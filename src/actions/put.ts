@@ -1,4 +1,5 @@
 import { assertWorkspaces, type Backend, resolveBackends } from '../backends/backend.ts';
+import { backendId } from '../backends/credentials.ts';
 import { log } from '../concourse/log.ts';
 import { type Request, type Response, stepDirectory } from '../concourse/request.ts';
 import { stopGracefully } from '../concourse/step.ts';
@@ -9,24 +10,25 @@ import { Environment } from '../environment/environment.ts';
 import { fetchReport } from '../environment/fetch.ts';
 import { namesInUse } from '../environment/find.ts';
 import { readPolicy } from '../gates/policy-files.ts';
-import type { Overlay } from '../inputs/overlay.ts';
+import { applierMisfit } from '../history/plan-status.ts';
 import { randomName } from '../inputs/random-name.ts';
 import { withOlderOptions } from '../legacy/older-options.ts';
-import { assertPlanRunMayApply, planAmongInputs, planOfMountedFiles } from '../legacy/plan-run.ts';
 import type { Version } from '../model/version.ts';
 import type { Action } from '../options/actions.ts';
 import { type PutSettings, resolvePut } from '../options/put.ts';
 import { Failure } from '../runtime/failure.ts';
-import { configuredName, fetchedPlan } from '../stages/prepare/fetched-plan.ts';
+import type { Put } from '../stages/prepare/inputs.ts';
 import { requireSource } from '../stages/prepare/mounted-inputs.ts';
-import { concealFetchedOutputs } from '../stages/prepare/secrets.ts';
+import { learnFetchedOutputs } from '../stages/prepare/secrets.ts';
+import { assertFits, configuredName, fetchedPlan } from '../stages/prepare/stored-plan.ts';
 import { assertTools } from '../stages/prepare/tools.ts';
 import { applyDirectly } from './apply.ts';
-import { applyStored, assertMeant } from './apply-stored.ts';
+import { applyStored } from './apply-stored.ts';
 import { approve } from './approve.ts';
 import { destroyDirectly } from './destroy.ts';
 import { discard } from './discard.ts';
 import { planOnly } from './plan.ts';
+import { planAmongInputs, planOfMountedFiles } from './plan-run.ts';
 import { preview } from './preview.ts';
 import { provisionDirectly } from './provision.ts';
 import { retire } from './retire.ts';
@@ -63,7 +65,7 @@ export async function put(
   }
   if (rules.uses.includes('tools')) assertTools(settings);
   if (rules.root === 'mounted') requireSource(settings);
-  concealFetchedOutputs(settings);
+  learnFetchedOutputs(settings);
   stopGracefully();
   if (action.kind === 'retire') return retire(settings, action);
 
@@ -76,36 +78,39 @@ export async function put(
   }
   const backend = await openSource(source, dir);
   const environment = new Environment(backend, given ?? (await newName(backend)), source);
-  const response = await runOn(environment, (overlay) => perform(action, settings, fetched, environment, overlay));
+  const response = await runOn(settings, environment, (working) => perform(action, working, fetched, environment));
   if (rules.changes) await environment.history.finishRotation();
   return response;
 }
 
 async function perform(
   action: Exclude<Action, { kind: 'retire' }>,
-  settings: PutSettings,
+  settings: Put,
   fetched: Version | undefined,
   environment: Environment,
-  overlay: Overlay,
 ): Promise<Response> {
   switch (action.kind) {
     case 'apply':
-      return applyDirectly(settings, environment, overlay);
+      return applyDirectly(settings, environment);
     case 'destroy':
-      return destroyDirectly(settings, environment, overlay);
+      return destroyDirectly(settings, environment);
     case 'provision':
-      return provisionDirectly(settings, environment, overlay);
+      return provisionDirectly(settings, environment);
     case 'plan':
-      return planOnly(settings, action.intent, environment, overlay);
+      return planOnly(settings, action.intent, environment);
     case 'stored': {
-      const version = fetched ?? (await planOfMountedFiles(settings, action.intent, environment, overlay));
+      const version = fetched ?? (await planOfMountedFiles(settings, action.intent, environment));
       const [report] = await Promise.all([fetchReport(environment, version), environment.history.current()]);
-      if (!action.from) assertPlanRunMayApply(report, action.intent);
-      assertMeant(report, action.intent, settings.source);
-      return applyStored(settings, report, environment, overlay);
+      const { planStore, backend } = settings.source;
+      const option = action.from ? 'plan' : 'plan_run';
+      assertFits(
+        report.id,
+        applierMisfit(report, { intent: action.intent, option, backend: planStore && backendId(backend) }),
+      );
+      return applyStored(settings, report, environment);
     }
     case 'preview':
-      return preview(settings, action, environment, overlay);
+      return preview(settings, action, environment);
     case 'verify':
       return verify(settings, action.failOn, fetched ?? {}, environment);
     case 'approve':

@@ -3,6 +3,8 @@ import { assertWorkspaces } from '../backends/backend.ts';
 import { log, table } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
 import { Environment } from '../environment/environment.ts';
+import { matchesGlob } from '../environment/find.ts';
+import { assertSameWorkspaces } from '../environment/same-state.ts';
 import type { Journal } from '../history/formats/current.ts';
 import { liveLease, runningAttempt } from '../history/journal.ts';
 import { ifReadable, isEmpty } from '../model/state.ts';
@@ -33,6 +35,7 @@ interface Candidate {
 export async function retire(put: PutSettings, rules: Retirement): Promise<Response> {
   assertWorkspaces(put.source.backend, '"action: retire"');
   const backend = await openSource(put.source, put.dir);
+  await assertSameWorkspaces(backend, matchesGlob(rules.match));
   const open = (name: string): Environment => new Environment(backend, name, put.source);
   const names = (await findEnvironments(backend, put.source, rules.match)).filter((name) => name !== 'default');
   const found = await pMap(names, (name) => examine(open(name), rules), { concurrency: backend.concurrency });
@@ -93,14 +96,14 @@ function inUse(journal: Journal, { idleFor }: Retirement, now: number, ownLease?
     : undefined;
 }
 
-async function retireOne(put: PutSettings, environment: Environment, rules: Retirement): Promise<Verdict> {
+async function retireOne(settings: PutSettings, environment: Environment, rules: Retirement): Promise<Verdict> {
   log.heading(`Retiring "${environment.name}"`);
   try {
-    return await runOn(environment, (overlay) =>
+    return await runOn(settings, environment, (put) =>
       environment.withLease(put, async (lease): Promise<Verdict> => {
         const busy = inUse(await environment.history.current(), rules, environment.history.now(), lease.id);
         if (busy) return busy;
-        const { version } = await destroy(undefined, put, overlay, lease);
+        const { version } = await destroy(undefined, put, lease);
         if (!version.destroyed) throw new Failure('Resources remain after the destroy.');
         return { result: 'retired', why: '' };
       }),

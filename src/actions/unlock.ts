@@ -1,10 +1,11 @@
 import { storeKey } from '../backends/keys.ts';
 import type { Response } from '../concourse/request.ts';
 import type { Environment } from '../environment/environment.ts';
+import { bareStateCheck } from '../environment/same-state.ts';
 import { addRun } from '../history/transitions.ts';
 import type { PutSettings } from '../options/put.ts';
 import { Failure } from '../runtime/failure.ts';
-import { announce, reportRun } from '../stages/record.ts';
+import { announce, reportRun } from '../stages/answer.ts';
 
 /** Frees the lock with this id. For a state lock it waits for the lease first, so it never frees that of a running put. */
 export async function unlock(put: PutSettings, lockId: string, environment: Environment): Promise<Response> {
@@ -16,7 +17,10 @@ export async function unlock(put: PutSettings, lockId: string, environment: Envi
   };
   // No lease can be taken while the journal itself is locked.
   if (await backend.store.unlock?.(storeKey(name), lockId)) return finish('journal');
-  if (!(await environment.exists())) throw new Failure(`"${name}" has no workspace, so it has no lock to free.`);
+  if (!(await environment.exists())) {
+    await (await bareStateCheck(environment)).ask(undefined);
+    throw new Failure(`"${name}" has no workspace, so it has no lock to free.`);
+  }
   return environment.withLease(put, async () => {
     await (await backend.bare()).unlock(workspace, lockId);
     return finish('state');

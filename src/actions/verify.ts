@@ -7,9 +7,9 @@ import type { PutSettings } from '../options/put.ts';
 import { countsText, titleOf } from '../render/headline.ts';
 import { withMaskedAddresses } from '../render/report.ts';
 import { Failure } from '../runtime/failure.ts';
+import { announce } from '../stages/answer.ts';
 import { logWarnings, predictGate, refusalsIn } from '../stages/gate.ts';
 import { planOfReport } from '../stages/prepare/stored-plan.ts';
-import { announce } from '../stages/record.ts';
 import { assertCanTell, assertClean } from './shared/fail-on.ts';
 
 /** Fails if a plan or a preview holds an error, is refused by this put's guard, or meets `fail_on`. It stores nothing. */

@@ -5,7 +5,7 @@ import type { BackendSettings } from '../model/engine.ts';
 import { EncryptedState, type State } from '../model/state.ts';
 import type { Source } from '../options/source.ts';
 import { Failure } from '../runtime/failure.ts';
-import { conceal } from '../secrets/mask.ts';
+import { secrets } from '../secrets/step.ts';
 import { backendSecrets } from './credentials.ts';
 import { typeOf } from './registry.ts';
 import type { Reached, States } from './store.ts';
@@ -28,7 +28,7 @@ export interface Backend extends Reached {
 /** Refuses settings that cannot work, and masks their secrets from now on. It reaches no server. */
 export function resolveBackends(source: Source): [backend: BackendSettings, planStore: BackendSettings] {
   const resolve = (given: BackendSettings, place: string): BackendSettings => {
-    conceal(backendSecrets(given, source.env));
+    secrets.fromBackend(backendSecrets(given, source.env));
     return { type: given.type, config: typeOf(given).resolve(given.config, place) };
   };
   const backend = resolve(source.backend, 'source');

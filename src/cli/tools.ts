@@ -15,6 +15,7 @@ import type { EngineKind, EngineMirror } from '../model/engine.ts';
 import { isMirrorUrl } from '../options/source.ts';
 import { Failure } from '../runtime/failure.ts';
 import { isDirectory, readLimited } from '../runtime/files.ts';
+import { secrets } from '../secrets/step.ts';
 
 interface Flags {
   readonly engine: EngineKind;
@@ -53,6 +54,7 @@ export async function tools(dir: string, roots: readonly string[], flags: Flags)
 
 async function mirrorOf({ mirror: url, publicKey: file }: Flags): Promise<EngineMirror | undefined> {
   if (url === undefined && file === undefined) return undefined;
+  secrets.fromOptions({ engine_mirror: { url } });
   if (url !== undefined && !isMirrorUrl(url)) throw new Failure('--mirror must be an http or https URL.');
   const publicKey =
     file === undefined ? undefined : readLimited(requirePath(process.cwd(), file, '--public-key', 'file'), file);

@@ -1,6 +1,6 @@
 import { StringDecoder } from 'node:string_decoder';
 import { interruption } from '../runtime/interrupt.ts';
-import { mask } from '../secrets/mask.ts';
+import { secrets } from '../secrets/step.ts';
 
 /** A line that grows beyond this many characters is handed on in pieces. */
 export const LONGEST_LINE = 512 * 1024;
@@ -18,23 +18,28 @@ export async function eachLine(
   isData: (start: string) => boolean = () => false,
 ): Promise<void> {
   const decoder = new StringDecoder();
-  let [open, continued, whole] = ['', false, false];
+  let open = '';
+  let continued = false;
+  let whole = false;
   for await (const chunk of output ?? []) {
     const lines = decoder.write(chunk).split('\n');
     const rest = lines.pop();
     for (const line of lines) {
       const text = open + line;
       take(text.endsWith('\r') ? text.slice(0, -1) : text, continued);
-      [open, continued, whole] = ['', false, false];
+      open = '';
+      continued = false;
+      whole = false;
     }
     open += rest;
     whole ||= open.length > LONGEST_LINE && !continued && isData(open);
     if (open.length > LONGEST_LINE && !whole) {
-      const masked = mask(open);
+      const masked = secrets.mask(open);
       const cut = Math.max(0, masked.length - TAIL);
       const end = /[\udc00-\udfff]/.test(masked.charAt(cut)) ? cut - 1 : cut;
       if (end > 0) take(masked.slice(0, end), continued);
-      [open, continued] = [masked.slice(end), continued || end > 0];
+      open = masked.slice(end);
+      continued ||= end > 0;
     }
     if (process.stderr.writableLength > MOST_UNWRITTEN) await logWritten();
   }

@@ -1,10 +1,11 @@
 import { messageOf } from '../runtime/failure.ts';
-import { mask } from '../secrets/mask.ts';
+import { secrets } from '../secrets/step.ts';
 
 /** The engine prints thousands of short lines. Writing each by itself would take processor time from the engine. */
 const BATCH = { ms: 25, characters: 16 * 1024 };
 
-let [waiting, timer]: [string, NodeJS.Timeout | undefined] = ['', undefined];
+let waiting = '';
+let timer: NodeJS.Timeout | undefined;
 
 /** A line after a pause is written at once. Those that follow it closely are written together. */
 let write = (text: string): unknown => {
@@ -34,7 +35,7 @@ export const WARNING = colour.yellow('Warning:');
 
 /** Only whole lines are written, because Concourse redacts credentials within a line. */
 function line(text: string): void {
-  write(`${mask(text)}\n`);
+  write(`${secrets.mask(text)}\n`);
 }
 
 export const log = {

@@ -1,7 +1,8 @@
 import type { EngineKind } from '../model/engine.ts';
 import { getOrAdd } from '../runtime/maps.ts';
+import type { Reference } from './expression-parts.ts';
 import { installedModules, wordOf } from './modules.ts';
-import { type Reference, referencesIn, referencesOf } from './references.ts';
+import { referencesIn, referencesOf } from './references.ts';
 import type { Block } from './scanner.ts';
 
 /** The arguments of a module's call that everything in the module depends on. */

@@ -31,7 +31,8 @@ export function ignoredPaths(resource: Block): string[][] {
     of.match(/"(?:[^"\\]|\\.)*"|#.*|\/\/.*|\/\*[\s\S]*?\*\/|[\p{ID_Continue}-]+|,/gu) ?? [];
   const paths: string[][] = [[]];
   const read = (word: string): void => {
-    const [path = [], quoted] = [paths.at(-1), word.startsWith('"') && String(jsonIn(word))];
+    const path = paths.at(-1) ?? [];
+    const quoted = word.startsWith('"') && String(jsonIn(word));
     if (word === ',') paths.push([]);
     // A `.tf.json` file, or old code, has each whole path in quotes.
     else if (quoted && path.length === 0) words(quoted).forEach(read);

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { EngineKind } from '../model/engine.ts';
 import type { Assignment } from '../model/variables.ts';
-import { namesIn, readEngineFile } from '../runtime/files.ts';
+import { isFile, namesIn, readEngineFile } from '../runtime/files.ts';
 import { assertJsonWithinLimits, jsonIn, toJson } from '../runtime/json.ts';
 import { blocksOf, readModule, wordOf } from './modules.ts';
 import { type Block, scanHcl } from './scanner.ts';
@@ -54,9 +54,9 @@ export function ownValues(dir: string, engine: EngineKind): Assignment[] {
   return [...blocksOf(readModule(dir, engine), 'variable').flatMap(defaultOf), ...automaticValues(dir)];
 }
 
-/** The variables files that the engine reads by itself. */
+/** The variables files that the engine reads by itself. It passes over a link to nothing. */
 export function automaticFiles(dir: string): string[] {
-  return namesIn(dir).filter((name) => /(^terraform|\.auto)\.tfvars(\.json)?$/.test(name));
+  return namesIn(dir).filter((name) => /(^terraform|\.auto)\.tfvars(\.json)?$/.test(name) && isFile(join(dir, name)));
 }
 
 function automaticValues(dir: string): Assignment[] {

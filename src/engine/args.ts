@@ -1,13 +1,13 @@
-import type { Env } from '../model/engine.ts';
-
 // The arguments of every engine command. No value of a variable or a credential is ever among them.
+import type { Env } from '../model/engine.ts';
 import type { Scope } from '../model/plan.ts';
 
 export interface InitFlags {
   readonly pluginDir?: string;
   /** False if the modules are installed already, and must not be fetched again. */
   readonly getModules?: boolean;
-  readonly readOnlyLockFile?: boolean;
+  /** Set unless this `init` comes before a new plan. A plan is tied to its providers, so nothing may be upgraded then. */
+  readonly keepProviders?: boolean;
   /** Set if `tools` has providers for it. */
   readonly offer?: Env;
   /** Set if the backend is our own copy of the state, to which the user's `-backend-config` does not apply. */
@@ -42,7 +42,6 @@ export function initArgs(common: CommonFlags, backendConfigFile: string, flags: 
     `-backend-config=${backendConfigFile}`,
     ...when(flags.pluginDir, `-plugin-dir=${flags.pluginDir}`),
     ...when(flags.getModules === false, '-get=false'),
-    ...when(flags.readOnlyLockFile, '-lockfile=readonly'),
     ...varFileFlags(common.varFiles),
   ];
 }

@@ -1,6 +1,5 @@
 import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { isAbsolute, join, resolve } from 'node:path';
-import { log } from '../concourse/log.ts';
+import { isAbsolute, join } from 'node:path';
 import type { RootModule } from '../config/root-module.ts';
 import { GENERATED, type Overlay } from '../inputs/overlay.ts';
 import { type BackendSetup, type Env, isBefore } from '../model/engine.ts';
@@ -9,14 +8,13 @@ import type { PlanJson, ShownPlan } from '../model/plan-json.ts';
 import { EncryptedState } from '../model/state.ts';
 import type { Assignment } from '../model/variables.ts';
 import { Failure } from '../runtime/failure.ts';
-import { isFile, textIfAny } from '../runtime/files.ts';
+import { isFile } from '../runtime/files.ts';
 import { jsonIn, toJson } from '../runtime/json.ts';
 import { MIB } from '../runtime/limits.ts';
-import { withRetries } from '../runtime/network/retry.ts';
 import { scratchFile, scratchPath } from '../runtime/scratch.ts';
+import { secrets } from '../secrets/step.ts';
 import {
   applyArgs,
-  type CommonFlags,
   deleteWorkspaceArgs,
   type InitFlags,
   initArgs,
@@ -29,35 +27,34 @@ import {
   unlockArgs,
   untaintArgs,
 } from './args.ts';
-import { assertSupportedVersion, type Engine } from './find.ts';
+import { type Command, type Runner, runCommand } from './command.ts';
+import { assertSupportedVersion } from './find.ts';
 import type { PlanOutput } from './plan-output.ts';
-import { EngineFailure, type Invocation, outcomeIn, spawnEngine } from './spawn.ts';
-import { kindOfLine, planJsonIn, stateIn, versionIn, workspacesIn } from './text/outcome.ts';
+import { EngineFailure, type Invocation, outcomeIn } from './spawn.ts';
+import { planJsonIn, stateIn, workspacesIn } from './text/outcome.ts';
 import {
   applyFlagsOf,
   assertUserFlags,
   backendConfigFlags,
-  flagsEnv,
   initFlagsOf,
   lockFlagsOf,
-  type Purpose,
   planFlagsOf,
   type UserFlag,
-  variableFlagsOf,
 } from './user-flags.ts';
-import { type VariableFiles, withAutomatic, writeVariables } from './variables.ts';
-import { engineVersion, knownVersions } from './version.ts';
+import { EngineVariables } from './variables.ts';
+import { engineVersion } from './version.ts';
 
-export interface CliSettings {
-  readonly engine: Engine;
-  readonly dir: string;
+export interface CliSettings extends Omit<Runner, 'varFiles'> {
   readonly overlay: Overlay;
-  readonly env: Env;
-  readonly lockTimeout: number;
-  readonly parallelism?: number;
-  /** The root module in `dir`, and its variables. A directory that only points at a backend has neither. */
-  readonly module?: RootModule;
-  readonly variables?: readonly Assignment[];
+  /** In place of the configuration's own. */
+  readonly backend: BackendSetup;
+  /** What is in `dir`. A directory that only points at a backend has none. */
+  readonly configuration?: {
+    readonly module: RootModule;
+    readonly variables: readonly Assignment[];
+    /** The command that the user would have typed, whose variable flags count for the bookkeeping too. */
+    readonly typed: 'apply' | 'destroy';
+  };
 }
 
 /** How an apply ended. `refused` means that the engine changed nothing. */
@@ -69,27 +66,21 @@ export type ApplyResult =
 
 type Output = Pick<Invocation, 'shown' | 'rewrite'>;
 
-interface Command extends Partial<Omit<Invocation, 'args' | 'cwd'>> {
-  readonly args: (common: CommonFlags) => readonly string[];
-  /** What it gets of the flags in `TF_CLI_ARGS*`. */
-  readonly flags?: readonly UserFlag[];
-}
-
 /** Node cannot hold a longer text. */
 const LARGEST_OUTPUT_MIB = 500;
 
-/** Runs the engine in one directory. There is one method for each command. */
+/** The engine in one directory, on one backend. There is one method for each command. */
 export class EngineCli {
-  private readonly written: VariableFiles;
-  private readonly versions: Map<string, string>;
-  private backendEnv: Env = {};
-  private initialised = false;
-  /** What the latest plan was for, and so which of the user's variable flags count. */
-  private purpose: Purpose = 'apply';
+  private readonly variables: EngineVariables;
 
   constructor(private readonly settings: CliSettings) {
-    this.versions = knownVersions(settings.engine);
-    this.written = writeVariables(settings.variables ?? []);
+    const { dir, env, configuration } = settings;
+    this.variables = new EngineVariables({
+      dir,
+      env: configuration ? env : {},
+      assignments: configuration?.variables ?? [],
+      ephemeral: configuration?.module.ephemeral ?? new Set(),
+    });
   }
 
   /** Whether `init` got as far as setting up the backend. */
@@ -97,49 +88,31 @@ export class EngineCli {
     return existsSync(this.backendFile);
   }
 
-  /** The version, if it can be told without starting the engine. */
-  get knownVersion(): string | undefined {
-    return this.versions.get(this.settings.dir);
-  }
-
-  /** Takes this for the version if `init` has noted it. The note lacks a suffix such as `-rc1`, so it can only confirm. */
-  confirmVersion(expected: string): void {
-    const noted = versionIn(textIfAny(this.backendFile));
-    if (noted === expected) this.versions.set(this.settings.dir, expected);
-  }
-
   version(): Promise<string> {
     return engineVersion(this.settings.engine, this.settings.env, this.settings.dir);
   }
 
-  /**
-   * Points the directory at a backend, in place of the configuration's own. The workspace must exist: `init` fails on
-   * any other, and it installs the providers that this workspace's state needs.
-   */
-  async init(workspace: string, backend: BackendSetup, flags: InitFlags, output: Output = {}): Promise<void> {
-    const { dir, overlay, env, module } = this.settings;
+  /** The workspace must exist: `init` fails on any other, and it installs the providers that this workspace's state needs. */
+  async init(workspace: string, flags: InitFlags, output: Output = {}): Promise<void> {
+    const { dir, overlay, env, backend, configuration } = this.settings;
     const override = toJson({ terraform: { backend: { [backend.type]: {} } } });
     overlay.write(join(dir, `${GENERATED}backend_override.tf.json`), override);
     for (const [path, content] of Object.entries(backend.files ?? {})) overlay.write(join(dir, path), content);
     overlay.claim(this.backendFile);
-    this.backendEnv = backend.env ?? {};
     const config = scratchFile('backend.tfvars.json', toJson(backend.config, 1));
-    // A plan is tied to its providers, so only the `init` before a new plan may upgrade them.
-    const own = module ? initFlagsOf(env, !this.initialised && !flags.readOnlyLockFile) : [];
+    const own = configuration ? initFlagsOf(env, flags.keepProviders ? 'are settled' : 'may change') : [];
     const settings = (flags.throwaway ? [] : backendConfigFlags(env)).filter(
-      ({ value = '' }) => module || value.includes('=') || isAbsolute(value),
+      ({ value = '' }) => configuration || value.includes('=') || isAbsolute(value),
     );
-    const command: Command = {
+    await this.run(workspace, {
       ...output,
       args: (common) => initArgs(common, config, flags),
       env: flags.offer,
       hint:
         flags.offer &&
         '\nIt took providers from tools. If one does not match the lock file, run "concourse-terraform tools" again.',
-      flags: [...this.present([...variableFlagsOf(module ? env : {}, 'plan', 'apply'), ...own]), ...settings],
-    };
-    await this.run(workspace, command);
-    this.initialised = true;
+      flags: [...this.variables.flagsOf('plan', 'apply'), ...this.variables.present(own), ...settings],
+    });
   }
 
   /**
@@ -147,15 +120,15 @@ export class EngineCli {
    * errors are logged, and the text is left there. Resolves to the saved plan.
    */
   async plan(workspace: string, flags: PlanFlags, output?: PlanOutput): Promise<string> {
-    const [{ env }, file] = [this.settings, scratchPath('plan')];
-    const purpose = flags.twins ? 'twins' : flags.destroy ? 'destroy' : 'apply';
-    if (!flags.twins) assertUserFlags(env, purpose);
-    this.purpose = flags.destroy ? 'destroy' : 'apply';
-    const own = planFlagsOf(env, purpose);
+    const { env } = this.settings;
+    const file = scratchPath('plan');
+    const typed = flags.twins ? 'twins' : flags.destroy ? 'destroy' : 'apply';
+    if (!flags.twins) assertUserFlags(env, typed);
+    const own = planFlagsOf(env, typed);
     await this.run(workspace, {
       shown: Boolean(output),
       args: (common) => planArgs(common, file, flags),
-      flags: flags.twins ? this.present(own) : own,
+      flags: flags.twins ? this.variables.present(own) : own,
       collect: output?.collect,
     });
     return file;
@@ -173,29 +146,30 @@ export class EngineCli {
         '"show -json" printed no plan. If engine_path is a wrapper, it must pass on what the engine prints.',
       );
     assertSupportedVersion(this.settings.engine.kind, json.terraform_version);
-    this.versions.set(this.settings.dir, json.terraform_version);
-    return { json, jsonFile };
+    return { json, jsonFile, secrets: secrets.fromPlan(json) };
   }
 
   /** `file` is for a plan that carries out a part of the cleared one, such as running its provisioners. */
   async apply(workspace: string, plan: Cleared, file = plan.file, rewrite?: Output['rewrite']): Promise<ApplyResult> {
     if (!file) return { kind: 'done' };
-    const { dir, overlay, env, module } = this.settings;
+    const { engine, dir, overlay, env, configuration } = this.settings;
     const errored = join(dir, 'errored.tfstate');
     overlay.claim(errored);
-    this.purpose = plan.intent === 'destroy' ? 'destroy' : 'apply';
+    const typed = plan.intent === 'destroy' ? 'destroy' : 'apply';
     const twins = file !== plan.file;
     // Before 1.10 no engine takes variables with a saved plan, though OpenTofu needs them to decrypt it.
-    const old = isBefore(await this.version(), '1.10');
-    const variables = old ? { flags: [], files: [] } : this.variablesForApply(Boolean(plan.stored) && !twins);
+    const old = isBefore(plan.engineVersion || (await this.version()), '1.10');
+    const variables = old
+      ? { flags: [], files: [] }
+      : this.variables.forApply(engine.kind, typed, plan.stored && !twins ? 'stored' : 'new');
     const command: Command = {
       args: (common) => applyArgs(common, file, variables.files),
-      flags: [...applyFlagsOf(env, twins ? 'twins' : this.purpose), ...variables.flags],
+      flags: [...applyFlagsOf(env, twins ? 'twins' : typed), ...variables.flags],
       shown: true,
       rewrite,
     };
     try {
-      const decrypts = old && (module?.encrypts || env.TF_ENCRYPTION);
+      const decrypts = old && (configuration?.module.encrypts || env.TF_ENCRYPTION);
       await (decrypts ? this.runWithVariables(workspace, command) : this.run(workspace, command));
       return { kind: 'done' };
     } catch (error) {
@@ -261,21 +235,7 @@ export class EngineCli {
 
   /** Our own workspaces, which only a directory with no configuration touches, always keep their locking. */
   private lockFlags(command: string): UserFlag[] {
-    return this.settings.module ? lockFlagsOf(this.settings.env, command) : [];
-  }
-
-  /** The job that applies a stored plan need not mount the variables files of the job that made it. */
-  private present(flags: readonly UserFlag[]): UserFlag[] {
-    return flags.filter(({ name, value = '' }) => name !== 'var-file' || existsSync(resolve(this.settings.dir, value)));
-  }
-
-  /** OpenTofu needs all variables again. Terraform needs the ephemeral ones, and checks any others against the plan. */
-  private variablesForApply(stored: boolean): { flags: UserFlag[]; files: string[] } {
-    const { env, module, variables = [] } = this.settings;
-    const flags = this.present(variableFlagsOf(env, ...(stored ? [] : ['plan']), this.purpose));
-    const all = this.settings.engine.kind === 'opentofu' || (flags.length > 0 && !stored);
-    const ephemeral = variables.filter(({ name }) => module?.ephemeral.has(name));
-    return { flags, files: [...(all ? this.written : writeVariables(ephemeral)).files.keys()] };
+    return this.settings.configuration ? lockFlagsOf(this.settings.env, command) : [];
   }
 
   /** Goes through a file, for output that is data and can be large. */
@@ -289,62 +249,19 @@ export class EngineCli {
 
   /** For a command that may need the variables, and cannot be relied on to take them as flags. */
   private runWithVariables(workspace: string, command: Command): Promise<void> {
-    const { dir, env, module } = this.settings;
-    const flags = module ? this.present(variableFlagsOf(env, 'init', 'plan', this.purpose)) : [];
-    const valuesOf = (name: string): string[] => flags.flatMap((flag) => (flag.name === name && flag.value) || []);
-    const single = valuesOf('var').map((text) => `TF_VAR_${text}`.split(/=(.*)/s));
-    const files = [...valuesOf('var-file').map((file) => resolve(dir, file)), ...this.written.files.keys()];
-    return withAutomatic(dir, files, () =>
-      this.run(workspace, { ...command, env: { ...Object.fromEntries(single), ...command.env } }),
+    return this.variables.withoutFlags(this.settings.configuration?.typed ?? 'apply', (env) =>
+      this.run(workspace, { ...command, env: { ...env, ...command.env } }),
     );
   }
 
-  private run(workspace: string, { flags = [], ...command }: Command): Promise<void> {
-    const { dir, env, lockTimeout, parallelism } = this.settings;
-    // The engine puts the user's flags before ours, and takes the last of each. So we leave out what they set.
-    const own = (name: string): UserFlag | undefined => flags.findLast((flag) => flag.name === name);
-    const timeout = own('lock-timeout');
-    const args = command.args({
-      lockTimeout: timeout ? undefined : lockTimeout,
-      parallelism: own('parallelism') ? undefined : parallelism,
-      varFiles: [...this.written.files.keys()],
-    });
-    const name = args.slice(0, args[0] === 'state' || args[0] === 'workspace' ? 2 : 1).join(' ');
-    const sources = [...new Set(flags.map(({ variable }) => variable))];
-    const wait = timeout ? `${timeout.value} (${timeout.variable})` : `${lockTimeout / 1000}s (lock_timeout)`;
-
-    const attempt = (): Promise<void> => {
-      // The engine waits for the lock before it prints its first blank line. After that, such words are a user's.
-      let starting = command.shown;
-      return spawnEngine(this.settings.engine, {
-        ...command,
-        args,
-        cwd: dir,
-        env: {
-          ...env,
-          ...this.written.env,
-          ...this.backendEnv,
-          ...command.env,
-          ...flagsEnv(name, flags),
-          TF_WORKSPACE: workspace,
-          TF_DATA_DIR: undefined,
-        },
-        hint: (command.hint ?? '') + (sources.length > 0 ? `\nIt ran with flags from ${sources.join(' and ')}.` : ''),
-        rewrite: (line, stream) => {
-          if (starting && stream === 'stdout') {
-            starting = line !== '';
-            if (kindOfLine(line) === 'waiting for lock') {
-              log.line(`Waiting up to ${wait} for the lock on the state...`);
-              return undefined;
-            }
-          }
-          let named = line;
-          for (const [path, known] of this.written.files) named = named.replaceAll(path, known);
-          return command.rewrite ? command.rewrite(named, stream) : named;
-        },
-      });
-    };
-    return withRetries(attempt, (error) => outcomeIn(error)?.kind === 'race', 8);
+  private run(workspace: string, command: Command): Promise<void> {
+    const { env, backend } = this.settings;
+    const { files: varFiles, env: variables } = this.variables.written;
+    return runCommand(
+      { ...this.settings, varFiles, env: { ...env, ...variables, ...backend.env } },
+      workspace,
+      command,
+    );
   }
 }
 

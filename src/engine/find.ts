@@ -9,6 +9,8 @@ const OLDEST = '1.5.7';
 export interface Engine {
   readonly kind: EngineKind;
   readonly path: string;
+  /** Set if we have already asked, in the directory where it will work. */
+  readonly version?: string;
 }
 
 /** `inputs` is a put's directory. `check` and get have none, so if `engine_path` points there they use the bundled engine. */

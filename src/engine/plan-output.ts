@@ -4,7 +4,7 @@ import { log } from '../concourse/log.ts';
 import { expectGarbage } from '../runtime/heap.ts';
 import { interruption } from '../runtime/interrupt.ts';
 import { scratchPath } from '../runtime/scratch.ts';
-import { mask } from '../secrets/mask.ts';
+import { secrets } from '../secrets/step.ts';
 import { PlanText } from './text/plan-text.ts';
 
 const MANY_LINES = 50_000;
@@ -25,7 +25,7 @@ export class PlanOutput {
 
   /** Logs the whole text. Resolves to the part that is kept for review, masked. */
   async print(): Promise<string> {
-    const text = mask(this.kept.text);
+    const text = secrets.mask(this.kept.text);
     if (this.file === undefined) log.masked(`\n${text}`);
     else
       await eachLine(

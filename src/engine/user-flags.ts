@@ -14,7 +14,7 @@ export interface UserFlag {
 }
 
 /** What the user would have typed. `twins` is our own plan and apply, which run provisioners again. */
-export type Purpose = 'apply' | 'destroy' | 'twins';
+export type TypedCommand = 'apply' | 'destroy' | 'twins';
 
 const KINDS = {
   /** We run without questions, and set up the backend afresh, anyway. */
@@ -45,18 +45,18 @@ const REFUSED: readonly [RegExp, string][] = [
 ];
 
 /** Refuses, by the variable's name, a flag that could not have the effect that it has on a command line. */
-export function assertUserFlags(env: Env, purpose: Purpose, commands = ['init', 'plan', purpose]): void {
+export function assertUserFlags(env: Env, typed: TypedCommand, commands = ['init', 'plan', typed]): void {
   // A destroy ends with an `apply`, so what would stop that command is refused too.
   const ending = commands.includes('destroy') ? only(read(env, 'apply'), 'other') : [];
   for (const flag of [...read(env, '', ...commands), ...ending]) {
-    const remedy = remedyFor(flag, purpose);
+    const remedy = remedyFor(flag, typed);
     if (remedy) throw refusal(flag, remedy);
   }
 }
 
 /** A stored plan has its variables already. `plannedWith` names what was in `env` when it was made. */
-export function assertNoNewVariables(env: Env, purpose: Purpose, plannedWith: readonly string[]): void {
-  const late = only(read(env, '', purpose), 'variable').find(({ variable }) => !plannedWith.includes(variable));
+export function assertNoNewVariables(env: Env, typed: TypedCommand, plannedWith: readonly string[]): void {
+  const late = only(read(env, '', typed), 'variable').find(({ variable }) => !plannedWith.includes(variable));
   if (late) throw refusal(late, 'A stored plan keeps the variables that it was made with. Give it to the plan job.');
 }
 
@@ -88,27 +88,28 @@ export function backendConfigFlags(env: Env): UserFlag[] {
 }
 
 /** Without `backend-config`, which is only for the real backend. */
-export function initFlagsOf(env: Env, upgrade: boolean): UserFlag[] {
+export function initFlagsOf(env: Env, providers: 'may change' | 'are settled'): UserFlag[] {
+  const dropped = ['backend-config', ...(providers === 'are settled' ? ['upgrade', 'lockfile'] : [])];
   return [...only(read(env, ''), 'init', 'variable', 'lock', 'colour', 'other'), ...read(env, 'init')].filter(
-    ({ name }) => kindOf(name) !== 'implied' && name !== 'backend-config' && (upgrade || name !== 'upgrade'),
+    ({ name }) => kindOf(name) !== 'implied' && !dropped.includes(name),
   );
 }
 
 /** The plan is also the first half of the user's `apply` or `destroy`. */
-export function planFlagsOf(env: Env, purpose: Purpose): UserFlag[] {
-  if (purpose === 'twins') return only(planFlagsOf(env, 'apply'), 'variable', 'parallelism');
+export function planFlagsOf(env: Env, typed: TypedCommand): UserFlag[] {
+  if (typed === 'twins') return only(planFlagsOf(env, 'apply'), 'variable', 'parallelism');
   const shared = ['variable', 'planning', 'lock', 'parallelism'] as const;
   return [
     ...only(read(env, ''), ...shared, 'colour', 'style', 'other'),
     ...only(read(env, 'plan'), ...shared, 'colour', 'style', 'other', 'scope'),
-    ...only(read(env, purpose), ...shared),
+    ...only(read(env, typed), ...shared),
   ];
 }
 
 /** Without the variables, which only some engines take with a saved plan. */
-export function applyFlagsOf(env: Env, purpose: Purpose): UserFlag[] {
-  if (purpose === 'twins') return only(read(env, '', 'apply'), 'parallelism', 'colour');
-  const flags = purpose === 'destroy' ? read(env, '', 'apply', 'destroy') : read(env, '', 'apply');
+export function applyFlagsOf(env: Env, typed: TypedCommand): UserFlag[] {
+  if (typed === 'twins') return only(read(env, '', 'apply'), 'parallelism', 'colour');
+  const flags = typed === 'destroy' ? read(env, '', 'apply', 'destroy') : read(env, '', 'apply');
   return only(flags, 'lock', 'parallelism', 'colour', 'style', 'backup', 'other');
 }
 
@@ -128,7 +129,7 @@ export function flagsEnv(command: string, flags: readonly UserFlag[]): Env {
   return { TF_CLI_ARGS: undefined, [variableOf(command)]: words.join(' ') || undefined };
 }
 
-function remedyFor(flag: UserFlag, purpose: Purpose): string | undefined {
+function remedyFor(flag: UserFlag, typed: TypedCommand): string | undefined {
   const { variable, name } = flag;
   if (name === '') return 'It may hold only flags, with every quote closed.';
   if (VALUED.test(name) && flag.value === undefined) return 'It needs a value.';
@@ -137,7 +138,7 @@ function remedyFor(flag: UserFlag, purpose: Purpose): string | undefined {
     return `It belongs in ${variableOf('init')}.`;
   }
   if (!isOn(flag)) return undefined;
-  if (name === 'destroy') return purpose === 'destroy' ? undefined : 'Use "action: destroy".';
+  if (name === 'destroy') return typed === 'destroy' ? undefined : 'Use "action: destroy".';
   if (kindOf(name) === 'scope' && variable !== variableOf('plan')) {
     return `The plan decides what changes. Use targets, replace or refresh_only in params, or ${variableOf('plan')}.`;
   }
@@ -146,7 +147,8 @@ function remedyFor(flag: UserFlag, purpose: Purpose): string | undefined {
 
 function read(env: Env, ...commands: string[]): UserFlag[] {
   return commands.map(variableOf).flatMap((variable) => {
-    const [words, flags] = [wordsOf(env[variable] ?? ''), [] as UserFlag[]];
+    const words = wordsOf(env[variable] ?? '');
+    const flags: UserFlag[] = [];
     while (words.length > 0) {
       const [, name = '', value] = /^--?(\w[\w-]*)(?:=(.*))?$/s.exec(words.shift() ?? '') ?? [];
       flags.push({ variable, name, value: value ?? (VALUED.test(name) ? words.shift() : undefined) });

@@ -6,7 +6,7 @@ import { HeldLease, type LeaseRequest } from '../history/lease.ts';
 import type { Seen } from '../history/plan-status.ts';
 import { addressesOf } from '../model/address.ts';
 import { EncryptedState, ifReadable, parseState, type State } from '../model/state.ts';
-import { conceal, keepReadable, treatAsOrdinary } from '../secrets/mask.ts';
+import { secrets } from '../secrets/step.ts';
 
 export type Lease = HeldLease<Environment>;
 
@@ -15,16 +15,13 @@ export class Environment {
   readonly history: History;
   readonly workspace: string;
   private held: Lease | undefined;
-  private configured: EngineCli | undefined;
-  /** Whether the workspace was missing when this step last asked. */
-  private missing = false;
 
   constructor(
     readonly backend: Backend,
     readonly name: string,
     settings: HistorySettings,
   ) {
-    treatAsOrdinary(name);
+    secrets.fromEnvironment(name);
     this.history = new History(backend.store, name, settings);
     this.workspace = backend.hasWorkspaces ? name : 'default';
   }
@@ -46,14 +43,8 @@ export class Environment {
     });
   }
 
-  /** Gives the environment an engine that is initialised in its configuration, and so has the keys to an encrypted state. */
-  useEngine(cli: EngineCli | undefined): void {
-    this.configured = cli;
-  }
-
-  async exists(): Promise<boolean> {
-    this.missing = !(await this.backend.states.exists(this.workspace));
-    return !this.missing;
+  exists(): Promise<boolean> {
+    return this.backend.states.exists(this.workspace);
   }
 
   async head(): Promise<DatedHead | undefined> {
@@ -65,29 +56,25 @@ export class Environment {
     return ifReadable(this.head().then((current) => ({ current })));
   }
 
-  /** From here on, what the state marks as sensitive is masked. With `unlessMissing`, the last answer of `exists` is trusted. */
-  async state({ unlessMissing = false } = {}): Promise<State | undefined> {
-    const state = await (unlessMissing && this.missing ? this.orElsewhere<State>(undefined) : this.readState());
-    conceal(state?.secrets ?? []);
-    keepReadable(() => addressesOf(state?.instances));
+  /** From here on, what it marks as sensitive is masked. `cli` is an engine that has the keys to an encrypted state. */
+  async state(cli?: EngineCli): Promise<State | undefined> {
+    const state = await this.backend.states.read(this.workspace).then(
+      (found) => this.orElsewhere(found),
+      async (error) => {
+        if (!(error instanceof EncryptedState && cli)) throw error;
+        return parseState(await cli.pull(this.workspace), this.name);
+      },
+    );
+    secrets.fromStored({ secrets: state?.secrets, addresses: () => addressesOf(state?.instances) });
     return state;
   }
 
   /** Resolves to whether there was a workspace to delete. `default` is never deleted. */
-  async deleteWorkspace(): Promise<boolean> {
+  async deleteWorkspace(cli?: EngineCli): Promise<boolean> {
     if (this.workspace === 'default' || !(await this.exists())) return false;
-    await (this.configured ?? (await this.backend.bare()).cli).deleteWorkspace(this.workspace);
+    await (cli ?? (await this.backend.bare()).cli).deleteWorkspace(this.workspace);
     this.backend.states.forget(this.workspace);
     return true;
-  }
-
-  private async readState(): Promise<State | undefined> {
-    try {
-      return await this.orElsewhere(await this.backend.states.read(this.workspace));
-    } catch (error) {
-      if (!(error instanceof EncryptedState && this.configured)) throw error;
-      return parseState(await this.configured.pull(this.workspace), this.name);
-    }
   }
 
   private async orElsewhere<T extends DatedHead>(found: T | undefined): Promise<T | State | undefined> {

@@ -2,7 +2,7 @@
 // and `violations contains …` in silence. So it is asked again, for the value of every rule with such a name.
 
 import { asText, type Fields, isMap } from '../runtime/json.ts';
-import { mask } from '../secrets/mask.ts';
+import { secrets } from '../secrets/step.ts';
 import { type ConftestSettings, evaluate, type PackageResult, referenceTo, wordsIn } from './policy-conftest.ts';
 
 export interface RuleValue {
@@ -44,7 +44,7 @@ export function isPassedOver({ result, name, value }: RuleValue): boolean {
 
 export function describe({ result, name, value }: RuleValue): string {
   // Masked before it is cut, as half a secret would not be found.
-  const text = mask(asText(value));
+  const text = secrets.mask(asText(value));
   const shown = text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text;
   return `the rule ${name} of package ${result.namespace} is true${value === true ? '.' : `: ${shown}`}`;
 }

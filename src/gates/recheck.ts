@@ -1,22 +1,27 @@
-import { readFileSync } from 'node:fs';
 import type { PlanJson } from '../model/plan-json.ts';
-import { canonicalJson, parseJson } from '../runtime/json.ts';
-import { type Rule, refusal } from './rule.ts';
+import type { Finding } from '../model/review.ts';
+import { canonicalJson } from '../runtime/json.ts';
+import { refusal } from './rule.ts';
+
+export interface Replanned {
+  readonly reviewed: PlanJson;
+  readonly fresh: PlanJson;
+}
 
 /** Compares a stored plan with a fresh one. Planned values are left out, because some differ in every plan. */
-export const recheck: Rule = async ({ stored, json }, { guard }) => {
-  if (!guard.recheck || !stored?.replan || !json) return [];
-  const reviewed = parseJson<PlanJson>(readFileSync(await json(), 'utf8'));
-  const differences = differencesBetween(reviewed, await stored.replan(reviewed));
+export function recheck({ reviewed, fresh }: Replanned): Finding[] {
+  const differences = differencesBetween(reviewed, fresh);
   if (differences.length === 0) return [];
   const message = `recheck: the infrastructure has changed since the plan was made. Undo that, or run the plan job again.`;
   return [refusal('recheck', message + differences.map((line) => `\n    ${line}`).join(''))];
-};
+}
 
 export function differencesBetween(reviewed: PlanJson, fresh: PlanJson): string[] {
-  const [then, now] = [changesOf(reviewed), changesOf(fresh)];
+  const then = changesOf(reviewed);
+  const now = changesOf(fresh);
   return [...new Set([...then.keys(), ...now.keys()])].flatMap((address) => {
-    const [old, current] = [then.get(address), now.get(address)];
+    const old = then.get(address);
+    const current = now.get(address);
     if (old?.actions !== current?.actions) {
       return `${address}: reviewed as "${old?.actions ?? 'no change'}", and now needs "${current?.actions ?? 'no change'}"`;
     }

@@ -6,7 +6,7 @@ import { isInside, pathAndParents } from '../inputs/paths.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
 import { makeLink } from '../runtime/files.ts';
 import { scratchDirectory, scratchFile, scratchPath } from '../runtime/scratch.ts';
-import { conceal } from '../secrets/mask.ts';
+import { secrets } from '../secrets/step.ts';
 import type { Manifest, ObjectRef } from './formats/current.ts';
 import { upgrade } from './formats/format.ts';
 import { MANIFEST } from './formats/manifest.ts';
@@ -21,10 +21,13 @@ const MOST_QUEUED = 256;
 export type BundleFacts = Omit<Manifest, 'format' | 'links'>;
 
 export interface Bundle {
+  readonly stored: ObjectRef;
   readonly manifest: Manifest;
   /** Holds the files at their places relative to the put's directory. */
   readonly dir: string;
   readonly planFile: string | undefined;
+  /** Putting the files in place moves them out of `dir`. This gives them once more. */
+  unpackAgain(): Promise<Bundle>;
 }
 
 type Sized = Pick<Entry, 'path' | 'size'>;
@@ -65,7 +68,8 @@ export async function packBundle(
   const { Pack } = await import('tar');
   const renamed = new Map(planFile ? [[planFile, `${META}/plan`]] : []);
   const statCache = new Map<string, Stats>();
-  let [queued, resume] = [0, (): void => {}];
+  let queued = 0;
+  let resume = (): void => {};
   const pack = new Pack({
     statCache,
     cwd: dir,
@@ -109,11 +113,12 @@ export async function packBundle(
   return file;
 }
 
-export async function loadBundle(history: History, { id, digest }: ObjectRef): Promise<Bundle> {
-  return unpackBundle(await history.require({ id, kind: 'bundle' }, digest), id);
+export async function loadBundle(history: History, stored: ObjectRef): Promise<Bundle> {
+  return unpackBundle(await history.require({ id: stored.id, kind: 'bundle' }, stored.digest), stored);
 }
 
-export async function unpackBundle(file: string, id: string): Promise<Bundle> {
+export async function unpackBundle(file: string, stored: ObjectRef): Promise<Bundle> {
+  const { id } = stored;
   const { extract } = await import('tar');
   const dir = realpathSync(scratchDirectory('bundle'));
   const meta = scratchPath('meta');
@@ -134,17 +139,15 @@ export async function unpackBundle(file: string, id: string): Promise<Bundle> {
     const document = JSON.parse(readFileSync(join(meta, 'manifest.json'), 'utf8'));
     const manifest = upgrade(MANIFEST, document, `The bundle of ${id}`);
     if (!manifest) throw new Error('its manifest is damaged.');
-    conceal(manifest.secrets ?? []);
-    const { root = '.', selection, surroundings } = manifest;
-    const around = [
-      ...(surroundings?.watched ?? []).map(({ path }) => path),
-      ...Object.keys(surroundings?.left_out ?? {}),
-    ];
+    secrets.fromStored(manifest);
+    const { root = '.', selection, unstored_files: unstored } = manifest;
+    const around = [...unstored.watched.map(({ path }) => path), ...Object.keys(unstored.entries)];
     for (const path of [root, ...selection.roots, ...selection.extras, ...around]) {
       assertInside(dir, resolve(dir, path));
     }
     for (const [path, target] of Object.entries(manifest.links)) restoreLink(dir, resolve(dir, path), target);
-    return { manifest, dir, planFile: existsSync(join(meta, 'plan')) ? join(meta, 'plan') : undefined };
+    const planFile = existsSync(join(meta, 'plan')) ? join(meta, 'plan') : undefined;
+    return { stored, manifest, dir, planFile, unpackAgain: () => unpackBundle(file, stored) };
   } catch (error) {
     throw error instanceof Failure ? error : new Failure(`The bundle of ${id} is refused: ${messageOf(error)}`);
   }

@@ -1,7 +1,10 @@
 // Whether a stored plan can still run. The journal decides this, because the engine compares only serial and lineage:
 // it would apply an empty plan twice, and an older plan after it.
 
+import { type Build, buildKey, isSameBuild, rerunOf } from '../model/build.ts';
+import type { EngineKind } from '../model/engine.ts';
 import { isSameState, type StateHead } from '../model/state.ts';
+import type { Intent } from '../model/summary.ts';
 import type { Version } from '../model/version.ts';
 import type { Journal, Report, Run } from './formats/current.ts';
 import { findRun, latestAttempt } from './journal.ts';
@@ -52,6 +55,55 @@ export function planStatus(journal: Journal, id: string, states?: StateCompariso
 /** `seen` is absent if the state cannot be read. */
 export function statusNow(journal: Journal, { id, state }: Report, seen: Seen | undefined): PlanStatus {
   return planStatus(journal, id, seen && { ...seen, planned: state });
+}
+
+/** Why a put must not run a plan, beside its status. */
+export type Misfit =
+  | { readonly kind: 'other environment'; readonly planned: string; readonly here: string }
+  | { readonly kind: 'other action'; readonly planned: Intent | undefined; readonly here: Intent }
+  /** The older resource destroys only beside `action: destroy`, and its pipelines count on that. */
+  | { readonly kind: 'destroy by plan_run' }
+  | { readonly kind: 'other backend' }
+  | { readonly kind: 'other engine'; readonly planned: EngineVersion; readonly here: EngineVersion }
+  /** A new build that is handed an applied plan would be green and do nothing, although a newer plan is waiting. */
+  | { readonly kind: 'pinned'; readonly newer: Run };
+
+export interface EngineVersion {
+  readonly kind: EngineKind;
+  readonly version: string;
+}
+
+/** What a put says about the plan that it means to apply. */
+export interface Applier {
+  /** Its `action`, if it has one. */
+  readonly intent: Intent | undefined;
+  readonly option: 'plan' | 'plan_run';
+  /** The id of its backend. It is absent if the plan is stored in that backend, and so cannot be of another. */
+  readonly backend: string | undefined;
+}
+
+/** `here` is the environment that the put names, or the pattern of its source. */
+export function environmentMisfit(planned: string, here: string, fits: (name: string) => boolean): Misfit | undefined {
+  return fits(planned) ? undefined : { kind: 'other environment', planned, here };
+}
+
+export function applierMisfit({ summary, plan }: Report, { intent, option, backend }: Applier): Misfit | undefined {
+  if (!intent && option === 'plan_run' && summary.action === 'destroy') return { kind: 'destroy by plan_run' };
+  if (intent && intent !== summary.action) return { kind: 'other action', planned: summary.action, here: intent };
+  return backend !== undefined && plan?.backend !== backend ? { kind: 'other backend' } : undefined;
+}
+
+export function engineMisfit({ plan }: Report, here: EngineVersion): Misfit | undefined {
+  if (!plan?.engine.version || (plan.engine.kind === here.kind && plan.engine.version === here.version))
+    return undefined;
+  return { kind: 'other engine', planned: plan.engine, here };
+}
+
+/** A rerun, or another attempt of the build that applied the plan, is rightly handed that plan again. */
+export function buildMisfit(status: PlanStatus, build: Build): Misfit | undefined {
+  if (status.kind !== 'applied' || !status.newer || buildKey(build) === '') return undefined;
+  const repeats = rerunOf(build) || (status.by && isSameBuild(status.by.build, build));
+  return repeats ? undefined : { kind: 'pinned', newer: status.newer };
 }
 
 /** A plan can be discarded until its apply starts. */

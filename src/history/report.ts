@@ -5,7 +5,7 @@ import type { Version } from '../model/version.ts';
 import { Failure } from '../runtime/failure.ts';
 import { jsonIn, toJson } from '../runtime/json.ts';
 import { scratchFile } from '../runtime/scratch.ts';
-import { keepReadable, mask, secretsWithin } from '../secrets/mask.ts';
+import { secrets } from '../secrets/step.ts';
 import type { Report, Run } from './formats/current.ts';
 import { upgrade } from './formats/format.ts';
 import { REPORT } from './formats/report.ts';
@@ -27,11 +27,11 @@ export function newReport(id: string, build: Build, { summary, state, metadata, 
     state: headOf(state),
     plan,
   };
-  const secrets = secretsWithin(Object.values(outputs).map(({ value, sensitive }) => !sensitive && value));
-  const masked = withAddresses(summary, (address) => (address.includes('"') ? mask(address) : address));
+  const hidden = secrets.within(Object.values(outputs).map(({ value, sensitive }) => !sensitive && value));
+  const masked = withAddresses(summary, (address) => (address.includes('"') ? secrets.mask(address) : address));
   return {
     ...report,
-    ...(secrets.length > 0 && { secrets }),
+    ...(hidden.length > 0 && { secrets: hidden }),
     ...(toJson(masked) !== toJson(summary) && { masked_summary: masked }),
   };
 }
@@ -48,7 +48,7 @@ export async function loadReport(history: History, id: string, checksum?: string
   if (report?.id !== id || report.summary.env_name !== history.envName) {
     throw new Failure(`The report of ${id} is damaged, or is that of another run: see ${history.locate(name)}.`);
   }
-  keepReadable(() => report.plan?.addresses ?? []);
+  secrets.fromStored({ addresses: () => report.plan?.addresses ?? [] });
   return report;
 }
 

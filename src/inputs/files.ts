@@ -1,4 +1,3 @@
-import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
@@ -6,7 +5,7 @@ import { TOOLS_MARKER } from '../model/engine.ts';
 import { digestFile } from '../runtime/digest.ts';
 import { isFile, readTextFile } from '../runtime/files.ts';
 import { ignoreRules } from './ignore-rules.ts';
-import { GENERATED, isGenerated } from './overlay.ts';
+import { isGenerated } from './overlay.ts';
 import { isInside, isMounted } from './paths.ts';
 
 /** Which files belong to a plan. All paths are relative to the put's directory. */
@@ -57,12 +56,10 @@ export function readIgnores(dir: string, places: readonly string[]): Record<stri
 /**
  * Lists a selection in a fixed order, with what its links point to among the inputs.
  * An input that is itself a link counts as the directory behind it.
- * `asBefore` gives the list that release 0.1 made: `!` brought nothing back from an ignored directory, and all names
- * like those of our generated files were left out.
  */
-export function listFiles(dir: string, selection: Selection, asBefore = false): Entry[] {
+export function listFiles(dir: string, selection: Selection): Entry[] {
   const { roots, modules, extras, excluded, ignores } = selection;
-  const files = Object.entries(ignores).map(([base, text]) => ({ base, rules: ignoreRules(text, asBefore) }));
+  const files = Object.entries(ignores).map(([base, text]) => ({ base, rules: ignoreRules(text) }));
   const ignoring = (path: string, directory: boolean) =>
     files.filter(({ base, rules }) => {
       const inner = relative(base, path);
@@ -72,8 +69,7 @@ export function listFiles(dir: string, selection: Selection, asBefore = false): 
   const searched = new Set<string>();
 
   const visit = (path: string, filtered: boolean): void => {
-    if (asBefore ? basename(path).startsWith(GENERATED) : isGenerated(basename(path))) return;
-    if (entries.has(path) || searched.has(path)) return;
+    if (isGenerated(path) || entries.has(path) || searched.has(path)) return;
     const absolute = join(dir, path);
     const followed = !path.includes('/') && existsSync(absolute);
     const stats = followed ? statSync(absolute) : lstatSync(absolute, { throwIfNoEntry: false });
@@ -112,15 +108,6 @@ export function listFiles(dir: string, selection: Selection, asBefore = false): 
   for (const path of modules ?? roots) visitWithLinks(path, true);
   entries.delete('.');
   return [...entries.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
-}
-
-/** The names in these directories that are not UTF-8, and so are in no list. */
-export function unreadableNames(dir: string, entries: readonly Entry[]): string[] {
-  return entries
-    .filter(({ directory }) => directory)
-    .flatMap(({ path }) =>
-      readdirSync(join(dir, path), 'buffer').flatMap((name) => (isUtf8(name) ? [] : [join(path, String(name))])),
-    );
 }
 
 /** Of `.terraform`, only the modules are stored, and they are asked for by name. */

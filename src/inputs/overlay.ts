@@ -15,19 +15,14 @@ import { codeOf } from '../runtime/failure.ts';
 import { scratchPath } from '../runtime/scratch.ts';
 
 /** The prefix of every file that we generate. It sorts last, so that our overrides come after the user's. */
-export const GENERATED = '~concourse_';
+export const GENERATED = '~concourse-terraform_';
 
-const generated = new Set<string>();
+/** `init` makes these anew, and we put the backend's credentials beside them. */
+const IN_DATA_DIRECTORY = /(^|\/)\.terraform\/(providers(\/|$)|terraform\.tfstate$|environment$|concourse-)/;
 
-/** Names a file that we make without `Overlay.write`, so that it is never stored. */
-export function generatedName(rest: string): string {
-  generated.add(GENERATED + rest);
-  return GENERATED + rest;
-}
-
-/** Whether this process has generated a file of this name. A user's file may have our prefix too. */
-export function isGenerated(name: string): boolean {
-  return generated.has(name);
+/** Whether every put makes this file for itself. It is then no part of a plan. */
+export function isGenerated(path: string): boolean {
+  return basename(path).startsWith(GENERATED) || IN_DATA_DIRECTORY.test(path);
 }
 
 /** Our changes to the step's inputs, which are undone when it ends. We work in place, so that relative paths still work. */
@@ -39,9 +34,12 @@ export class Overlay {
     atExit(() => this.undo());
   }
 
-  /** Sets aside whatever is at `path`. Whatever takes its place is removed at the end. */
+  /** Clears `path`. What was there at first comes back at the end, in place of whatever is there then. */
   claim(path: string): void {
-    if (this.claimed.has(path)) return;
+    if (this.claimed.has(path)) {
+      rmSync(path, { recursive: true, force: true });
+      return;
+    }
     this.claimed.add(path);
     const aside = lstatSync(path, { throwIfNoEntry: false }) && scratchPath('aside');
     if (aside) move(path, aside);
@@ -56,15 +54,14 @@ export class Overlay {
   write(path: string, content: string | Uint8Array): void {
     mkdirSync(dirname(path), { recursive: true });
     this.claim(path);
-    // The backend's credentials are written into `.terraform`.
-    if (basename(path).startsWith(GENERATED) || basename(dirname(path)) === '.terraform') generated.add(basename(path));
     writeFileSync(path, content, { mode: 0o600 });
   }
 
   /** Moves the contents of one directory into another, except onto the paths in `keep`. It follows no link. */
   merge(from: string, to: string, keep: ReadonlySet<string>): void {
     for (const entry of readdirSync(from, { withFileTypes: true })) {
-      const [source, target] = [join(from, entry.name), join(to, entry.name)];
+      const source = join(from, entry.name);
+      const target = join(to, entry.name);
       if (keep.has(target)) continue;
       if (entry.isDirectory()) {
         this.makeDirectory(target, lstatSync(source).mode);
@@ -74,6 +71,11 @@ export class Overlay {
         move(source, target);
       }
     }
+  }
+
+  rename(from: Buffer, to: Buffer): void {
+    renameSync(from, to);
+    this.steps.push(() => lstatSync(to, { throwIfNoEntry: false }) && renameSync(to, from));
   }
 
   undo(): void {

@@ -60,3 +60,9 @@ export function pathAndParents(path: string): string[] {
 export function inputOf(path: string): string {
   return path.split('/')[0] ?? path;
 }
+
+/** Tells whether a normalised path is one of these places, or lies in one. */
+export function withinAny(places: Iterable<string>): (path: string) => boolean {
+  const all = new Set(places);
+  return (path) => all.size > 0 && pathAndParents(path).some((each) => all.has(each));
+}

@@ -28,7 +28,8 @@ export function variablesToSave(
   const lasting = ({ name }: { name: string }): boolean => !module.ephemeral.has(name);
   if (!plan) return [...given.values()].filter(lasting);
   const values = Object.entries(plan.variables ?? {}).map(([name, { value = null }]): Variable => {
-    const [text, first] = [canonicalJson(value), given.get(name)];
+    const text = canonicalJson(value);
+    const first = given.get(name);
     const written = first?.given ?? first?.text;
     return {
       name,
@@ -60,10 +61,13 @@ export function replayVariables(
  */
 export function overSaved(saved: readonly Variable[], today: readonly Variable[], module: RootModule): Merged {
   const before = winners(saved);
-  const [overridden, kept, fresh]: [string[], string[], Variable[]] = [[], [], []];
+  const overridden: string[] = [];
+  const kept: string[] = [];
+  const fresh: Variable[] = [];
   const fromParams = winners(today.filter(({ origin }) => origin === 'params'));
   for (const [name, winner] of winners(today)) {
-    const [old, now] = [before.get(name), fromParams.get(name) ?? winner];
+    const old = before.get(name);
+    const now = fromParams.get(name) ?? winner;
     if (!old || now.origin === 'build' || [old.text, old.given].includes(now.text)) continue;
     const rotated = old.origin === 'source' && module.sensitive.has(name);
     if (now.origin !== 'params' && !rotated) kept.push(name);

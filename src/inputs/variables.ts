@@ -31,7 +31,7 @@ export function isGivenByBuild(name: string): boolean {
 export type GivenVariable = Variable & { readonly open?: { readonly file: string; readonly value: unknown } };
 
 /**
- * Every value that this put gives to a variable, in rising precedence. `settle` makes them ready for a module.
+ * Every value that this put gives to a variable, in rising precedence. `asDeclaredIn` makes them ready for a module.
  * A missing file is an error, except at the levels in `optional`, whose files this put need not have mounted.
  */
 export async function readVariables(
@@ -58,7 +58,7 @@ export async function readVariables(
 }
 
 /** Reads each open value by the type that the module declares for it. A null means absent. */
-export function settle(variables: readonly GivenVariable[], module: RootModule): Variable[] {
+export function asDeclaredIn(variables: readonly GivenVariable[], module: RootModule): Variable[] {
   const warnings = new Map<string, Set<string>>();
   const settled = variables.flatMap((given): Variable[] => {
     if (!given.open) return [given];

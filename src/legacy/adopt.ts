@@ -1,5 +1,6 @@
 import { log } from '../concourse/log.ts';
 import type { Environment } from '../environment/environment.ts';
+import { StateCheck } from '../environment/same-state.ts';
 import type { LeaseRequest } from '../history/lease.ts';
 import { EncryptedState } from '../model/state.ts';
 import { OldStorage } from './old-storage.ts';
@@ -19,8 +20,11 @@ export async function moveOldState(environment: Environment, request: LeaseReque
     });
     if (!present || present.empty) {
       const bare = await backend.bare();
+      const check = new StateCheck(environment, bare.cli);
+      await check.ask(undefined);
       await bare.cli.push(workspace, old.text);
       bare.remember(workspace);
+      await check.ask(undefined);
     } else if (present.lineage !== old.lineage || present.serial < old.serial) {
       return log.warn(
         `"${name}" already has a state in the backend, so ${old.key} in migrated_from_storage is left as it is.`,

@@ -8,6 +8,7 @@ export interface PlanJson {
   readonly configuration?: {
     readonly root_module?: { readonly variables?: Record<string, { readonly sensitive?: boolean }> };
   };
+  readonly prior_state?: { readonly values?: { readonly root_module?: ModuleValues } };
   readonly resource_changes?: readonly PlannedResource[];
   readonly resource_drift?: readonly PlannedResource[];
   readonly output_changes?: Record<string, ValueChange>;
@@ -38,6 +39,7 @@ export interface PlannedResource {
   readonly address: string;
   readonly previous_address?: string;
   readonly mode: string;
+  readonly index?: string | number;
   readonly deposed?: string;
   readonly action_reason?: string;
   readonly change: ValueChange & {
@@ -54,8 +56,41 @@ export function marksAny(marks: unknown): boolean {
 export interface ShownPlan {
   readonly json: PlanJson;
   readonly jsonFile: string;
+  /** Those among its values. They are masked from now on. */
+  readonly secrets: readonly string[];
 }
 
 export function variablesIn({ variables = {} }: PlanJson): Fields {
   return mapValues(variables, ({ value }) => value);
+}
+
+interface ModuleValues {
+  readonly resources?: readonly (Pick<PlannedResource, 'address' | 'mode' | 'index'> & { readonly values?: unknown })[];
+  readonly child_modules?: readonly ModuleValues[];
+}
+
+/** The values of one instance of a resource or a data source. `unknown` mirrors `after`. */
+export interface PlannedInstance extends Pick<PlannedResource, 'address' | 'index'> {
+  readonly before?: unknown;
+  readonly after?: unknown;
+  readonly unknown?: unknown;
+}
+
+/** A data source that the plan has read is not among the changes, but in the prior state. */
+export function instancesIn({ resource_changes = [], prior_state }: Partial<PlanJson> = {}): PlannedInstance[] {
+  const read = ({ resources = [], child_modules = [] }: ModuleValues = {}): PlannedInstance[] => [
+    ...resources
+      .filter(({ mode }) => mode === 'data')
+      .map(({ address, index, values }) => ({ address, index, after: values })),
+    ...child_modules.flatMap(read),
+  ];
+  return [
+    ...resource_changes.map(({ address, index, change }) => ({
+      address,
+      index,
+      ...change,
+      unknown: change.after_unknown,
+    })),
+    ...read(prior_state?.values?.root_module),
+  ];
 }

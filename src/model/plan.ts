@@ -1,6 +1,6 @@
 import type { Build } from './build.ts';
-import type { PlanJson } from './plan-json.ts';
 import type { Provenance } from './review.ts';
+import type { State } from './state.ts';
 import type { Effects, Intent } from './summary.ts';
 
 /** The options that narrow or force a plan. */
@@ -21,6 +21,8 @@ export interface Plan extends Provenance {
   /** Every instance in the plan or the state. Absent if the engine made no plan. */
   readonly addresses?: readonly string[];
   readonly engineVersion?: string;
+  /** For a plan that this put has made: the state that it starts from. */
+  readonly state?: State;
   /** Set if an earlier put made the plan and stored it. */
   readonly stored?: StoredPlan;
   /** Set if the engine has applied it already, so that only its provisioning is left to judge. */
@@ -34,8 +36,6 @@ export interface StoredPlan {
   readonly build: Build;
   /** The people who have approved it. */
   readonly approvals: readonly string[];
-  /** Plans again from the stored files. Only the put that applies it can. */
-  readonly replan?: (reviewed: PlanJson) => Promise<PlanJson>;
 }
 
 export interface PolicyFile {
@@ -63,9 +63,3 @@ declare class Clearance {
 
 /** A plan that has passed the gates. Only `gates/verdict.ts` makes one, and all that changes infrastructure takes one. */
 export type Cleared = Plan & Clearance & { readonly approvedBy?: readonly string[] };
-
-/** One attempt to apply, destroy or provision. */
-export interface ApplyAttempt {
-  readonly id: string;
-  readonly plan: Cleared;
-}

@@ -105,6 +105,15 @@ export function parseState(text: string, envName: string): State | undefined {
   };
 }
 
+/** Reads the start of a state's text. Both engines put the serial and the lineage there, and never encrypt them. */
+export function headIn(start: string): StateHead | undefined {
+  const [, serial, lineage, empty] =
+    /^\s*\{[^{]*"serial":\s*(\d+),\s*"lineage":\s*"([^"]*)"(,\s*"outputs":\s*\{\},\s*"resources":\s*\[\])?/.exec(
+      start,
+    ) ?? [];
+  return lineage === undefined ? undefined : { serial: Number(serial), lineage, empty: Boolean(empty) };
+}
+
 function isStateFile(file: unknown): file is StateFile {
   const listsMaps = (list: unknown = []): list is Fields[] => Array.isArray(list) && list.every(isMap);
   if (!isMap(file)) return false;

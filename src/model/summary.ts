@@ -1,4 +1,4 @@
-import { mask } from '../secrets/mask.ts';
+import { secrets } from '../secrets/step.ts';
 import { addressesOf, normalAddress } from './address.ts';
 import { type Drift, type DriftOptions, driftIn } from './drift.ts';
 import type { CheckResult, PlanJson, PlannedResource } from './plan-json.ts';
@@ -131,8 +131,12 @@ export function createdBy({ changes }: Effects): string[] {
 export function withMaskedText(effects: Effects): Effects {
   return {
     ...effects,
-    drift: effects.drift.map((entry) => ({ ...entry, attributes: entry.attributes.map(mask) })),
-    checks: effects.checks.map((check) => ({ ...check, address: mask(check.address), message: mask(check.message) })),
+    drift: effects.drift.map((entry) => ({ ...entry, attributes: entry.attributes.map(secrets.mask) })),
+    checks: effects.checks.map((check) => ({
+      ...check,
+      address: secrets.mask(check.address),
+      message: secrets.mask(check.message),
+    })),
   };
 }
 

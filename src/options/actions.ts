@@ -80,7 +80,7 @@ export const EVERYWHERE: Param[] = [
   'tools',
 ];
 const NAMED: Param[] = ['env_name', 'env_name_file'];
-const PLANNING: Param[] = ['private_key', 'known_hosts', 'guard'];
+const PLANNING: Param[] = ['private_key', 'known_hosts', 'guard', 'fresh'];
 const CHANGING: Param[] = [...PLANNING, 'lock_timeout'];
 const SHAPING: Param[] = ['targets', 'replace', 'refresh_only', 'generate_random_name'];
 const PROVISIONING: Param[] = ['reprovision', 'provision', 'force_provision', 'wait_for_cloud_init'];

@@ -1,3 +1,4 @@
+import { relative, resolve } from 'node:path';
 import { currentBuild } from '../concourse/build.ts';
 import { parsePattern } from '../model/address.ts';
 import type { Build } from '../model/build.ts';
@@ -5,9 +6,7 @@ import { envName } from '../model/env-name.ts';
 import type { PolicySource, Scope } from '../model/plan.ts';
 import type { Level } from '../model/variables.ts';
 import { parseDuration } from '../runtime/duration.ts';
-import { type Fields, leavesOf, mapValues } from '../runtime/json.ts';
-import { conceal } from '../secrets/mask.ts';
-import { secretsByName } from '../secrets/sources.ts';
+import { type Fields, mapValues } from '../runtime/json.ts';
 import { type Action, type ActionRules, resolveAction, rulesOf } from './actions.ts';
 import { blankOptions } from './blanks.ts';
 import { refuse } from './problem.ts';
@@ -46,6 +45,8 @@ export interface PutSettings {
   readonly overrides: readonly { readonly src: string; readonly dst?: string }[];
   readonly bundle: 'input' | 'modules';
   readonly include: readonly string[];
+  /** Those of `source` and of params together, normalised. */
+  readonly fresh: readonly string[];
   readonly pluginDir: string | undefined;
   readonly parallelism: number | undefined;
   readonly lockTimeout: number;
@@ -73,9 +74,6 @@ export function resolvePut(dir: string, givenSource: unknown, givenParams: unkno
 
   const waitPatterns = Array.isArray(wait_for_cloud_init) ? wait_for_cloud_init : [];
   for (const pattern of [...(guard.protect ?? []), ...reprovision, ...waitPatterns]) parsePattern(pattern);
-  const logins = [ssh, ssh.bastion].map((login) => [login?.private_key, login?.passphrase, login?.password]);
-  conceal(leavesOf([shared.private_key, params.private_key, logins]));
-  conceal(secretsByName([shared.vars, params.vars]));
 
   return {
     dir,
@@ -96,6 +94,7 @@ export function resolvePut(dir: string, givenSource: unknown, givenParams: unkno
     overrides: [...(both.override_files ?? []).map((src) => ({ src })), ...(both.module_override_files ?? [])],
     bundle: both.bundle ?? 'input',
     include: params.include ?? [],
+    fresh: [...(shared.fresh ?? []), ...(params.fresh ?? [])].map((path) => relative(dir, resolve(dir, path)) || '.'),
     pluginDir: both.plugin_dir,
     parallelism: both.parallelism || undefined,
     lockTimeout: parseDuration(both.lock_timeout ?? '5m'),

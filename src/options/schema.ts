@@ -80,6 +80,9 @@ export const sourceOrPut = {
     description:
       'What is stored with a plan. `input`, the default, is the whole input. `modules` is the root module, the local modules that it calls, the files that they name, and `include`.',
   },
+  fresh: texts(
+    'Files or directories among the inputs that each job makes anew, such as credentials. They are never stored, must be mounted, and may differ. Those in params add to those in `source`.',
+  ),
   plugin_dir: text('Directory of providers, relative to `terraform_source`. Nothing is then downloaded.'),
   parallelism: { type: 'integer', minimum: 0, description: "The engine's `-parallelism`. 0 leaves its default." },
   lock_timeout: duration('How long to wait for another put, and for the state lock. Default `5m`.'),

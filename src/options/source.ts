@@ -2,8 +2,7 @@ import type { BackendSettings, EngineKind, EngineMirror } from '../model/engine.
 import { envName } from '../model/env-name.ts';
 import { Failure } from '../runtime/failure.ts';
 import { mapValues } from '../runtime/json.ts';
-import { conceal } from '../secrets/mask.ts';
-import { secretsByName } from '../secrets/sources.ts';
+import { secrets } from '../secrets/step.ts';
 import { clashes, type Problem, refuse } from './problem.ts';
 import type { OldStorageOptions, SourceOptions } from './schema.ts';
 import { validate } from './validate.ts';
@@ -39,8 +38,7 @@ export function resolveSource(given: unknown, step: StepOptions = {}): Source {
   const env = mapValues({ ...options.env, ...step.env }, String);
   const encryptionKeys = [options.encryption_key ?? []].flat();
 
-  conceal(secretsByName([env, options.env, { ...process.env }]));
-  conceal([...encryptionKeys, options.migrated_from_storage?.secret_access_key ?? '']);
+  secrets.fromOptions(options, step);
   return {
     backend: backendOf(options),
     planStore: options.plan_store && backendOf(options.plan_store),
@@ -68,11 +66,8 @@ export function sourceProblems(source: SourceOptions): Problem[] {
   );
 }
 
-/** Whether it is an http or https URL. A password in it is masked from now on. */
 export function isMirrorUrl(url: string): boolean {
-  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) return false;
-  conceal([new URL(url).password]);
-  return true;
+  return /^https?:\/\//i.test(url) && URL.canParse(url);
 }
 
 function mirrorOf({ engine_mirror: mirror }: SourceOptions): EngineMirror | undefined {

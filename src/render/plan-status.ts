@@ -1,4 +1,5 @@
-import type { PlanStatus, StateComparison } from '../history/plan-status.ts';
+import type { EngineVersion, Misfit, PlanStatus, StateComparison } from '../history/plan-status.ts';
+import { ENGINE_NAMES } from '../model/engine.ts';
 import { timeText } from './headline.ts';
 
 /** Why a plan cannot be applied, or what to know before it is. A get and a put say the same. */
@@ -26,6 +27,30 @@ export function statusText(id: string, envName: string, status: PlanStatus): str
       return `Plan ${id} has already been applied${by}.`;
     case 'failed':
       return `Plan ${id} was started before${by} and did not finish. A half-applied plan never runs again. ${again}`;
+  }
+}
+
+export function misfitText(id: string, misfit: Misfit): string {
+  const engine = ({ kind, version }: EngineVersion): string => `${ENGINE_NAMES[kind]} ${version}`;
+  switch (misfit.kind) {
+    case 'other environment':
+      return `Plan ${id} is for "${misfit.planned}", and this put is configured for "${misfit.here}".`;
+    case 'other action':
+      return `This put says "action: ${misfit.here}", and plan ${id} is a plan to ${misfit.planned}. Nothing was changed.`;
+    case 'destroy by plan_run':
+      return `Plan ${id} is a destroy plan, which plan_run applies only beside "action: destroy".`;
+    case 'other backend':
+      return `Plan ${id} was made for another backend than the one in this resource's source.`;
+    case 'other engine':
+      return (
+        `Plan ${id} was made by ${engine(misfit.planned)}, and this put runs ${engine(misfit.here)}. ` +
+        'Use the same engine, or run the plan job again.'
+      );
+    case 'pinned':
+      return (
+        `Plan ${id} has already been applied, and the newer plan ${misfit.newer.id}, by ${misfit.newer.build.label}, is ` +
+        'pending. Nothing was changed. If the resource is pinned to the old plan, unpin it, and start this job again.'
+      );
   }
 }
 

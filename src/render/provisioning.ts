@@ -2,7 +2,7 @@ import { colour } from '../concourse/log.ts';
 import type { ProvisioningSummary } from '../model/summary.ts';
 import type { Task, TaskStep } from '../options/schema-provisioning.ts';
 import type { Host } from '../provision/tasks/resolve.ts';
-import { mask } from '../secrets/mask.ts';
+import { secrets } from '../secrets/step.ts';
 
 export interface PredictedTask {
   readonly task: Task;
@@ -31,7 +31,7 @@ export function describeProvisioning(summary: ProvisioningSummary, tasks: readon
       ]);
     }),
   ];
-  return lines.length > 0 ? mask([colour.bold('Provisioning that will follow:'), ...lines].join('\n')) : '';
+  return lines.length > 0 ? secrets.mask([colour.bold('Provisioning that will follow:'), ...lines].join('\n')) : '';
 }
 
 function describeStep({ upload, script, run, local }: TaskStep): string {

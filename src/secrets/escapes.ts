@@ -42,15 +42,23 @@ export function decode(text: string, layer: Layer): string {
 export function spansBeforeDecoding(text: string, layer: Layer, spans: readonly Span[]): Span[] {
   if (spans.length === 0) return [];
   // For each decoded character, where its spelling starts and ends in the original.
-  const [starts, ends] = [new Uint32Array(text.length), new Uint32Array(text.length)];
-  let [from, to] = [0, 0];
+  const starts = new Uint32Array(text.length);
+  const ends = new Uint32Array(text.length);
+  let from = 0;
+  let to = 0;
   const copyUpTo = (index: number): void => {
-    while (from < index) [starts[to], ends[to++]] = [from, ++from];
+    while (from < index) {
+      starts[to] = from;
+      ends[to++] = ++from;
+    }
   };
   for (const { 0: match, index } of text.matchAll(layer.pattern)) {
     copyUpTo(index);
     from += match.length;
-    for (let left = layer.decode(match).length; left > 0; left--) [starts[to], ends[to++]] = [index, from];
+    for (let left = layer.decode(match).length; left > 0; left--) {
+      starts[to] = index;
+      ends[to++] = from;
+    }
   }
   copyUpTo(text.length);
   return spans.map(([start, end]) => [starts[start] ?? 0, ends[end - 1] ?? text.length]);

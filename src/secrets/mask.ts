@@ -1,4 +1,4 @@
-// The secrets that this step knows, and the masking that all text passes through before it leaves the process.
+// Hides known values in text, however the engine has spelt them.
 
 import { jsonIn, leavesOf, mapLeaves } from '../runtime/json.ts';
 
@@ -17,62 +17,103 @@ const VALUE =
 /** What comes before the text of a heredoc's line, or of a line that a provisioner or a task printed. */
 const LINE_PREFIX = /^(?:\s*[-+] +|\S.{0,500}? \([\w-]+\): |\[[^\]]{0,300}\] )?\s*/;
 
-const known = new Set<string>();
-/** Masked wherever they appear. */
-const anywhere = new TextSet();
-/** Masked only as a whole value or a whole line. */
-const wholeOnly = new Set<string>();
-const ordinary = new Set<string>();
-const wrapped = new WrappedPhrases();
-const names = new KnownNames();
+export class Masker {
+  private readonly known = new Set<string>();
+  /** Masked wherever they appear. */
+  private readonly anywhere = new TextSet();
+  /** Masked only as a whole value or a whole line. */
+  private readonly wholeOnly = new Set<string>();
+  private readonly ordinary = new Set<string>();
+  private readonly wrapped = new WrappedPhrases();
+  private readonly names = new KnownNames();
 
-/** Masks these values from now on. The engine can print a value line by line or field by field, so the parts count too. */
-export function conceal(values: Iterable<string>): void {
-  for (const value of values) {
-    if (value.trim() === '' || known.has(value)) continue;
-    known.add(value);
-    // In an address, the engine doubles the sign of `${` and `%{`.
-    for (const spelling of [value, value.replace(/[$%](?=\{)/g, '$&$&')]) {
-      (value.length >= SHORTEST_SECRET ? anywhere : wholeOnly).add(spelling);
+  /** Masks these values from now on. The engine can print a value line by line or field by field, so the parts count too. */
+  conceal(values: Iterable<string>): void {
+    for (const value of values) {
+      if (value.trim() === '' || this.known.has(value)) continue;
+      this.known.add(value);
+      // In an address, the engine doubles the sign of `${` and `%{`.
+      for (const spelling of [value, value.replace(/[$%](?=\{)/g, '$&$&')]) {
+        (value.length >= SHORTEST_SECRET ? this.anywhere : this.wholeOnly).add(spelling);
+      }
+      if (!/[\r\n]/.test(value)) this.wrapped.add(value);
+      this.conceal(partsOf(value));
     }
-    if (!/[\r\n]/.test(value)) wrapped.add(value);
-    conceal(partsOf(value));
   }
-}
 
-/** Names addresses and attributes that stay readable. See `KnownNames`. */
-export function keepReadable(read: () => Iterable<string>): void {
-  names.add(read);
-}
+  /** Names addresses and attributes that stay readable. See `KnownNames`. */
+  keepReadable(read: () => Iterable<string>): void {
+    this.names.add(read);
+  }
 
-/** For a word that is public anyway, such as the environment's name. If a secret equals it, only whole values are masked. */
-export function treatAsOrdinary(word: string): void {
-  ordinary.add(word);
-}
+  /** For a word that is public anyway, such as the environment's name. If a secret equals it, only whole values are masked. */
+  treatAsOrdinary(word: string): void {
+    this.ordinary.add(word);
+  }
 
-/** Text as people may see it: with secrets masked, and control characters spelt out. */
-export function mask(text: string): string {
-  if (known.size === 0) return escapeControls(text);
-  return escapeControls(text.includes('\n') ? text.split('\n').map(maskLine).join('\n') : maskLine(text));
-}
+  /** Text as people may see it: with secrets masked, and control characters spelt out. */
+  mask(text: string): string {
+    if (this.known.size === 0) return escapeControls(text);
+    const lines = text.split('\n').map((line) => this.maskLine(line));
+    return escapeControls(lines.join('\n'));
+  }
 
-/** Masks the strings, numbers and keys of a JSON value. */
-export function maskValue(value: unknown): unknown {
-  return mapLeaves(value, maskLeaf, mask);
-}
+  /** Masks the strings, numbers and keys of a JSON value. */
+  maskValue(value: unknown): unknown {
+    return mapLeaves(
+      value,
+      (leaf) => this.maskLeaf(leaf),
+      (key) => this.mask(key),
+    );
+  }
 
-function maskLeaf(value: unknown): unknown {
-  const [text] = leavesOf(value);
-  if (text === undefined) return value;
-  const masked = known.has(text) && !ordinary.has(text) ? MASK : mask(text);
-  return masked === text ? value : masked;
-}
+  /** The known secrets that a value holds. */
+  within(value: unknown): string[] {
+    const inText = (text: string): string[] =>
+      this.known.has(text) ? [text] : this.anywhere.find(text).map((span) => text.slice(...span));
+    return [...new Set(leavesOf(value).flatMap(inText))].filter((secret) => !this.ordinary.has(secret));
+  }
 
-/** The known secrets that a value holds. */
-export function secretsWithin(value: unknown): string[] {
-  const within = (text: string): string[] =>
-    known.has(text) ? [text] : anywhere.find(text).map((span) => text.slice(...span));
-  return [...new Set(leavesOf(value).flatMap(within))].filter((secret) => !ordinary.has(secret));
+  private maskLeaf(value: unknown): unknown {
+    const [text] = leavesOf(value);
+    if (text === undefined) return value;
+    const masked = this.known.has(text) && !this.ordinary.has(text) ? MASK : this.mask(text);
+    return masked === text ? value : masked;
+  }
+
+  private maskLine(line: string): string {
+    const plain = decode(line, COLOURS);
+    const spans = [...this.wholeValuesIn(plain), ...this.secretsIn(plain, 0), ...this.wrapped.find(plain)];
+    if (spans.length === 0) return line;
+    let masked = '';
+    let done = 0;
+    for (const [start, end] of spansBeforeDecoding(line, COLOURS, spans).sort(([a], [b]) => a - b)) {
+      if (start >= done) masked += line.slice(done, start) + MASK;
+      done = Math.max(done, end);
+    }
+    return masked + line.slice(done);
+  }
+
+  private secretsIn(line: string, depth: number): Span[] {
+    const spans = this.anywhere
+      .find(line)
+      .filter((span) => !this.ordinary.has(line.slice(...span)) && !this.names.covers(line, span));
+    const unquoted = depth < DEEPEST_QUOTING ? decode(line, QUOTING) : line;
+    if (unquoted === line) return spans;
+    return [...spans, ...spansBeforeDecoding(line, QUOTING, this.secretsIn(unquoted, depth + 1))];
+  }
+
+  private wholeValuesIn(line: string): Span[] {
+    const spans: Span[] = [];
+    for (const { 0: token, index } of line.matchAll(VALUE)) {
+      const text = token.startsWith('"') ? decode(token.slice(1, -1), QUOTING) : token;
+      if (this.known.has(text)) spans.push([index, index + token.length]);
+    }
+    if (this.wholeOnly.size === 0) return spans;
+    const start = LINE_PREFIX.exec(line)?.[0].length ?? 0;
+    const end = line.trimEnd().length;
+    return this.wholeOnly.has(line.slice(start, end)) ? [...spans, [start, end]] : spans;
+  }
 }
 
 function partsOf(value: string): string[] {
@@ -87,33 +128,4 @@ function partsOf(value: string): string[] {
   // A field's name is masked only if it looks generated. Others are words that any plan has.
   const keys = json === undefined ? [] : [...value.matchAll(/"([\w-]{12,200})"\s*:/g)].map(([, key = '']) => key);
   return [...spellings, ...leavesOf(json), ...keys.filter((key) => /\d/.test(key))];
-}
-
-function maskLine(line: string): string {
-  const plain = decode(line, COLOURS);
-  const spans = [...wholeValuesIn(plain), ...secretsIn(plain, 0), ...wrapped.find(plain)];
-  if (spans.length === 0) return line;
-  let [masked, done] = ['', 0];
-  for (const [start, end] of spansBeforeDecoding(line, COLOURS, spans).sort(([a], [b]) => a - b)) {
-    if (start >= done) masked += line.slice(done, start) + MASK;
-    done = Math.max(done, end);
-  }
-  return masked + line.slice(done);
-}
-
-function secretsIn(line: string, depth: number): Span[] {
-  const spans = anywhere.find(line).filter((span) => !ordinary.has(line.slice(...span)) && !names.covers(line, span));
-  const unquoted = depth < DEEPEST_QUOTING ? decode(line, QUOTING) : line;
-  return unquoted === line ? spans : [...spans, ...spansBeforeDecoding(line, QUOTING, secretsIn(unquoted, depth + 1))];
-}
-
-function wholeValuesIn(line: string): Span[] {
-  const spans: Span[] = [];
-  for (const { 0: token, index } of line.matchAll(VALUE)) {
-    const text = token.startsWith('"') ? decode(token.slice(1, -1), QUOTING) : token;
-    if (known.has(text)) spans.push([index, index + token.length]);
-  }
-  if (wholeOnly.size === 0) return spans;
-  const [start, end] = [LINE_PREFIX.exec(line)?.[0].length ?? 0, line.trimEnd().length];
-  return wholeOnly.has(line.slice(start, end)) ? [...spans, [start, end]] : spans;
 }

@@ -38,7 +38,8 @@ export class KnownNames {
   }
 
   covers(line: string, [start, end]: Span): boolean {
-    const [before, after] = [line.slice(Math.max(0, start - 300), start), line.slice(end, end + 300)];
+    const before = line.slice(Math.max(0, start - 300), start);
+    const after = line.slice(end, end + 300);
     // An instance's key is a value, which can come from a secret. Only one that is a short, plain word counts as a name.
     const isKey = before.endsWith('["') && after.startsWith('"]') && /^[a-z]{1,12}$/.test(line.slice(start, end));
     const [, left, head = ''] =

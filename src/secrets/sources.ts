@@ -3,7 +3,7 @@
 import { unescape as percentDecoded } from 'node:querystring';
 import { dig, isMap, jsonIn, leavesOf, parseJson } from '../runtime/json.ts';
 import { decode, QUOTING } from './escapes.ts';
-import { secretsWithin } from './mask.ts';
+import type { Masker } from './mask.ts';
 import { marksSecret } from './names.ts';
 
 export interface MarkedChange {
@@ -14,7 +14,11 @@ export interface MarkedChange {
   readonly after_sensitive?: unknown;
 }
 
-interface MarkedPlan {
+export interface MarkedPlan {
+  readonly variables?: Record<string, { readonly value?: unknown }>;
+  readonly configuration?: {
+    readonly root_module?: { readonly variables?: Record<string, { readonly sensitive?: boolean }> };
+  };
   readonly resource_changes?: readonly { readonly change: MarkedChange }[];
   readonly resource_drift?: readonly { readonly change: MarkedChange }[];
   readonly output_changes?: Record<string, MarkedChange>;
@@ -68,13 +72,13 @@ export function secretsInVariable(
  * Every value that the plan marks as sensitive. Also the old value wherever the new one holds a known secret,
  * because that is the secret from before a rotation.
  */
-export function secretsInPlan(plan: MarkedPlan): string[] {
+export function secretsInPlan(plan: MarkedPlan, known: Pick<Masker, 'within'>): string[] {
   const resources = [...(plan.resource_changes ?? []), ...(plan.resource_drift ?? [])];
   const changes = [...resources.map(({ change }) => change), ...Object.values(plan.output_changes ?? {})];
   const all = changes.flatMap(({ before, after, before_sensitive, after_sensitive }) => [
     ...marked(before, before_sensitive),
     ...marked(after, after_sensitive),
-    ...rotated(before, after),
+    ...rotated(before, after, known),
   ]);
   return [...new Set(all)];
 }
@@ -93,18 +97,19 @@ function stringsIn(hcl: string): string[] {
   return strings.map(([, text = '']) => decode(text, QUOTING).replace(/([$%])\1\{/g, '$1{'));
 }
 
-function rotated(before: unknown, after: unknown): string[] {
+function rotated(before: unknown, after: unknown, known: Pick<Masker, 'within'>): string[] {
   if (before === after || before === null || after === null) return [];
   if (typeof before === 'object' && typeof after === 'object') {
-    return Object.entries(before).flatMap(([key, item]) => rotated(item, dig(after, [key])));
+    return Object.entries(before).flatMap(([key, item]) => rotated(item, dig(after, [key]), known));
   }
-  if (typeof before === 'number' && typeof after === 'number') return rotated(String(before), String(after));
+  if (typeof before === 'number' && typeof after === 'number') return rotated(String(before), String(after), known);
   if (typeof before !== 'string' || typeof after !== 'string') return [];
-  const secrets = secretsWithin(after).filter((secret) => secret === after || !before.includes(secret));
+  const secrets = known.within(after).filter((secret) => secret === after || !before.includes(secret));
   return secrets.map((secret) => {
     // Keep only what stood between the same neighbours, such as the password of a URL.
     const at = after.indexOf(secret);
-    const [head, tail] = [after.slice(0, at), after.slice(at + secret.length)];
+    const head = after.slice(0, at);
+    const tail = after.slice(at + secret.length);
     const same = before.startsWith(head) && before.endsWith(tail);
     return same ? before.slice(head.length, before.length - tail.length) : '';
   });

@@ -21,7 +21,8 @@ export class WrappedPhrases {
   /** Must be given the lines in order. */
   find(line: string): Span[] {
     if (this.breaks.size === 0) return [];
-    const [start, end] = [line.startsWith('\u2502 ') ? 2 : 0, line.trimEnd().length];
+    const start = line.startsWith('\u2502 ') ? 2 : 0;
+    const end = line.trimEnd().length;
     const content = line.slice(start, end);
     // The engine does not wrap indented lines.
     if (!/^\S/.test(content)) return [];

@@ -1,14 +1,17 @@
 import { log } from '../concourse/log.ts';
 import type { Environment } from '../environment/environment.ts';
 import type { Rules } from '../gates/rule.ts';
-import { evaluateGuard } from '../gates/verdict.ts';
+import { evaluateGuard, type Verdict } from '../gates/verdict.ts';
 import type { Cleared, Plan } from '../model/plan.ts';
 import type { Finding, GuardVerdict } from '../model/review.ts';
 import { Failure } from '../runtime/failure.ts';
 
 /** Resolves to the plan as cleared, or fails with every rule that it breaks. */
 export async function gate(plan: Plan, rules: Rules, { name }: Environment): Promise<Cleared> {
-  const { findings, cleared } = await evaluateGuard(plan, { ...rules, envName: name, applying: true });
+  return clearedBy(await evaluateGuard(plan, { ...rules, envName: name, applying: true }));
+}
+
+export function clearedBy({ findings, cleared }: Verdict): Cleared {
   logWarnings(findings);
   if (cleared) return cleared;
   const lifted = findings.some(

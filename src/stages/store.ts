@@ -11,13 +11,12 @@ import { rerunOf } from '../model/build.ts';
 import { type Component, type GuardVerdict, upgradesBetween } from '../model/review.ts';
 import { summaryOf } from '../model/summary.ts';
 import { actionVersion, newId, planVersion } from '../model/version.ts';
-import type { PutSettings } from '../options/put.ts';
 import { commitText, countsText, headline } from '../render/headline.ts';
 import { metadataOf } from '../render/metadata.ts';
 import { interruption } from '../runtime/interrupt.ts';
 import { oneLine } from '../runtime/text.ts';
 import type { NewPlan } from './plan/plan.ts';
-import type { Baseline } from './prepare/baseline.ts';
+import type { Prepared } from './prepare/prepare.ts';
 
 /** Stores the bundle of a plan that this put applies itself. It becomes the environment's saved inputs. */
 export async function storeInputs({ bundleFile }: NewPlan, { history }: Environment): Promise<ObjectRef | undefined> {
@@ -31,28 +30,23 @@ export async function storeInputs({ bundleFile }: NewPlan, { history }: Environm
  */
 export async function storePlan(
   plan: NewPlan,
-  guard: GuardVerdict | undefined,
-  baseline: Baseline,
-  { build, source, scope }: PutSettings,
-  environment: Environment,
-  fingerprint?: Fingerprint,
+  { put, environment, journal }: Pick<Prepared, 'put' | 'environment' | 'journal'>,
+  { guard, fingerprint }: { readonly guard: GuardVerdict | undefined; readonly fingerprint?: Fingerprint },
 ): Promise<Response> {
+  const { build, source, scope } = put;
   const { history, name } = environment;
-  const { intent, effects, jsonFile, bundleFile, addresses } = plan;
-  const [id, kind] = [newId(), bundleFile ? 'plan' : 'preview'] as const;
-  // Read the state again if the engine may have waited for a running apply, or may have created an encrypted workspace.
-  // We cannot see that such a workspace is empty, and would later take it for a change made elsewhere.
-  const mayEncrypt = source.engine === 'opentofu' && source.encryptionKeys.length > 0;
-  const [json, bundle, state, picture] = await Promise.all([
+  const { intent, effects, state, jsonFile, bundleFile, addresses } = plan;
+  const id = newId();
+  const kind = bundleFile ? 'plan' : 'preview';
+  const [json, bundle, picture] = await Promise.all([
     jsonFile && history.save({ id, kind: 'plan' }, jsonFile),
     bundleFile && history.save({ id, kind: 'bundle' }, bundleFile),
-    baseline.journal.lease || (!baseline.state && mayEncrypt) ? environment.state() : baseline.state,
     plan.draw && orWarn('plan.html will have no picture, because it could not be drawn', plan.draw),
   ]);
 
   const engine = { kind: source.engine, version: plan.engineVersion };
   const { components = [], error } = plan;
-  const { applied } = baseline.journal;
+  const { applied } = journal;
   // A state that an older release applied still tells the engine's version.
   const before =
     applied?.components ??
@@ -79,7 +73,7 @@ export async function storePlan(
     plan_build: build.url,
     terraform_version: engine.version,
   };
-  const [{ text, provisioningText: provisioning, notes, unmounted }, backend] = [plan, backendId(source.backend)];
+  const { text, provisioningText: provisioning, notes, unmounted } = plan;
   const report = newReport(id, build, {
     summary,
     state,
@@ -88,7 +82,7 @@ export async function storePlan(
       text,
       provisioning,
       engine,
-      backend,
+      backend: backendId(source.backend),
       credentials: 'files',
       json,
       bundle,
@@ -108,7 +102,7 @@ export async function storePlan(
     intent,
     status: kind === 'plan' ? 'pending' : 'recorded',
     objects: ['report', ...(json ? ['plan' as const] : []), ...(bundle ? ['bundle' as const] : [])],
-    after: latestAttempt(baseline.journal),
+    after: latestAttempt(journal),
     source: plan.source,
   };
   interruption.throwIfAborted();

@@ -39,7 +39,7 @@ test('on S3, check and get start no engine and read little, and a put starts thr
   expect(Object.values(steps).map(({ commands }) => commands)).toEqual([
     ['init', 'plan', 'show'],
     [],
-    ['init', 'apply'],
+    ['version', 'init', 'apply'],
     [],
     [],
   ]);
@@ -51,18 +51,18 @@ test('on S3, check and get start no engine and read little, and a put starts thr
   expect(steps.apply.requests).toHaveLength(12);
 });
 
-test('on S3, the first plan of an environment asks for its missing state only once', async () => {
+test('on S3, the first plan of an environment reads the workspace that the engine has made', async () => {
   const proxy = await startProxy();
   await resource(s3({ endpoints: { s3: proxy.endpoint } })).apply(holding('a'), { plan_only: true });
   proxy.stop();
-  expect(proxy.ours()).toHaveLength(10);
+  expect(proxy.ours()).toHaveLength(12);
 });
 
 test('on the workspace store, the number of engine processes is fixed', async () => {
   const engine = watchedEngine();
   const steps = await eachStep(resource(consul(), { engine_path: engine.path }), since(engine.commands));
   const counts = Object.fromEntries(Object.entries(steps).map(([step, { length }]) => [step, length]));
-  expect(counts).toEqual({ plan: 11, get: 5, apply: 13, getState: 3, check: 4 });
+  expect(counts).toEqual({ plan: 11, get: 5, apply: 14, getState: 3, check: 4 });
 });
 
 test('env_pattern reads every page of a listing, several environments at a time', async () => {

@@ -1,10 +1,11 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are Terraform's templates
 // The apply has the files that the plan had, and no others.
+import { readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { addressesIn, s3 } from '../support/backends.ts';
-import { freshDir } from '../support/machine.ts';
-import { repo, resource, running, trace } from '../support/resource.ts';
+import { freshDir, writeFiles } from '../support/machine.ts';
+import { ENGINES, repo, resource, running, trace, watchedEngine } from '../support/resource.ts';
 import { storedBytes } from '../support/stored.ts';
 
 const ODD = ['a b', '@at', '-dash', 'ünï', '~concourse_mine', 'back\\slash'];
@@ -166,5 +167,121 @@ describe('a destroy by name', () => {
       { 'x/a_override.tf': '' },
     );
     expect(log).toMatch(/Warning: override_files .* do not count .*"x\/a_override.tf"/);
+  });
+});
+
+/** Shell text for a path that no search can see. */
+const unforeseen = (path) => `$(echo ${btoa(path)} | base64 -d)`;
+
+test('in another input too, what has changed or is new is set aside, unless the put itself names it', async () => {
+  const infra = resource(s3());
+  const seen = trace();
+  const main = repo(running('it', `cat ${unforeseen('../scripts')}/* "$CONFIG" >> ${seen.path}`));
+  const scripts = (word) => ({
+    'scripts/same': 'same\n',
+    'scripts/changed': `changed ${word}\n`,
+    [`scripts/only-${word}`]: `only ${word}\n`,
+    'settings/config': `config ${word}\n`,
+  });
+  const env = { CONFIG: '../settings/config' };
+  const plan = await infra.plan({ ...main, ...scripts('old') }, { env });
+  const { log, file } = await infra.applyPlan(plan, { env }, scripts('new'));
+  expect(seen.lines()).toEqual(['same', 'config new']);
+  expect(log).toContain('have changed since: "scripts/changed"');
+  expect(log).toContain('the plan did not have them: "scripts/only-new"');
+  expect(file('scripts/changed')).toBe('changed new\n');
+});
+
+describe('a credential in another input that a command reads', () => {
+  const setUp = () => {
+    const seen = trace();
+    const job = (word) => repo(running('it', `cat ../creds/kubeconfig >> ${seen.path}`), { 'creds/kubeconfig': word });
+    return { infra: resource(s3()), seen, job };
+  };
+
+  test('is not stored, and another one is refused until it is called fresh', async () => {
+    const { infra, seen, job } = setUp();
+    const plan = await infra.plan(job('token-of-the-plan'));
+    expect(await storedBytes(infra.backend)).not.toContain('token-of-the-plan');
+    const { error } = await infra.refusePlan(plan, {}, job('new'));
+    expect(error).toMatch(/fresh: \["creds\/kubeconfig"\].*include: \["creds\/kubeconfig"\]/s);
+    await infra.applyPlan(plan, { fresh: ['creds/kubeconfig'] }, job('new'));
+    expect(seen.lines()).toEqual(['new']);
+  });
+
+  test('is stored if include lists it', async () => {
+    const { infra, seen, job } = setUp();
+    await infra.applyPlan(await infra.plan(job('old'), { include: ['creds'] }), {}, job('new'));
+    expect(seen.lines()).toEqual(['old']);
+  });
+});
+
+test('what is fresh is never stored, must be mounted, and may differ', async () => {
+  const infra = resource(s3());
+  const seen = trace();
+  const main = running('it', `cat ../made/x session >> ${seen.path}`);
+  const job = (word) => repo(main, { 'made/x': `${word}-value\n`, 'repo/session': `${word}-value\n` });
+  const fresh = ['made', 'repo/session'];
+  expect((await infra.failedApply(job('old'), { fresh: ['maid'] })).error).toContain('fresh: "maid" does not exist');
+  expect((await infra.failedApply(job('old'), { fresh: ['repo'] })).error).toContain('holds the root module');
+  const plan = await infra.plan(job('old'), { fresh });
+  expect(await storedBytes(infra.backend)).not.toContain('old-value');
+  expect((await infra.refusePlan(plan)).error).toMatch(/"made", "repo\/session", .* does not have/);
+  await infra.applyPlan(plan, {}, job('new'));
+  expect(seen.lines()).toEqual(['new-value', 'new-value']);
+});
+
+test('with recheck, the apply has what the reviewed plan wrote, and not what the second one did', async () => {
+  const seen = trace();
+  // As a data source that builds an archive would.
+  const { path } = watchedEngine(
+    'if [ "$1" = plan ]; then echo "$BUILT" > ../build/app.zip; touch "../build/$BUILT"; fi',
+  );
+  const infra = resource(s3(), { engine_path: path, bundle: 'modules', guard: { recheck: true } });
+  const main = running('it', `cat ../build/app.zip >> ${seen.path}; test ! -e ${unforeseen('../build/second')}`);
+  const files = { 'repo/app/main.tf': main, 'repo/build/.keep': '' };
+  const plan = await infra.plan(files, { terraform_source: 'repo/app', env: { BUILT: 'reviewed' } });
+  await infra.applyPlan(plan, { env: { BUILT: 'second' } });
+  expect(seen.lines()).toEqual(['reviewed']);
+});
+
+test('names that are not UTF-8 are stored and set aside like any other, and a link to nothing is passed over', async () => {
+  const infra = resource(s3());
+  const seen = trace();
+  const job = (word) => {
+    const dir = writeFiles(
+      freshDir(),
+      repo(running('it', `cat odd/caf* | sort >> ${seen.path}; ls -b odd >> ${seen.path}`), { 'repo/odd/.keep': '' }),
+    );
+    writeFileSync(Buffer.from(join(dir, `repo/odd/caf\xe9-${word}`), 'latin1'), `${word}\n`);
+    symlinkSync('nowhere', join(dir, 'repo/terraform.tfvars'));
+    return dir;
+  };
+  const plan = await infra.plan({}, {}, { dir: job('old') });
+  const { dir } = await infra.applyPlan(plan, {}, {}, { dir: job('new') });
+  expect(seen.lines()).toEqual(['old', 'caf\\351-old']);
+  expect(readdirSync(join(dir, 'repo/odd'), 'latin1')).toEqual(['.keep', 'caf\xe9-new']);
+});
+
+describe("the apply's init is no stricter than the plan's", () => {
+  test.each(ENGINES)('%s: a provider that only an ignored test module needs', async (engine) => {
+    const infra = resource(s3(), { engine });
+    const files = repo('resource "terraform_data" "it" {}', {
+      'repo/.terraformignore': 'tests/',
+      'repo/tests/a.tftest.hcl': 'run "a" {\n  module {\n    source = "./tests/setup"\n  }\n}\n',
+      'repo/tests/setup/main.tf': 'resource "null_resource" "it" {}',
+    });
+    expect((await infra.applyPlan(await infra.plan(files))).metadata.changes).toMatch(/^1 /);
+  });
+
+  test("OpenTofu: a provider from Terraform's registry", async () => {
+    const infra = resource(s3(), { engine: 'opentofu' });
+    const files = repo(`terraform {
+        required_providers {
+          null = { source = "registry.terraform.io/hashicorp/null" }
+        }
+      }
+      resource "null_resource" "it" {}`);
+    expect((await infra.applyPlan(await infra.plan(files))).metadata.changes).toMatch(/^1 /);
   });
 });

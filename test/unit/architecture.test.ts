@@ -70,6 +70,8 @@ test.each([
     /\bstatus [!=]== '(pending|stale|discarded)'|\.after [!=]==/,
     /^history\/plan-status\.ts$/,
   ],
+  ['feeds the masker', /\.conceal\(/, /^secrets\//],
+  ['evaluates expressions', /\/(expression|functions)\.ts'/, /^cli\/init\//],
   ['makes a Cleared', /as Cleared\b/, /^gates\/verdict\.ts$/],
   ['asks which backend this is', /['"](s3|pg|consul|gcs|azurerm|kubernetes)'/, /^(backends\/|options\/schema\.ts)/],
   ['asks which action this is', /\baction\.kind\b/, /^actions\/put\.ts$/],

@@ -6,9 +6,11 @@ import { matchesGlob, namesInUse } from '../../environment/find.ts';
 import { Overlay } from '../../inputs/overlay.ts';
 import { isOldPlanWorkspace } from '../../legacy/old-plans.ts';
 import { withOldStorage } from '../../legacy/old-storage.ts';
+import type { PutSettings } from '../../options/put.ts';
 import type { Source } from '../../options/source.ts';
 import { withRemedy } from '../../render/engine-failure.ts';
 import { interruption } from '../../runtime/interrupt.ts';
+import type { Put } from '../../stages/prepare/inputs.ts';
 
 /** `inputs` is a put's directory. */
 export async function openSource(source: Source, inputs?: string): Promise<Backend> {
@@ -25,10 +27,14 @@ export async function findEnvironments(backend: Backend, source: Source, glob: s
 }
 
 /** Runs an action on one environment. Afterwards it restores the put's inputs, and deletes what is no longer kept. */
-export async function runOn<T>(environment: Environment, action: (overlay: Overlay) => Promise<T>): Promise<T> {
+export async function runOn<T>(
+  settings: PutSettings,
+  environment: Environment,
+  action: (put: Put) => Promise<T>,
+): Promise<T> {
   const overlay = new Overlay();
   try {
-    return await action(overlay);
+    return await action({ ...settings, overlay });
   } catch (error) {
     throw withRemedy(error, environment.name);
   } finally {

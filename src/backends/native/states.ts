@@ -1,6 +1,6 @@
 import { text } from 'node:stream/consumers';
 import { RESERVED_PREFIX } from '../../model/env-name.ts';
-import { EncryptedState, headOf, parseState, type State } from '../../model/state.ts';
+import { EncryptedState, headIn, headOf, parseState, type State } from '../../model/state.ts';
 import type { DatedHead, Fetched, Listed, States } from '../store.ts';
 import type { Objects } from './client.ts';
 
@@ -37,17 +37,12 @@ export class DirectStates implements States {
     if (workspace !== 'default') this.seen.delete(workspace);
   }
 
-  /** Reads only the start of the state. Both engines put the serial and the lineage there, and never encrypt them. */
+  /** Reads only the start of the state. */
   async head(workspace: string): Promise<DatedHead | undefined> {
     const start = await this.fetch(workspace, HEAD_BYTES);
     if (!start) return undefined;
-    const [, serial, lineage, empty] =
-      /^\s*\{[^{]*"serial":\s*(\d+),\s*"lineage":\s*"([^"]+)"(,\s*"outputs":\s*\{\},\s*"resources":\s*\[\])?/.exec(
-        start.value,
-      ) ?? [];
-    const head = lineage
-      ? { serial: Number(serial), lineage, empty: Boolean(empty) }
-      : headOf(await this.read(workspace));
+    const found = headIn(start.value);
+    const head = found?.lineage ? found : headOf(await this.read(workspace));
     return head && { ...head, modified: start.modified, tag: start.tag };
   }
 

@@ -27,12 +27,13 @@ export class BareBackend implements States {
     const cli = new EngineCli({
       engine,
       dir,
+      backend,
       overlay: new Overlay(),
       env: engineEnv(env),
       lockTimeout: LOCK_TIMEOUT_MS,
     });
     try {
-      await cli.init('default', backend, { pluginDir: scratchDirectory('none') });
+      await cli.init('default', { pluginDir: scratchDirectory('none') });
     } catch (error) {
       // After it has set up the backend, `init` looks for the providers of the default workspace's state. We need none
       // and offer none, so that failure is expected. A fault in the backend itself shows in the next command.

@@ -2,8 +2,8 @@
 
 import { placeKeys, placeValue, typeOf } from '../../backends/registry.ts';
 import { log } from '../../concourse/log.ts';
-import { UNKNOWN } from '../../config/expression.ts';
-import type { RemoteState } from '../../config/outline.ts';
+import { UNKNOWN } from '../../config/expression-parts.ts';
+import type { RemoteState } from './outline/outline.ts';
 import type { Named } from './sources.ts';
 
 /** By a stack's name, the names of the stacks whose states it reads. */

@@ -10,10 +10,10 @@ import { getOrAdd } from '../../runtime/maps.ts';
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { blocksOf, configurationFiles, type ModuleCall, readModule, wordOf } from '../../config/modules.ts';
-import { isBackendBlock } from '../../config/outline.ts';
 import type { Block } from '../../config/scanner.ts';
 import { isInside, normalised } from '../../inputs/paths.ts';
 import type { EngineKind } from '../../model/engine.ts';
+import { isBackendBlock } from './outline/outline.ts';
 
 /** OpenTofu, if the module has files that only it reads or writes. */
 export function engineOf(top: string, path: string): EngineKind {

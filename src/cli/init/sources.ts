@@ -3,7 +3,7 @@
 import { isCredential } from '../../backends/credentials.ts';
 import { missingSettings, placeKeys, placeValue, typeOf } from '../../backends/registry.ts';
 import { log } from '../../concourse/log.ts';
-import { UNKNOWN } from '../../config/expression.ts';
+import { UNKNOWN } from '../../config/expression-parts.ts';
 import { listText } from '../../inputs/files.ts';
 import { isGivenByBuild } from '../../inputs/variables.ts';
 import type { BackendSettings } from '../../model/engine.ts';

@@ -8,11 +8,11 @@ import { readdirSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { log } from '../../concourse/log.ts';
 import { configurationFiles } from '../../config/modules.ts';
-import { type Outline, outlineOf } from '../../config/outline.ts';
 import { readRootModule } from '../../config/root-module.ts';
 import { listText } from '../../inputs/files.ts';
 import { isInside, normalised } from '../../inputs/paths.ts';
 import type { EngineKind } from '../../model/engine.ts';
+import { type Outline, outlineOf } from './outline/outline.ts';
 import type { Repository } from './repository.ts';
 
 export interface Stack extends Outline {
@@ -40,7 +40,8 @@ export function findStacks(repository: Repository): Stack[] {
   const calledBy = (paths: readonly string[]): Set<string> =>
     new Set(paths.flatMap((path) => modules.partsOf(path).filter((part) => part !== path)));
 
-  const [libraries, candidates] = [found.filter(isLibrary), found.filter((path) => !isLibrary(path))];
+  const libraries = found.filter(isLibrary);
+  const candidates = found.filter((path) => !isLibrary(path));
   const called = calledBy(candidates);
   const sampled = calledBy(libraries.filter((path) => modules.parses(path)));
   const linked = new Set([...called].map((path) => join(repository.dir, path)));
@@ -58,7 +59,8 @@ export function findStacks(repository: Repository): Stack[] {
     log.warn(`Left out because they are called, although they have a backend block: ${listText(both)}.`);
 
   return roots.map((path) => {
-    const [dir, engine] = [join(repository.dir, path), engineOf(repository.dir, path)];
+    const dir = join(repository.dir, path);
+    const engine = engineOf(repository.dir, path);
     const parts = modules.partsOf(path);
     const unwatched = outermost(
       roots.filter(

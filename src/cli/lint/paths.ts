@@ -36,6 +36,7 @@ export function pathsRead(source: Fields, params: Fields, isMounted: (path: stri
     ...(rules.uses.includes('tools') ? tools : []),
     ...(rules.uses.includes('engine') ? engine : []),
     ...(rules.uses.includes('policy') ? given('guard.policy') : []),
+    ...(rules.takes.includes('fresh') ? [...pathsOf('fresh', source, {}), ...pathsOf('fresh', {}, params)] : []),
     ...given('env_name_file'),
     ...given('plan'),
   ];

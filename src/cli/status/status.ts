@@ -12,7 +12,7 @@ import { formatDuration } from '../../runtime/duration.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
 import { asMap, dig, isMap } from '../../runtime/json.ts';
 import { oneLine } from '../../runtime/text.ts';
-import { mask } from '../../secrets/mask.ts';
+import { secrets } from '../../secrets/step.ts';
 import { roundsOf } from '../across.ts';
 import { ownResources } from '../lint/lint.ts';
 import { type Pipeline, putsOn, type Resource, readPipeline, type Step } from '../pipeline.ts';
@@ -97,5 +97,5 @@ function inTime<T>(work: Promise<T>): Promise<T> {
 }
 
 function failedRow({ name }: Resource, env: string | null, error: unknown): Row {
-  return { resource: name, env_name: env, ...NOTHING, error: oneLine(mask(messageOf(error))) };
+  return { resource: name, env_name: env, ...NOTHING, error: oneLine(secrets.mask(messageOf(error))) };
 }

@@ -162,7 +162,8 @@ export function plainStart(line: string): string {
 function lockIn(stderr: string): StateLock | undefined {
   const field = (name: string): string | undefined =>
     new RegExp(`^\u2502?\\s*${name}: +(\\S.*)$`, 'm').exec(stderr)?.[1]?.trim();
-  const [id, time] = [field('ID'), /^(\S+) ([\d:]+)\S* ([+-]\d\d)(\d\d)/.exec(field('Created') ?? '')];
+  const id = field('ID');
+  const time = /^(\S+) ([\d:]+)\S* ([+-]\d\d)(\d\d)/.exec(field('Created') ?? '');
   const created = time ? `${time[1]}T${time[2]}${time[3]}:${time[4]}` : undefined;
   return id ? { id, holder: field('Who') ?? 'an unknown holder', created } : undefined;
 }

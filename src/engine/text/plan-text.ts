@@ -18,7 +18,8 @@ export class PlanText {
   /** Returns false for a line of progress. `continued` marks a later piece of a very long line. */
   add(line: string, continued = false): boolean {
     if (!this.begun && !continued) {
-      const [blank, progress] = [plainStart(line).trim() === '', kindOfLine(line) !== 'other'];
+      const blank = plainStart(line).trim() === '';
+      const progress = kindOfLine(line) !== 'other';
       this.begun = this.afterBlank && !blank && !progress;
       this.afterBlank = blank;
       if (progress || (blank && this.size === 0)) return !progress;

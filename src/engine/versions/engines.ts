@@ -56,7 +56,8 @@ export class Engines {
     this.chooser ??= import('./choose.ts').then(
       ({ EngineChooser }) => new EngineChooser({ kind, mirror, env, tools: findTools(tools, this.inputs) }),
     );
-    return (await (await this.chooser).choose(wanted, dir)).engine;
+    const { engine, version } = await (await this.chooser).choose(wanted, dir);
+    return { ...engine, version };
   }
 }
 

@@ -20,4 +20,4 @@ export type PlanFacts = Frozen<report.PlanFacts>;
 export type Fingerprint = Frozen<report.Fingerprint>;
 
 export type Manifest = Omit<Frozen<manifest.Manifest>, 'provisioning'> & Pick<manifest.Manifest, 'provisioning'>;
-export type Surroundings = Frozen<manifest.Surroundings>;
+export type UnstoredFiles = Frozen<manifest.UnstoredFiles>;

@@ -4,14 +4,14 @@ import { isMap } from '../../runtime/json.ts';
 import type { Format } from './format.ts';
 
 export const MANIFEST: Format<Manifest> = {
-  newest: 1,
-  upgrades: [],
+  newest: 2,
+  upgrades: [withUnstoredFiles],
   isIntact: ({ selection, links }) => isMap(selection) && isMap(links),
 };
 
 /** Describes a bundle. All paths are relative to the put's directory. */
 export interface Manifest {
-  format: 1;
+  format: 2;
   /** The root module. Absent from a plan that only runs tasks. */
   root?: string;
   selection: {
@@ -27,25 +27,29 @@ export interface Manifest {
   /** The option, as it was given. */
   engine_version?: string;
   /** Values in the variables or the plan that must be masked, although the configuration may not mark them. */
-  secrets?: string[];
+  secrets: string[];
   /** The names of what the plan was given and we never store. */
   unstored: { env: string[]; ephemeral: string[] };
   /** The targets of symbolic links, by path. They are made after all files, so that nothing is written through one. */
   links: Record<string, string>;
-  /** Absent from older bundles. */
-  surroundings?: Surroundings;
+  unstored_files: UnstoredFiles;
 }
 
-/** What a plan saw beyond its selection, or did not store. */
-export interface Surroundings {
-  /** Places that the configuration names. With `pattern`, only the files below that match it. */
+/** What the put had among its inputs, and did not store. */
+export interface UnstoredFiles {
+  /** Where a later put must see nothing else. With `pattern`, that goes only for the files below that match it. */
   watched: { path: string; pattern?: string }[];
-  /** The identity of each entry that was there and is not stored, by path. Empty if any content will do. */
-  left_out: Record<string, string>;
-  /** For `bundle: modules`: one digest of the files beside the modules that are neither stored nor in `left_out`. */
-  rest?: string;
-  /** The unstored paths that a put must have, to apply this plan, or to destroy or provision with these inputs. */
+  /** Patterns of `.gitignore`, by their directory, for files that were not looked at. They stay as they are mounted. */
+  unwatched: Record<string, string>;
+  /** The digests of single entries and of whole directories. `inputs/unstored.ts` explains them. */
+  entries: Record<string, string>;
+  trees: Record<string, string>;
+  /** Files and directories that may differ. */
+  fresh: string[];
+  /** The paths that a put must have, to apply this plan, or to destroy or provision with these inputs. */
   needed: { apply: string[]; destroy: string[]; provision: string[] };
+  /** Those of them that would have been stored, if they did not look like credentials. */
+  credentials: string[];
 }
 
 export interface StoredTask {
@@ -72,3 +76,32 @@ export type Variable = {
   origin: 'source' | 'params' | 'build' | 'configuration';
   given?: string;
 } & ({ form: 'env' | 'json' } | { form: 'hcl'; file: string; line: number });
+
+type Manifest1 = Omit<Manifest, 'format' | 'unstored_files' | 'secrets'> & {
+  secrets?: string[];
+  /** Release 0.1 did not write this. */
+  surroundings?: Pick<UnstoredFiles, 'watched' | 'needed'> & {
+    /** Digests by path. An empty one meant that any content would do. */
+    left_out: Record<string, string>;
+    /** With `bundle: modules`, one digest for the rest of the root module's input. */
+    rest?: string;
+  };
+};
+
+/** Format 1 watched only the places that it stored from, and those that the configuration named. */
+function withUnstoredFiles({ surroundings, secrets = [], ...manifest }: Manifest1): Omit<Manifest, 'format'> {
+  const { roots, extras, excluded, ignores } = manifest.selection;
+  const leftOut = Object.entries(surroundings?.left_out ?? {});
+  const unstored_files = {
+    watched: [...[...roots, ...extras].map((path) => ({ path })), ...(surroundings?.watched ?? [])],
+    unwatched: surroundings
+      ? {}
+      : { ...ignores, ...Object.fromEntries(roots.map((root) => [root, `${ignores[root] ?? ''}\n.git`])) },
+    entries: Object.fromEntries(leftOut.filter(([, digest]) => digest !== '')),
+    trees: surroundings?.rest ? { [roots[0] ?? '']: surroundings.rest } : {},
+    fresh: surroundings ? leftOut.flatMap(([path, digest]) => (digest === '' ? path : [])) : excluded,
+    needed: surroundings?.needed ?? { apply: [], destroy: [], provision: [] },
+    credentials: [],
+  };
+  return { ...manifest, secrets, unstored_files };
+}

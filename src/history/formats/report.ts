@@ -63,6 +63,8 @@ export interface Fingerprint {
   root: string;
   /** Digests by path: of the root module's input as it was mounted, and of modules in other inputs. */
   files: Record<string, string>;
+  /** Whose rules `.terraformignore` was read by. With git's, `!` brings nothing back from an ignored directory. */
+  ignores_as: 'terraform' | 'git';
   /** A digest of the variables that the user gave. */
   variables: string;
 }
@@ -151,6 +153,8 @@ function fillInPlan(plan: PlanFacts2): PlanFacts {
     secret_leaves: {},
     notes: [],
     ...plan,
+    // Only release 0.1 noted no `credentials`.
+    fingerprint: plan.fingerprint && { ...plan.fingerprint, ignores_as: plan.credentials ? 'terraform' : 'git' },
     // These were stored with their control characters, which can hide part of a plan.
     text: escapeControls(plan.text),
     provisioning: escapeControls(plan.provisioning),

@@ -26,15 +26,15 @@ export async function reprovision(plan: Cleared, workdir: WorkingDirectory, stat
 
   let failure: unknown;
   // Clear every taint in the copy, or targeting the twin of `web[0]` would replace a tainted `web[1]`.
-  const copy = await workdir.onCopyOf(withoutTaints(state.text), async () => {
+  const copy = await workdir.onCopyOf(withoutTaints(state.text), async (onCopy) => {
     const generated = new Overlay();
     try {
       twins.writeTo(generated);
-      for (const wave of wavesOf(instances)) await createTwins(plan, workdir, twins, wave);
+      for (const wave of wavesOf(instances)) await createTwins(plan, onCopy, twins, wave);
     } catch (error) {
       failure = error;
     }
-    return workdir.pull().finally(() => generated.undo());
+    return onCopy.pull().finally(() => generated.undo());
   });
   const created = new Set(addressesOf(copy?.instances.filter(({ tainted }) => !tainted)));
   const succeeded = instances.filter(({ address }) => created.has(twins.addressFor(address)));

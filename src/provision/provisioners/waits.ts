@@ -7,7 +7,6 @@ import { GeneratedFiles } from '../../inputs/generated-files.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
 import { addressesOf, type Pattern, parsePattern } from '../../model/address.ts';
 import { Failure } from '../../runtime/failure.ts';
-import { getOrAdd } from '../../runtime/maps.ts';
 import { cloudInitScript } from '../cloud-init.ts';
 import { creationProvisioners, keyOf, listCandidates, rewritten } from './select.ts';
 import { onePerBlock } from './twins.ts';
@@ -24,14 +23,10 @@ export interface Declared {
   readonly waiting: readonly string[];
 }
 
-const declared = new Map<WorkingDirectory, Declared>();
-
-/** Reads the resources and adds the waits for cloud-init, once. Every plan that follows carries the waits. */
+/** Reads the resources, and then adds the waits for cloud-init. Every plan that follows carries the waits. */
 export function declare(workdir: WorkingDirectory, wanted: boolean | readonly string[], overlay: Overlay): Declared {
-  return getOrAdd(declared, workdir, () => {
-    const resources = readResources(workdir.dir, workdir.engine);
-    return { resources, waiting: wanted ? addWaits(workdir, resources, wanted, overlay) : [] };
-  });
+  const resources = readResources(workdir.dir, workdir.engine);
+  return { resources, waiting: wanted ? addWaits(workdir, resources, wanted, overlay) : [] };
 }
 
 /** Writes override files that put a wait before resources' own SSH provisioners. Gives the addresses of those resources. */

@@ -3,7 +3,6 @@ import type { Outputs } from '../../model/state.ts';
 import { nearest } from '../../options/hints.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { asText, fillIn, leavesOf, mapLeaves } from '../../runtime/json.ts';
-import { conceal } from '../../secrets/mask.ts';
 
 const REFERENCE = /\$\{\s*output\.([^}]*?)\s*\}/g;
 const UNKNOWN = Symbol('known after apply');
@@ -45,8 +44,7 @@ export function substitute(value: unknown, outputs: Outputs): unknown {
 }
 
 function read(name: string, outputs: Outputs): unknown {
-  const { value, sensitive } = outputs[name] ?? {};
+  const { value } = outputs[name] ?? {};
   if (value === UNKNOWN) throw new NotYetKnown();
-  if (sensitive) conceal(leavesOf(value));
   return value;
 }

@@ -15,7 +15,6 @@ import { Failure, messageOf } from '../../runtime/failure.ts';
 import { interruption } from '../../runtime/interrupt.ts';
 import { scratchFile } from '../../runtime/scratch.ts';
 import { listed } from '../../runtime/text.ts';
-import { type Checkout, requireWorkdir } from '../prepare/checkout.ts';
 
 /** Starts the name of the directory in which a state is left if neither the backend nor the store takes it. */
 export const UNSAVED = 'unsaved-state-';
@@ -28,15 +27,16 @@ interface ErroredState {
   readonly text: string;
   /** The state that the attempt started from. */
   readonly before: State | undefined;
+  /** The put's directory. */
+  readonly dir: string;
 }
 
 /** Saves the state in the backend, or failing that in the store, or failing that in the container. */
-export async function saveErroredState(errored: ErroredState, checkout: Checkout, lease: Lease): Promise<void> {
+export async function saveErroredState(errored: ErroredState, workdir: WorkingDirectory, lease: Lease): Promise<void> {
   const { id, text, before } = errored;
-  const workdir = requireWorkdir(checkout);
   let safe = false;
   // Registered first, in case the step is aborted while it tries the others.
-  atExit(() => safe || leaveInContainer(errored, checkout.dir, workdir));
+  atExit(() => safe || leaveInContainer(errored, workdir));
   log.heading('Saving the state that the engine could not write');
   const push = async (): Promise<void> =>
     workdir.cli.push(workdir.workspace, await decrypted(text, workdir), { lockTimeout: BRIEF_LOCK_TIMEOUT_MS });
@@ -49,7 +49,9 @@ export async function saveErroredState(errored: ErroredState, checkout: Checkout
   await orWarn('The store refuses it too', async () => {
     const name = { id, kind: 'state' } as const;
     const digest = await lease.environment.history.save(name, scratchFile('errored.tfstate', text));
-    await lease.update(keepErroredState({ id, digest }, await lease.environment.state().catch(() => before)));
+    await lease.update(
+      keepErroredState({ id, digest }, await lease.environment.state(workdir.cli).catch(() => before)),
+    );
     safe = true;
     log.line(
       `The state is kept in ${lease.environment.history.locate(name)}. The next put restores it before it plans.`,
@@ -68,12 +70,12 @@ export async function warnOfErroredState({ history }: Environment): Promise<void
 
 /** Pushes a state that the store has kept, or fails. A plan from a state that lacks resources would create them twice. */
 export async function restoreErroredState(
-  { workdir }: Checkout,
+  workdir: WorkingDirectory,
   environment: Environment,
   request: LeaseRequest,
 ): Promise<void> {
   const { history, name: envName } = environment;
-  if (!workdir || !(await history.current()).unsaved) return warnOfErroredState(environment);
+  if (!(await history.current()).unsaved) return;
   await environment.withLease(request, async (lease) => {
     const { unsaved } = await history.current();
     if (!unsaved) return;
@@ -81,7 +83,7 @@ export async function restoreErroredState(
     const name = { id: unsaved.id, kind: 'state' } as const;
     const stored = await history.load(name, unsaved.digest);
     const text = stored && (await decrypted(readFileSync(stored, 'utf8'), workdir));
-    const current = await environment.state();
+    const current = await workdir.check?.ask(await environment.state(workdir.cli));
     const lacking = missingIn(current, addressesOf(parseState(text ?? '', envName)?.instances));
     if (!text) log.warn(`${history.locate(name)} has been deleted, so the backend's state is used as it is.`);
     else if (isSameState(current, unsaved.over)) {
@@ -106,15 +108,11 @@ async function decrypted(text: string, workdir: WorkingDirectory): Promise<strin
     return text;
   } catch (error) {
     if (!(error instanceof EncryptedState)) throw new Failure(`The kept state cannot be read: ${messageOf(error)}`);
-    return (await workdir.onCopyOf(text, () => workdir.pull()))?.text ?? '';
+    return (await workdir.onCopyOf(text, (copy) => copy.pull()))?.text ?? '';
   }
 }
 
-function leaveInContainer(
-  { id, text }: ErroredState,
-  dir: string,
-  { envName, workspace, engine }: WorkingDirectory,
-): void {
+function leaveInContainer({ id, text, dir }: ErroredState, { envName, workspace, engine }: WorkingDirectory): void {
   const file = join(dir, UNSAVED + id, 'errored.tfstate');
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, text, { mode: 0o600 });

@@ -6,67 +6,60 @@ import { PlanOutput } from '../../engine/plan-output.ts';
 import { GeneratedFiles } from '../../inputs/generated-files.ts';
 import { isImportedBy } from '../../inputs/imports.ts';
 import { addressesOf, withoutKeys } from '../../model/address.ts';
-import { type ShownPlan, variablesIn } from '../../model/plan-json.ts';
+import type { ShownPlan } from '../../model/plan-json.ts';
 import type { State } from '../../model/state.ts';
-import { leavesOf } from '../../runtime/json.ts';
-import { conceal } from '../../secrets/mask.ts';
-import { secretsByName, secretsInPlan } from '../../secrets/sources.ts';
-import { type Checkout, requireWorkdir } from '../prepare/checkout.ts';
+import { type Prepared, requireWorkdir } from '../prepare/prepare.ts';
 
-/** The engine's saved plan, and the text that it printed. */
+/** The engine's saved plan, the text that it printed, and the state that it starts from. */
 export interface EnginePlan {
   readonly file: string;
   readonly output: PlanOutput;
+  readonly state: State | undefined;
 }
 
-export async function runEnginePlan(
-  checkout: Checkout,
-  state: State | undefined,
-  flags: PlanFlags,
-): Promise<EnginePlan> {
-  const { cli, workspace, envName } = requireWorkdir(checkout);
-  if (!flags.destroy) writeImports(checkout, state);
+/** Fails unless the plan starts from the state that we read. */
+export async function runEnginePlan(prepared: Prepared, flags: PlanFlags): Promise<EnginePlan> {
+  const { cli, workspace, envName, hint } = requireWorkdir(prepared);
+  if (!flags.destroy) writeImports(prepared);
   log.heading(`Planning ${flags.destroy ? 'to destroy ' : ''}"${envName}"`);
   // Only `show` tells which values are sensitive, so everything but progress and errors waits for that.
   const output = new PlanOutput();
-  try {
-    return { file: await cli.plan(workspace, flags, output), output };
-  } catch (error) {
+  const file = await cli.plan(workspace, flags, output).catch(async (error) => {
     await output.print();
-    if (checkout.workdir?.hint) log.line(checkout.workdir.hint);
+    if (hint) log.line(hint);
     throw error;
-  }
+  });
+  return { file, output, state: await confirmedStart(prepared, file) };
 }
 
 /** What a plan would do. It prints nothing, and leaves no plan to apply. */
-export async function trialPlan(checkout: Checkout, state: State | undefined, flags: PlanFlags): Promise<ShownPlan> {
-  const { cli, workspace } = requireWorkdir(checkout);
-  if (!flags.destroy) writeImports(checkout, state);
-  const shown = await cli.show(workspace, await cli.plan(workspace, flags));
-  conceal(secretsInPlan(shown.json));
-  return shown;
+export async function trialPlan(prepared: Prepared, flags: PlanFlags): Promise<ShownPlan> {
+  const { cli, workspace } = requireWorkdir(prepared);
+  if (!flags.destroy) writeImports(prepared);
+  const file = await cli.plan(workspace, flags);
+  await confirmedStart(prepared, file);
+  return cli.show(workspace, file);
 }
 
 /** Runs `show -json`, and then prints the plan, now that its secrets are known. */
 export async function showPlan(
-  checkout: Checkout,
+  prepared: Prepared,
   { file, output }: EnginePlan,
 ): Promise<ShownPlan & { text: string }> {
-  const { cli, workspace } = requireWorkdir(checkout);
-  const { json, jsonFile } = await cli.show(workspace, file);
+  const { cli, workspace } = requireWorkdir(prepared);
+  const shown = await cli.show(workspace, file);
+  return { ...shown, text: await output.print() };
+}
 
-  for (const [name, value] of Object.entries(variablesIn(json))) {
-    conceal(checkout.configuration?.module.sensitive.has(name) ? leavesOf(value) : secretsByName(value, name));
-  }
-  conceal(secretsInPlan(json));
-  return { json, jsonFile, text: await output.print() };
+async function confirmedStart({ workdir, state }: Prepared, file: string): Promise<State | undefined> {
+  return workdir?.check ? workdir.check.ofNewPlan(file, state) : state;
 }
 
 /**
  * Turns `import_files` into import blocks, which makes the imports part of the plan. A block would fail the plan if its
  * address is not in the configuration, or if the user has the same block, so those are left out.
  */
-function writeImports({ configuration, workdir, overlay }: Checkout, state: State | undefined): void {
+function writeImports({ inputs: { configuration }, workdir, put, state }: Prepared): void {
   if (!workdir || !configuration?.imports.size) return;
   const present = new Set(addressesOf(state?.instances));
   const declared = new Set(addressesOf(readResources(workdir.dir, workdir.engine)));
@@ -77,5 +70,5 @@ function writeImports({ configuration, workdir, overlay }: Checkout, state: Stat
       files.add(workdir.dir, 'imports.tf', block('import', [], { to, id: hclString(id) }));
     else log.warn(`import_files: ${to} is not in the configuration, so it is not imported.`);
   }
-  files.writeTo(overlay);
+  files.writeTo(put.overlay);
 }

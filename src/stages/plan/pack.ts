@@ -1,24 +1,26 @@
 import { statSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { log } from '../../concourse/log.ts';
+import { partsOf } from '../../config/expression-parts.ts';
 import { moduleCalls } from '../../config/modules.ts';
+import type { NamedPath } from '../../config/paths/list.ts';
+import { namedPaths } from '../../config/paths/search.ts';
 import { assertBundleFits, type BundleFacts, packBundle, roomBeside, tooLargeText } from '../../history/bundle.ts';
-import { type Entry, listFiles, listText, type Selection, sizeOf, unreadableNames } from '../../inputs/files.ts';
-import { isBesideModules } from '../../inputs/left-out.ts';
+import { withUtf8Names } from '../../inputs/byte-names.ts';
+import { type Entry, listFiles, listText, type Selection, sizeOf } from '../../inputs/files.ts';
 import { Overlay } from '../../inputs/overlay.ts';
-import { inputOf, isInside } from '../../inputs/paths.ts';
+import { inputOf, isInside, withinAny } from '../../inputs/paths.ts';
 import { effective, variablesToSave } from '../../inputs/saved-variables.ts';
-import type { Env } from '../../model/engine.ts';
-import type { PlanJson } from '../../model/plan-json.ts';
+import { type PlanJson, type ShownPlan, variablesIn } from '../../model/plan-json.ts';
 import type { PutSettings } from '../../options/put.ts';
-import { parseJson } from '../../runtime/json.ts';
+import { jsonIn, leavesOf, mapValues, parseJson } from '../../runtime/json.ts';
 import { MIB } from '../../runtime/limits.ts';
-import { secretsWithin } from '../../secrets/mask.ts';
-import { secretsInPlan } from '../../secrets/sources.ts';
-import type { Checkout } from '../prepare/checkout.ts';
-import type { Inputs } from '../prepare/inputs.ts';
+import { secrets } from '../../secrets/step.ts';
 import { mountedSelection, placeRoot } from '../prepare/mounted-inputs.ts';
-import { addNamedFiles } from './named-files.ts';
+import { assertNotFresh } from '../prepare/option-paths.ts';
+import type { Prepared } from '../prepare/prepare.ts';
+import { isForeignCredential, type NamedFiles, namedFiles } from './named-files.ts';
+import { describeUnstored } from './unstored-files.ts';
 
 const WORTH_SPARING = 5 * MIB;
 
@@ -30,21 +32,25 @@ export function assertStorable(put: PutSettings, source: string): void {
 }
 
 export interface Packing {
-  readonly env: Env;
   readonly planFile: string | undefined;
-  readonly json: Promise<PlanJson | undefined>;
+  readonly shown: Promise<ShownPlan | undefined>;
   /** Files that are too large are a warning, and give no bundle. */
   readonly optional: boolean;
 }
 
 /** Packs the inputs as they are after planning, so that files made at plan time are included. Resolves to the bundle's file. */
-export async function packInputs(
-  checkout: Checkout,
-  { env, planFile, json, optional }: Packing,
-): Promise<string | undefined> {
-  const { dir, configuration, provisioning, ephemeralFiles: ephemeral = [] } = checkout;
-  const selection = withCalledModules(checkout);
-  const entries = listFiles(dir, selection).filter(({ path }) => !ephemeral.includes(path));
+export function packInputs(prepared: Prepared, packing: Packing): Promise<string | undefined> {
+  return withUtf8Names(prepared.put.dir, prepared.put.overlay, () => pack(prepared, packing));
+}
+
+async function pack(prepared: Prepared, { planFile, shown, optional }: Packing): Promise<string | undefined> {
+  const { put, inputs } = prepared;
+  const { dir } = put;
+  const selection = withCalledModules(prepared);
+  const isNeverStored = withinAny([...inputs.fresh, ...inputs.ephemeralFiles]);
+  // A link can lead to a credential in another input.
+  const isCredential = isForeignCredential(dir, selection);
+  const entries = listFiles(dir, selection).filter((entry) => !isNeverStored(entry.path) && !isCredential(entry));
   const sized = [...entries, ...(planFile ? [{ path: 'the plan itself', size: statSync(planFile).size }] : [])];
   const room = roomBeside(sized);
   if (optional && room < 0) {
@@ -52,66 +58,102 @@ export async function packInputs(
     return undefined;
   }
   assertBundleFits(sized);
-  suggestModules(checkout, selection, entries);
-  const unreadable = unreadableNames(dir, entries);
-  if (unreadable.length > 0)
-    log.warn(`Not stored, because their names are not UTF-8: ${listText(unreadable)}. Rename what the apply needs.`);
+  suggestModules(prepared, selection, entries);
 
-  const given = configuration ? [...effective(configuration.variables, configuration.module).keys()] : [];
-  const later = json.then(async (plan) => {
-    const named = await addNamedFiles(checkout, { selection, entries, room, ephemeral }, plan);
-    const variables = configuration ? variablesToSave(configuration.variables, configuration.module, plan) : [];
-    const inVariables = secretsWithin(variables.map(({ form, text }) => (form === 'json' ? parseJson(text) : text)));
-    const facts: BundleFacts = {
-      root: configuration?.root,
-      selection,
-      surroundings: named.surroundings,
-      variables,
-      secrets: [...new Set([...inVariables, ...(plan && planFile ? secretsInPlan(plan) : [])])],
-      provisioning,
-      plugin_dir: configuration?.initFlags.pluginDir,
-      engine_version: configuration?.engineVersion,
-      unstored: {
-        env: Object.keys(env).filter((name) => !name.startsWith('TF_VAR_')),
-        ephemeral: given.filter((name) => configuration?.module.ephemeral.has(name)),
-      },
-    };
-    return { entries: named.entries, facts };
+  const later = shown.then(async (result) => {
+    const plan = result?.json;
+    const named = searchPaths(prepared, plan);
+    const files = namedFiles(named, { dir, root: inputs.configuration?.root, selection, entries, room, isNeverStored });
+    logNamedFiles(files);
+    const unstored = await describeUnstored(prepared, { stored: [...entries, ...files.stored], named, files, plan });
+    const facts = { ...valuesToStore(prepared, result, Boolean(planFile)), selection, unstored_files: unstored };
+    return { entries: files.stored, facts };
   });
   // Waiting for both keeps a failure of `later` from going unhandled while tar is being loaded.
   return (await Promise.all([packBundle(dir, entries, planFile, later), later]))[0];
 }
 
-/** The directories of modules that lie in another input than the root module. */
-export function modulesElsewhere(inputs: Inputs): string[] {
-  return localModules(inputs).filter((path) => inputOf(path) !== inputOf(inputs.configuration?.root ?? ''));
-}
-
-/** The root module, and the modules that `init` found among the inputs. Downloaded ones lie within the root module. */
-function localModules({ dir, configuration }: Inputs): string[] {
-  if (!configuration) return [];
-  const root = join(dir, configuration.root);
-  const dirs = new Set(moduleCalls(root).map((call) => call.dir));
-  const isLocal = (each: string): boolean => isInside(dir, each) && !isInside(join(root, '.terraform'), each);
-  return [...dirs].filter(isLocal).map((each) => relative(dir, each));
-}
-
-function withCalledModules(inputs: Inputs): Selection {
-  const { roots, modules } = inputs.selection;
+function valuesToStore(
+  { put, inputs: { configuration, provisioning } }: Prepared,
+  shown: ShownPlan | undefined,
+  withPlan: boolean,
+): Omit<BundleFacts, 'selection' | 'unstored_files'> {
+  const given = configuration ? [...effective(configuration.variables, configuration.module).keys()] : [];
+  const variables = configuration ? variablesToSave(configuration.variables, configuration.module, shown?.json) : [];
+  const inVariables = secrets.within(variables.map(({ form, text }) => (form === 'json' ? parseJson(text) : text)));
   return {
-    ...inputs.selection,
-    roots: [...new Set([...roots, ...modulesElsewhere(inputs)])],
-    modules: modules && [...new Set([...modules, ...localModules(inputs)])],
+    root: configuration?.root,
+    variables,
+    secrets: [...new Set([...inVariables, ...(shown && withPlan ? shown.secrets : [])])],
+    provisioning,
+    plugin_dir: configuration?.pluginDir,
+    engine_version: configuration?.engineVersion,
+    unstored: {
+      env: Object.keys(put.source.env).filter((name) => !name.startsWith('TF_VAR_')),
+      ephemeral: given.filter((name) => configuration?.module.ephemeral.has(name)),
+    },
   };
 }
 
-function suggestModules(inputs: Inputs, selection: Selection, entries: readonly Entry[]): void {
-  if (selection.modules || !inputs.configuration || sizeOf(entries) < WORTH_SPARING) return;
-  const narrow = { ...selection, modules: [...localModules(inputs), ...selection.extras] };
-  const spare = sizeOf(entries.filter((entry) => isBesideModules(narrow, entry)));
+function searchPaths({ put, inputs, workdir }: Prepared, plan: PlanJson | undefined): NamedPath[] {
+  const commands = inputs.provisioning.tasks.flatMap(({ steps, env }) =>
+    steps.flatMap(({ local = [] }) => local).map((command) => ({ command, env: leavesOf(env) })),
+  );
+  if (!inputs.configuration || !workdir) return namedPaths(put.dir, undefined, commands);
+  const { variables, module } = inputs.configuration;
+  const given = mapValues(Object.fromEntries(effective(variables, module)), ({ form, text }) =>
+    form === 'hcl' ? partsOf(text).strings : (jsonIn(text) ?? text),
+  );
+  // The plan's JSON lacks an ephemeral variable, or shows its default.
+  const planned = Object.entries(plan ? variablesIn(plan) : {}).filter(([name]) => !module.ephemeral.has(name));
+  const { dir: root, engine, workspace } = workdir;
+  const values = { ...given, ...Object.fromEntries(planned) };
+  return namedPaths(put.dir, { root, engine, workspace, variables: values, plan }, commands);
+}
+
+function logNamedFiles({ stored, credentials }: NamedFiles): void {
+  const files = stored.filter(({ directory }) => !directory).map(({ path }) => path);
+  if (files.length > 0) log.line(`Also stored, because the configuration may read them: ${listText(files)}.`);
+  if (credentials.length === 0) return;
+  log.line(
+    `Not stored, because they look like credentials: ${listText(credentials)}. A later put must mount the same. ` +
+      'If each job makes its own, list them under "fresh". To store them, list them under "include".',
+  );
+}
+
+/** The directories of modules that lie in another input than the root module. */
+export function modulesElsewhere(prepared: Prepared): string[] {
+  const own = inputOf(prepared.inputs.configuration?.root ?? '');
+  return localModules(prepared).filter((path) => inputOf(path) !== own);
+}
+
+/** The root module, and the modules that `init` found among the inputs. Downloaded ones lie within the root module. */
+function localModules({ put: { dir }, workdir }: Prepared): string[] {
+  if (!workdir) return [];
+  const dirs = new Set(moduleCalls(workdir.dir).map((call) => call.dir));
+  const isLocal = (each: string): boolean => isInside(dir, each) && !isInside(join(workdir.dir, '.terraform'), each);
+  return [...dirs].filter(isLocal).map((each) => relative(dir, each));
+}
+
+function withCalledModules(prepared: Prepared): Selection {
+  const { selection } = prepared.inputs;
+  const { roots, modules } = selection;
+  assertNotFresh(prepared.put, localModules(prepared), 'the module');
+  return {
+    ...selection,
+    roots: [...new Set([...roots, ...modulesElsewhere(prepared)])],
+    modules: modules && [...new Set([...modules, ...localModules(prepared)])],
+  };
+}
+
+function suggestModules(prepared: Prepared, selection: Selection, entries: readonly Entry[]): void {
+  const { configuration } = prepared.inputs;
+  if (selection.modules || !configuration || sizeOf(entries) < WORTH_SPARING) return;
+  const isNeeded = withinAny([...localModules(prepared), ...selection.extras]);
+  const spare = sizeOf(entries.filter(({ path }) => inputOf(path) === inputOf(configuration.root) && !isNeeded(path)));
   if (spare < WORTH_SPARING) return;
   log.line(
-    `The whole input "${inputOf(inputs.configuration.root)}" is stored, and ${Math.round(spare / MIB)} MiB of it lie outside ` +
+    `The whole input "${inputOf(configuration.root)}" is stored, and ${Math.round(spare / MIB)} MiB of it lie outside ` +
       'the root module and the modules that it calls. To leave those out, set "bundle: modules".',
   );
 }

@@ -6,18 +6,16 @@ import type { Plan } from '../../model/plan.ts';
 import { type PlanJson, variablesIn } from '../../model/plan-json.ts';
 import type { Picture } from '../../model/reach.ts';
 import type { Commit, Upstream } from '../../model/review.ts';
-import type { State } from '../../model/state.ts';
+import { isEmpty, isSameState, type State } from '../../model/state.ts';
 import { effectsOf, type Intent, withMaskedText, withProvisioning } from '../../model/summary.ts';
-import type { PutSettings } from '../../options/put.ts';
 import { leavesOf, mapValues } from '../../runtime/json.ts';
-import { mask, secretsWithin } from '../../secrets/mask.ts';
-import type { Baseline } from '../prepare/baseline.ts';
-import type { Checkout } from '../prepare/checkout.ts';
-import { noteOnDefault } from './default-workspace.ts';
+import { secrets } from '../../secrets/step.ts';
+import { noteState } from '../prepare/baseline.ts';
+import { confirmState, type Prepared } from '../prepare/prepare.ts';
 import { runEnginePlan, showPlan } from './engine-plan.ts';
 import { packInputs } from './pack.ts';
 import { drawPicture } from './picture.ts';
-import { type ProvisioningRequest, predictProvisioning, prepareProvisioning } from './provisioning.ts';
+import { assertScripts, type ProvisioningRequest, predictProvisioning } from './provisioning.ts';
 
 /** A plan that this put has made, with all that is needed to show it or store it. */
 export interface NewPlan extends Plan {
@@ -47,47 +45,44 @@ export interface PlanRequest extends ProvisioningRequest {
 }
 
 /** Has the engine plan, unless the intent is only to provision, and works out the provisioning that will follow. */
-export async function makePlan(
-  checkout: Checkout,
-  baseline: Baseline,
-  put: PutSettings,
-  request: PlanRequest,
-): Promise<NewPlan> {
+export async function makePlan(start: Prepared, request: PlanRequest): Promise<NewPlan> {
   const { intent, lock, pack } = request;
-  const { workdir } = checkout;
-  prepareProvisioning(checkout);
+  const { put, inputs, workdir } = start;
+  assertScripts(start);
   const planned =
     intent === 'provision'
       ? undefined
-      : await runEnginePlan(checkout, baseline.state, { ...put.scope, destroy: intent === 'destroy', lock });
+      : await runEnginePlan(start, { ...put.scope, destroy: intent === 'destroy', lock });
+  // The engine may have waited for another apply, and so have planned from a later state.
+  const state = planned ? planned.state : await confirmState(start);
+  const prepared = { ...start, state };
+  if (!isSameState(state, start.state)) await noteState(start.environment, prepared);
   // Pack the files while `show` runs.
-  const showing = Promise.resolve(planned && showPlan(checkout, planned));
-  const packed = pack === 'inputs' ? undefined : planned?.file;
-  const json = showing.then((shown) => shown?.json);
+  const showing = Promise.resolve(planned && showPlan(prepared, planned));
+  const planFile = pack === 'inputs' ? undefined : planned?.file;
   const [shown, bundleFile] = await Promise.all([
     showing,
-    pack && packInputs(checkout, { env: put.source.env, planFile: packed, json, optional: pack === 'inputs' }),
-    json,
+    pack && packInputs(prepared, { planFile, shown: showing, optional: pack === 'inputs' }),
   ]);
 
-  const note = intent === 'apply' ? await noteOnDefault(checkout, baseline.state) : undefined;
-
+  const note = intent === 'apply' ? await noteOnDefault(prepared) : undefined;
   const found = withMaskedText(
-    effectsOf(shown?.json, { refreshOnly: put.scope.refreshOnly, ignored: ignoredIn(checkout) }),
+    effectsOf(shown?.json, { refreshOnly: put.scope.refreshOnly, ignored: ignoredIn(prepared) }),
   );
   // A destroy evaluates no `check` block, and the engine lists them all as unknown.
   const effects = intent === 'destroy' ? { ...found, checks: [] } : found;
-  const provisioning = await predictProvisioning(checkout, baseline, shown?.json, effects, request);
+  const provisioning = await predictProvisioning(prepared, shown?.json, effects, request);
   const engineVersion = shown?.json.terraform_version ?? (await workdir?.cli.version()) ?? '';
   return {
     intent,
     effects: withProvisioning(effects, provisioning.summary),
     file: planned?.file,
-    addresses: shown && knownAddresses(shown.json, baseline.state),
+    state,
+    addresses: shown && knownAddresses(shown.json, state),
     json: shown && (async () => shown.jsonFile),
     engineVersion,
-    source: maskedCommit(checkout.commit),
-    upstream: checkout.upstream,
+    source: maskedCommit(inputs.commit),
+    upstream: inputs.upstream,
     components: workdir && [
       { kind: 'engine', name: workdir.engine, version: engineVersion },
       ...installedComponents(workdir.dir),
@@ -97,19 +92,38 @@ export async function makePlan(
     provisioningText: provisioning.text,
     secretLeaves: shown && mapValues(variablesIn(shown.json), secretLeavesOf),
     jsonFile: shown?.jsonFile,
-    draw: workdir && (() => drawPicture(workdir, effects.changes, baseline.state)),
+    draw: workdir && (() => drawPicture(workdir, effects.changes, state)),
     bundleFile,
   };
 }
 
 export function maskedCommit(commit: Commit | undefined): Commit | undefined {
   return (
-    commit && { ...commit, subject: mask(commit.subject).slice(0, 200), author: mask(commit.author).slice(0, 200) }
+    commit && {
+      ...commit,
+      subject: secrets.mask(commit.subject).slice(0, 200),
+      author: secrets.mask(commit.author).slice(0, 200),
+    }
+  );
+}
+
+/** Someone who has never used workspaces has their state in `default`. A new `env_name` would build it all again. */
+async function noteOnDefault({
+  environment: { backend, name, workspace },
+  state,
+}: Prepared): Promise<string | undefined> {
+  if (workspace === 'default' || !isEmpty(state)) return undefined;
+  const count = (await backend.states.read('default').catch(() => undefined))?.instances.length;
+  if (!count) return undefined;
+  return (
+    `"${name}" is a new environment, and the "default" workspace of this backend holds resources (${count}).\n` +
+    'If those are the ones that you mean to manage, this plan would create them a second time.\n' +
+    'To adopt them, set "env_name: default".'
   );
 }
 
 /** The configuration is read only if a replaced resource has drifted. */
-function ignoredIn({ workdir }: Checkout): IgnoredPaths {
+function ignoredIn({ workdir }: Prepared): IgnoredPaths {
   let resources: Resource[] | undefined;
   return (address) => {
     resources ??= workdir ? readResources(workdir.dir, workdir.engine) : [];
@@ -119,7 +133,7 @@ function ignoredIn({ workdir }: Checkout): IgnoredPaths {
 }
 
 function secretLeavesOf(value: unknown): number[] {
-  return leavesOf(value).flatMap((leaf, index) => (secretsWithin(leaf).length > 0 ? index : []));
+  return leavesOf(value).flatMap((leaf, index) => (secrets.within(leaf).length > 0 ? index : []));
 }
 
 function knownAddresses(json: PlanJson, state: State | undefined): string[] {

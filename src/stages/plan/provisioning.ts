@@ -3,18 +3,15 @@
 import { readText } from '../../inputs/documents.ts';
 import { addressesOf } from '../../model/address.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
-import type { State } from '../../model/state.ts';
 import { createdBy, type Effects, type ProvisioningSummary } from '../../model/summary.ts';
 import type { PutSettings } from '../../options/put.ts';
 import { instancesToReprovision } from '../../provision/provisioners/select.ts';
-import { type Declared, declare } from '../../provision/provisioners/waits.ts';
 import { hostStatus } from '../../provision/tasks/host-status.ts';
 import { assertOutputs, NotYetKnown, plannedOutputs } from '../../provision/tasks/outputs.ts';
 import { needsSsh, resolveTask } from '../../provision/tasks/resolve.ts';
 import { describeProvisioning, type PredictedTask } from '../../render/provisioning.ts';
 import { ignoring } from '../../runtime/failure.ts';
-import type { Baseline } from '../prepare/baseline.ts';
-import { type Checkout, requireWorkdir } from '../prepare/checkout.ts';
+import type { Prepared } from '../prepare/prepare.ts';
 
 export interface ProvisioningRequest {
   /** The put that will apply the plan, if that is this one. A stored plan is applied by a build that we do not know yet. */
@@ -23,52 +20,41 @@ export interface ProvisioningRequest {
   readonly reprovisioned?: readonly string[];
 }
 
-/** Before the plan: refuses scripts that cannot be read, and adds the waits for cloud-init to the configuration. */
-export function prepareProvisioning(checkout: Checkout): void {
-  const { dir, workdir, provisioning } = checkout;
-  for (const { script } of provisioning.tasks.flatMap(({ steps }) => steps))
-    if (script) readText(dir, script, 'script');
-  if (workdir && provisioning.cloudInit) declaredResources(checkout);
+/** Refuses, before the plan, scripts that cannot be read. */
+export function assertScripts({ put, inputs }: Prepared): void {
+  for (const { script } of inputs.provisioning.tasks.flatMap(({ steps }) => steps))
+    if (script) readText(put.dir, script, 'script');
 }
 
 /** After the plan: what will be provisioned, as far as can be told before the apply. */
 export async function predictProvisioning(
-  checkout: Checkout,
-  { state, journal }: Baseline,
+  prepared: Prepared,
   json: PlanJson | undefined,
   effects: Effects,
   { appliedBy, reprovisioned = [] }: ProvisioningRequest,
 ): Promise<{ summary: ProvisioningSummary; text: string }> {
-  const { tasks, forced, cloudInit } = checkout.provisioning;
+  const { put, state, journal, declared } = prepared;
+  const { tasks, forced } = prepared.inputs.provisioning;
   const outputs = plannedOutputs(state?.outputs ?? {}, json);
   if (appliedBy && tasks.some(needsSsh)) assertOutputs(appliedBy.ssh, outputs, 'ssh');
   const attempt = { runId: undefined, forced, build: appliedBy?.build ?? { label: '' } };
   const predicted: PredictedTask[] = [];
   for (const task of tasks) {
-    const resolved = await resolveTask(checkout.dir, task, outputs).catch(ignoring(NotYetKnown));
+    const resolved = await resolveTask(put.dir, task, outputs).catch(ignoring(NotYetKnown));
     const due = resolved?.hosts.filter((host) => hostStatus(journal, resolved, host, attempt) === 'due');
     predicted.push({ task, due, forced: forced.includes(task.name) });
   }
   const summary = {
-    reprovision: dueAgain(checkout, state, effects, reprovisioned),
-    wait_for_cloud_init: cloudInit && checkout.workdir ? declaredResources(checkout).waiting : [],
+    reprovision: dueAgain(prepared, effects, reprovisioned),
+    wait_for_cloud_init: declared.waiting,
     tasks: predicted.map(({ task, due }) => ({ name: task.name, hosts_due: due?.length ?? null })),
   };
   return { summary, text: describeProvisioning(summary, predicted) };
 }
 
-export function declaredResources(checkout: Checkout): Declared {
-  return declare(requireWorkdir(checkout), checkout.provisioning.cloudInit, checkout.overlay);
-}
-
 /** The instances that `reprovision` names once the plan is applied, except those whose provisioners run in this put anyway. */
-function dueAgain(
-  checkout: Checkout,
-  state: State | undefined,
-  effects: Effects,
-  reprovisioned: readonly string[],
-): string[] {
-  const patterns = checkout.provisioning.reprovision;
+function dueAgain({ inputs, state, declared }: Prepared, effects: Effects, reprovisioned: readonly string[]): string[] {
+  const patterns = inputs.provisioning.reprovision;
   if (patterns.length === 0) return [];
   const instances = new Set(addressesOf(state?.instances));
   const done = new Set([...createdBy(effects), ...reprovisioned]);
@@ -79,6 +65,5 @@ function dueAgain(
     else instances.add(address);
     if (reprovisioned.includes(previous)) done.add(address);
   }
-  const { resources } = declaredResources(checkout);
-  return instancesToReprovision(patterns, [...instances], resources).filter((address) => !done.has(address));
+  return instancesToReprovision(patterns, [...instances], declared.resources).filter((address) => !done.has(address));
 }

@@ -1,4 +1,5 @@
 import { log } from '../../concourse/log.ts';
+import type { EngineCli } from '../../engine/cli.ts';
 import type { Environment } from '../../environment/environment.ts';
 import { describeLostInstances } from '../../environment/takeover.ts';
 import type { Journal, Run } from '../../history/formats/current.ts';
@@ -21,17 +22,21 @@ export interface Baseline {
   readonly journal: Journal;
 }
 
-/** Reads the state. If it was changed elsewhere, records that first, so that its version comes before the plan's. */
-export async function readBaseline(environment: Environment): Promise<Baseline> {
+/** `cli` has the keys to an encrypted state. */
+export async function readBaseline(environment: Environment, cli: EngineCli | undefined): Promise<Baseline> {
   const { history, name, leaseId } = environment;
   const journal = await history.current();
-  // A put notes its attempt in the journal before it makes a state. So with no runs, none has made one during `init`.
-  const state = await environment.state({ unlessMissing: journal.runs.length === 0 });
+  const state = await environment.state(cli);
   // Only a put that takes the lease may end another's.
   const running = !leaseId && !liveLease(journal, history.now()) && runningAttempt(journal);
   if (running) log.warn(interruptedText(running, name, 'seems to have been interrupted'));
   if (journal.runs.length === 0) await assertOwnState(environment, state);
+  await noteState(environment, { state, journal });
+  return { state, journal };
+}
 
+/** If the state was changed elsewhere, this records that, so that its version comes before the plan's. */
+export async function noteState({ history, name, leaseId }: Environment, { state, journal }: Baseline): Promise<void> {
   let outside: Run | undefined;
   if (state && movedOutside(journal, state, history.now(), leaseId)) {
     const report = outsideReport(name, state);
@@ -41,7 +46,6 @@ export async function readBaseline(environment: Environment): Promise<Baseline> 
   if (outside || journal.unsettled || (journal.state && !state)) {
     await history.update(observeState(journal, state, outside, history.now(), leaseId));
   }
-  return { state, journal };
 }
 
 /** Refuses to plan from a state that a frozen put has overwritten, unless this plan imports what was lost. */

@@ -9,19 +9,20 @@ import { readIgnores, type Selection } from '../../inputs/files.ts';
 import { readImports } from '../../inputs/imports.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
 import { absentInput, amongInputs, inputOf, isInside, requirePath } from '../../inputs/paths.ts';
-import { readVariables, settle } from '../../inputs/variables.ts';
+import { asDeclaredIn, readVariables } from '../../inputs/variables.ts';
 import type { PutSettings } from '../../options/put.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
-import { companionsOf } from './companions.ts';
-import { ephemeralFiles, extraFiles, type Inputs, notStored } from './inputs.ts';
+import type { Configuration, Inputs, Put } from './inputs.ts';
+import { assertNotFresh, companionsOf, extraFiles, freshPaths, notStored } from './option-paths.ts';
 import { assertOutsideTools, versionFiles } from './tools.ts';
-import { upstreamOf } from './upstream.ts';
+import { ephemeralFiles, upstreamOf } from './variable-files.ts';
 
 /** The put's `terraform_source`, for an action that cannot do without it. */
 export function requireSource(put: PutSettings): string {
-  const [path, input] = [mountedSource(put), unmountedInput(put)];
+  const path = mountedSource(put);
   if (path) return path;
+  const input = unmountedInput(put);
   throw new Failure(
     input
       ? notMountedText(input)
@@ -50,16 +51,19 @@ export function mountedSource(put: PutSettings): string | undefined {
   return root.path;
 }
 
+/** The inputs of the put's own `terraform_source`, if it has one that is mounted. */
+export async function inputsIfMounted(put: Put, envName: string): Promise<Inputs | undefined> {
+  const path = mountedSource(put);
+  return path === undefined ? undefined : mountedInputs(put, path, envName);
+}
+
 /** Reads and checks the configuration at `path` and the put's variables. It locks nothing, and writes to no backend. */
-export async function mountedInputs(
-  put: PutSettings,
-  path: string,
-  envName: string,
-  overlay: Overlay,
-): Promise<Inputs> {
-  const { dir, source } = put;
+export async function mountedInputs(put: Put, path: string, envName: string): Promise<Inputs> {
+  const { dir, source, overlay } = put;
   const root = placeRoot(dir, path, overlay);
   assertOutsideTools(dir, root);
+  assertNotFresh(put, [root], 'the root module');
+  const fresh = freshPaths(put);
   // Before we add any files of our own.
   const commit = await readCommit(dir, root);
   const variables = await readVariables(dir, put.variables, envName);
@@ -77,18 +81,18 @@ export async function mountedInputs(
     throw new Failure(`terraform_source: "${path}" holds no configuration files.`);
   }
   const module = readRootModule(join(dir, root), source.engine);
-  const configuration = {
+  const configuration: Configuration = {
     root,
     module,
-    variables: settle(variables, module),
+    variables: asDeclaredIn(variables, module),
     imports,
-    initFlags: { pluginDir: put.pluginDir },
+    pluginDir: put.pluginDir,
+    from: 'mounted',
     engineVersion: source.engineVersion,
   };
   return {
-    dir,
-    overlay,
     configuration,
+    fresh,
     provisioning: put.provisioning,
     selection,
     commit,
@@ -108,10 +112,12 @@ export function mountedSelection(put: PutSettings, root: string): Selection {
   };
 }
 
-/** For a put that only runs tasks, and has their files mounted. */
-export function taskInputs(put: PutSettings, overlay: Overlay): Inputs {
+/** For a put that needs no root module. The files of its tasks, if it has any, must be mounted. */
+export function withoutConfiguration(put: PutSettings): Inputs {
   const selection = { roots: [], extras: extraFiles(put), excluded: notStored(put), ignores: {} };
-  return { dir: put.dir, overlay, configuration: undefined, provisioning: put.provisioning, selection };
+  const { provisioning } = put;
+  const fresh = provisioning.tasks.length > 0 ? freshPaths(put) : [];
+  return { configuration: undefined, provisioning, selection, fresh, ephemeralFiles: [] };
 }
 
 /** Where the root module really is among the inputs. A directory in the image is copied there, so that it can be stored. */

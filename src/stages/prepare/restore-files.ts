@@ -1,86 +1,108 @@
-import { lstatSync, readdirSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { log } from '../../concourse/log.ts';
-import { pathsNamed } from '../../config/glob.ts';
+import { filesMatching } from '../../config/glob.ts';
 import type { Bundle } from '../../history/bundle.ts';
-import type { Surroundings } from '../../history/formats/current.ts';
-import { digestFiles, type Entry, listFiles, listText, type Selection } from '../../inputs/files.ts';
-import {
-  ANY_CONTENT,
-  directoryEntry,
-  headFiles,
-  identityOf,
-  isBesideModules,
-  isGit,
-  listEverything,
-} from '../../inputs/left-out.ts';
-import type { Overlay } from '../../inputs/overlay.ts';
-import { inputOf, isInside, isMounted } from '../../inputs/paths.ts';
+import type { UnstoredFiles } from '../../history/formats/current.ts';
+import { withUtf8Names } from '../../inputs/byte-names.ts';
+import { type Entry, listText } from '../../inputs/files.ts';
+import { ignoredAsInGit } from '../../inputs/ignore-rules.ts';
+import { inputOf, isInside, isMounted, withinAny } from '../../inputs/paths.ts';
+import { differences, headFiles, isGit, listInputs } from '../../inputs/unstored.ts';
+import type { Intent } from '../../model/summary.ts';
 import { Failure } from '../../runtime/failure.ts';
+import type { Put } from './inputs.ts';
+import { mentionedPaths, programPaths } from './option-paths.ts';
 
-/** What the files are restored for, if that is more than a plan. */
-export type Purpose = keyof Surroundings['needed'] | undefined;
+export interface Restoring {
+  /** What the files are needed for, if that is more than a plan. */
+  readonly neededFor: Intent | undefined;
+  /** Mounted paths that take the place of the stored ones. */
+  readonly keep: readonly string[];
+}
+
+/** What a bundle's files have displaced, by the paths to name in a message. */
+export interface SetAside {
+  readonly changed: readonly string[];
+  readonly added: readonly string[];
+}
 
 /**
- * Puts a bundle's files back where they were. Whatever else is mounted in their places, such as a newer commit, is set
- * aside, except `keep` and the unstored files that are still the same. Fails if one of those is needed and is not there.
+ * Puts a bundle's files back where they were. In the inputs that the plan had, all else is set aside unless it is
+ * unchanged, is fresh, or is named by this put's own options. Fails if a file that is needed is then missing.
  */
-export async function restoreFiles(
-  { dir: unpacked, manifest: { selection, surroundings } }: Bundle,
-  dir: string,
-  overlay: Overlay,
-  keep: readonly string[],
-  purpose: Purpose,
-): Promise<void> {
-  const isKept = (path: string): boolean => keep.some((place) => isInside(place, path));
-  // An older bundle does not say what was left out of it, so all that it ignores has to stay.
-  const mounted = surroundings ? listSurroundings(dir, selection, surroundings) : listFiles(dir, selection, true);
-  const leftOut = new Map(Object.entries(surroundings?.left_out ?? {}));
-  const changed = new Set<string>();
-  const rest = mounted.filter(
-    (entry) => isBesideModules(selection, entry) && !leftOut.has(entry.path) && !isMounted(unpacked, entry.path),
-  );
-  const restIsSame = rest.length === 0 || surroundings?.rest === (await digestFiles(dir, rest));
-  const same = new Set(restIsSame ? rest : []);
-  // In reverse, a directory comes after its content.
-  for (const entry of mounted.toReversed().filter((each) => !isKept(each.path) && !same.has(each))) {
-    const [path, planned] = [join(dir, entry.path), leftOut.get(entry.path)];
-    if (planned === ANY_CONTENT || (planned && planned === (await identityOf(dir, entry)))) continue;
-    if (planned) changed.add(entry.path);
-    if (isGit(entry)) for (const file of headFiles(path)) overlay.claim(file);
-    else if (!entry.directory || (surroundings && isEmptied(entry, dir, unpacked))) overlay.claim(path);
-  }
-  overlay.merge(unpacked, dir, new Set(keep.map((path) => join(dir, path))));
+export function restoreFiles(bundle: Bundle, put: Put, { neededFor, keep }: Restoring): Promise<SetAside> {
+  const { dir, overlay } = put;
+  const { root, selection, unstored_files: unstored } = bundle.manifest;
+  return withUtf8Names(dir, overlay, async () => {
+    const stored = new Set(listInputs(bundle.dir, readdirSync(bundle.dir)).map(({ path }) => path));
+    const preferred = [...keep, ...put.fresh, ...programPaths(put, root)];
+    // To spare a directory of the configuration would be to keep what a newer commit has added to it.
+    const isConfiguration = (path: string): boolean =>
+      selection.roots.some((top) => isInside(path, top) || (isInside(top, path) && stored.has(path)));
+    const stays = withinAny([...preferred, ...mentionedPaths(put, root).filter((path) => !isConfiguration(path))]);
 
-  const needed = (purpose && surroundings?.needed[purpose]) || [];
-  const missing = needed.filter((path) => changed.has(path) || !isMounted(dir, path));
-  if (missing.length > 0) throw new Failure(missingText(missing, changed, purpose));
-  if (!restIsSame)
-    log.line('What lies beside the stored modules has changed since they were stored, and is set aside.');
-  const hidden = [...changed].filter((path) => !isGit({ path })).sort();
-  if (hidden.length > 0)
-    log.line(`Set aside, because they were not stored and have changed since: ${listText(hidden)}.`);
+    const mounted = listWatched(dir, unstored).filter(({ path }) => !stored.has(path));
+    const different = (await differences(dir, mounted, unstored)).filter(({ entry }) => !stays(entry.path));
+    // In this order, a directory comes after its content.
+    for (const { entry } of different.toSorted((a, b) => (a.entry.path < b.entry.path ? 1 : -1))) setAside(entry, put);
+    overlay.merge(bundle.dir, dir, new Set(preferred.map((path) => join(dir, path))));
+
+    const changed = new Set(different.map(({ entry }) => entry.path));
+    const needed = neededFor ? unstored.needed[neededFor] : [];
+    const missing = needed.filter((path) => changed.has(path) || !isMounted(dir, path));
+    if (missing.length > 0) throw new Failure(missingText(missing, { changed, unstored, neededFor }));
+    const files = different.filter(({ entry }) => !entry.directory && !isGit(entry));
+    const placesOf = (wanted: string): string[] => [
+      ...new Set(files.filter(({ kind }) => kind === wanted).map(({ place }) => place)),
+    ];
+    return { changed: placesOf('changed'), added: placesOf('new') };
+  });
 }
 
-function missingText(missing: readonly string[], changed: ReadonlySet<string>, purpose: Purpose): string {
+export function logSetAside({ changed, added }: SetAside): void {
+  if (changed.length > 0)
+    log.line(`Set aside, because they were not stored and have changed since: ${listText(changed)}.`);
+  if (added.length > 0) log.line(`Set aside, because the plan did not have them: ${listText(added)}.`);
+}
+
+function listWatched(dir: string, { watched, unwatched, entries, fresh }: UnstoredFiles): Entry[] {
+  const places = watched.flatMap(({ path, pattern }) =>
+    pattern ? filesMatching(join(dir, path), pattern).map((name) => join(path, name)) : path,
+  );
+  const isWatched = withinAny(places);
+  const isUnwatched = ignoredAsInGit(unwatched);
+  const skipped = new Set(fresh);
+  const inputs = new Set([...places, ...Object.keys(entries)].map(inputOf));
+  return listInputs(dir, [...inputs], (path) => skipped.has(path)).filter(
+    ({ path }) => Object.hasOwn(entries, path) || (isWatched(path) && !isUnwatched(path)),
+  );
+}
+
+/** A directory goes only once it is empty. An input itself is a mount point, and stays. */
+function setAside(entry: Entry, { dir, overlay }: Put): void {
+  const path = join(dir, entry.path);
+  if (isGit(entry)) for (const file of headFiles(path)) overlay.claim(file);
+  else if (!entry.directory || (entry.path.includes('/') && readdirSync(path).length === 0)) overlay.claim(path);
+}
+
+function missingText(
+  missing: readonly string[],
+  { changed, unstored, neededFor }: { changed: ReadonlySet<string>; unstored: UnstoredFiles; neededFor?: Intent },
+): string {
   const inputs = [...new Set(missing.map(inputOf))];
-  return (
+  const start =
     `The configuration reads ${listText(missing)}, which is not stored, and which this put ` +
-    `${missing.some((path) => changed.has(path)) ? 'has in another version' : 'does not have'}. Nothing was changed. ` +
-    `Give this put the ${inputs.length > 1 ? 'inputs' : 'input'} ${listText(inputs)} as the plan had it: get it with ` +
-    `"passed", and list it in the step's "inputs". ${purpose === 'apply' ? 'Or run the plan job again.' : 'Or give terraform_source.'}`
+    `${missing.some((path) => changed.has(path)) ? 'has in another version' : 'does not have'}. Nothing was changed. `;
+  const mount = `Give this put the ${inputs.length > 1 ? 'inputs' : 'input'} ${listText(inputs)}`;
+  const otherwise = neededFor === 'apply' ? 'Or run the plan job again.' : 'Or give terraform_source.';
+  if (missing.every(withinAny(unstored.fresh))) return `${start}${mount}: list what makes it in the step's "inputs".`;
+  const same = `${start}${mount} as the plan had it: get it with "passed", and list it in the step's "inputs".`;
+  const credentials = JSON.stringify(missing.filter((path) => unstored.credentials.includes(path)));
+  if (credentials === '[]') return `${same} ${otherwise}`;
+  return (
+    `${same}\nIt was left out because it looks like a credential. If each job makes its own, add this to source:\n` +
+    `  fresh: ${credentials}\nTo store it with the plan, add this to the params of the put that plans, and plan again:\n` +
+    `  include: ${credentials}`
   );
-}
-
-function listSurroundings(dir: string, selection: Selection, surroundings: Surroundings): Entry[] {
-  const watched = surroundings.watched.flatMap(({ path, pattern }) => pathsNamed(dir, path, pattern));
-  const git = Object.keys(surroundings.left_out).filter((path) => isGit({ path }) && isMounted(dir, path));
-  const entries = listEverything(dir, { roots: selection.roots, extras: [...selection.extras, ...watched] });
-  return [...new Map([...entries, ...git.map(directoryEntry)].map((entry) => [entry.path, entry])).values()];
-}
-
-/** A directory that the plan did not have, and whose files are all set aside. An input itself is a mount point. */
-function isEmptied({ path }: Entry, dir: string, unpacked: string): boolean {
-  if (!path.includes('/') || isMounted(unpacked, path)) return false;
-  return lstatSync(join(dir, path)).isDirectory() && readdirSync(join(dir, path)).length === 0;
 }

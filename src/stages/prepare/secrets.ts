@@ -1,4 +1,4 @@
-// Tells the masker the secrets that a put has among its inputs.
+// Hands over all that a put knows to be secret before the engine starts.
 
 import { readdirSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
@@ -7,36 +7,46 @@ import { log } from '../../concourse/log.ts';
 import { declaredNames } from '../../config/names.ts';
 import { ownValues } from '../../config/root-module.ts';
 import type { PutSettings } from '../../options/put.ts';
-import type { Source } from '../../options/source.ts';
 import { SENSITIVE_FILE } from '../../render/get-files.ts';
 import { textIfAny } from '../../runtime/files.ts';
-import { jsonIn, leavesOf } from '../../runtime/json.ts';
-import { conceal, keepReadable } from '../../secrets/mask.ts';
+import { jsonIn } from '../../runtime/json.ts';
 import { marksSecret } from '../../secrets/names.ts';
-import { secretsByName, secretsInVariable } from '../../secrets/sources.ts';
+import { secrets } from '../../secrets/step.ts';
 import { SHORTEST_SECRET } from '../../secrets/text-set.ts';
-import type { Inputs } from './inputs.ts';
+import type { Configuration, Inputs } from './inputs.ts';
 
-/** The sensitive outputs of every get of this resource type that is among the inputs, or that a var_file lies in. */
-export function concealFetchedOutputs({ dir, variables }: PutSettings): void {
+/**
+ * The sensitive outputs of every get of this resource type that is among the inputs, or that a var_file lies in.
+ * They are read first of all, because stored files may displace those inputs.
+ */
+export function learnFetchedOutputs({ dir, variables }: PutSettings): void {
   const places = [...readdirSync(dir), ...variables.flatMap(({ files }) => files.map(dirname))];
-  for (const place of places) conceal(leavesOf(jsonIn(textIfAny(resolve(dir, place, SENSITIVE_FILE)))));
+  secrets.fromGets(places.map((place) => jsonIn(textIfAny(resolve(dir, place, SENSITIVE_FILE)))));
 }
 
-/** Also warns of a variable that would carry the backend's secret into the store. */
-export function concealInputs({ dir, configuration, provisioning }: Inputs, source: Source): void {
-  conceal(secretsByName(provisioning.tasks.map(({ env }) => env)));
-  if (!configuration) return;
-  const { root, variables, module } = configuration;
-  keepReadable(() => declaredNames(resolve(dir, root), source.engine));
+export function learnInputs({ configuration, provisioning }: Inputs, { dir, source }: PutSettings): void {
+  const environments = provisioning.tasks.map(({ env }) => env);
+  if (!configuration) {
+    secrets.fromInputs({ variables: [], environments, names: () => [] });
+    return;
+  }
+  const { module } = configuration;
+  const root = resolve(dir, configuration.root);
   const isMarked = (name: string): boolean => module.sensitive.has(name) || module.ephemeral.has(name);
   const anySecret = [...module.variables.keys()].some((name) => isMarked(name) || marksSecret(name));
-  for (const variable of [...variables, ...(anySecret ? ownValues(resolve(dir, root), source.engine) : [])]) {
-    conceal(secretsInVariable(variable, isMarked(variable.name)));
-  }
-  const secrets = backendSecrets(source.backend, source.env).filter(({ length }) => length >= SHORTEST_SECRET);
+  const variables = [...configuration.variables, ...(anySecret ? ownValues(root, source.engine) : [])];
+  secrets.fromInputs({
+    variables: variables.map((variable) => ({ ...variable, marked: isMarked(variable.name) })),
+    environments,
+    names: () => declaredNames(root, source.engine),
+  });
+  warnOfBackendSecrets(configuration, backendSecrets(source.backend, source.env));
+}
+
+function warnOfBackendSecrets({ variables, module }: Configuration, credentials: readonly string[]): void {
+  const long = credentials.filter(({ length }) => length >= SHORTEST_SECRET);
   const stored = variables.filter(({ name }) => module.variables.has(name) && !module.ephemeral.has(name));
-  const leaking = stored.filter(({ text }) => secrets.some((secret) => text.includes(secret)));
+  const leaking = stored.filter(({ text }) => long.some((secret) => text.includes(secret)));
   for (const name of new Set(leaking.map((variable) => variable.name))) {
     log.warn(
       `The variable "${name}" holds a secret of the backend, which is therefore stored with the plan. Pass it in env, or declare the variable ephemeral.`,

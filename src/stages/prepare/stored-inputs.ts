@@ -1,34 +1,48 @@
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { log, orWarn } from '../../concourse/log.ts';
 import { readRootModule } from '../../config/root-module.ts';
-import type { InitFlags } from '../../engine/args.ts';
 import type { Environment } from '../../environment/environment.ts';
 import { type Bundle, loadBundle } from '../../history/bundle.ts';
 import { findRun } from '../../history/journal.ts';
 import { listText } from '../../inputs/files.ts';
-import { ANY_CONTENT } from '../../inputs/left-out.ts';
-import type { Overlay } from '../../inputs/overlay.ts';
-import { amongInputs, isInside, isMounted, spellingsOf } from '../../inputs/paths.ts';
+import { amongInputs, isMounted, spellingsOf } from '../../inputs/paths.ts';
 import { missingFrom, overSaved, replayVariables } from '../../inputs/saved-variables.ts';
-import { readVariables, settle } from '../../inputs/variables.ts';
-import type { PutSettings } from '../../options/put.ts';
+import { asDeclaredIn, readVariables } from '../../inputs/variables.ts';
+import { ifReadable } from '../../model/state.ts';
+import type { Intent } from '../../model/summary.ts';
 import { taskFiles } from '../../provision/tasks/resolve.ts';
 import { timeText } from '../../render/headline.ts';
 import { Failure } from '../../runtime/failure.ts';
-import { filterMap } from '../../runtime/json.ts';
-import { backendPaths } from './companions.ts';
-import { type Configuration, enginePaths, ephemeralFiles, extraFiles, type Inputs, notStored } from './inputs.ts';
-import { type Purpose, restoreFiles } from './restore-files.ts';
+import type { Configuration, Inputs, Put } from './inputs.ts';
+import { withoutConfiguration } from './mounted-inputs.ts';
+import { extraFiles, freshPaths, notStored } from './option-paths.ts';
+import { logSetAside, type Restoring, restoreFiles } from './restore-files.ts';
+import { ephemeralFiles } from './variable-files.ts';
+
+/** `mounted` are the inputs of the put's own `terraform_source`, if any. */
+export async function inputsToDestroy(
+  mounted: Inputs | undefined,
+  put: Put,
+  environment: Environment,
+): Promise<Inputs> {
+  return mounted ? withSavedVariables(mounted, environment) : savedInputs(put, environment, 'destroy');
+}
+
+/** Tasks need no configuration if their files are mounted, and if we can read the state's outputs without it. */
+export async function inputsToProvision(
+  mounted: Inputs | undefined,
+  put: Put,
+  environment: Environment,
+): Promise<Inputs> {
+  if (mounted) return mounted;
+  const { reprovision, tasks } = put.provisioning;
+  const selfContained = reprovision.length === 0 && taskFiles(tasks).every(({ path }) => isMounted(put.dir, path));
+  if (selfContained && (await ifReadable(environment.state().then(() => true)))) return withoutConfiguration(put);
+  return savedInputs(put, environment, reprovision.length > 0 ? 'provision' : undefined);
+}
 
 /** The files and variables that a stored plan was made from. */
-export async function inputsOfPlan(
-  bundle: Bundle,
-  put: PutSettings,
-  envName: string,
-  overlay: Overlay,
-  plannedBy: string | undefined,
-  initFlags?: InitFlags,
-): Promise<Inputs> {
+export async function inputsOfPlan(bundle: Bundle, put: Put, envName: string): Promise<Inputs> {
   const { variables: saved, unstored, provisioning, selection } = bundle.manifest;
   // Only ephemeral variables come from this put. Without any, its var_files need not be mounted.
   const layers =
@@ -42,23 +56,17 @@ export async function inputsOfPlan(
       `The plan was given the ephemeral variables ${missing.join(', ')}, which are never stored. Give them to this put too.`,
     );
   }
-  const restored = await restore(bundle, put, overlay, [], 'apply');
+  const fresh = freshPaths(put);
+  const restored = await restore(bundle, put, { neededFor: 'apply', keep: [] });
   const configuration = restored && {
     ...restored,
-    variables: replayVariables(saved, settle(today, restored.module), restored.module),
-    initFlags: { ...restored.initFlags, ...initFlags },
-    plannedBy,
+    variables: replayVariables(saved, asDeclaredIn(today, restored.module), restored.module),
   };
-  return { dir: put.dir, overlay, configuration, provisioning, selection };
+  return { configuration, provisioning, selection, fresh, ephemeralFiles: [] };
 }
 
 /** The files and variables of the environment's last apply. */
-export async function savedInputs(
-  put: PutSettings,
-  { name, history }: Environment,
-  overlay: Overlay,
-  purpose?: Purpose,
-): Promise<Inputs> {
+export async function savedInputs(put: Put, { name, history }: Environment, neededFor?: Intent): Promise<Inputs> {
   const journal = await history.current();
   if (!journal.inputs) {
     const why = journal.last_apply_at ? 'those of its last apply were too large' : 'this resource has not applied it';
@@ -81,10 +89,11 @@ export async function savedInputs(
         'The overrides of the last apply are among the saved inputs. To use others, give terraform_source.',
     );
   }
-  let configuration = await restore(bundle, put, overlay, mounted, purpose);
+  const fresh = [...freshPaths(put), ...bundle.manifest.unstored_files.fresh];
+  let configuration = await restore(bundle, put, { neededFor, keep: mounted });
   if (configuration) {
     const { module } = configuration;
-    const { variables, overridden, kept } = overSaved(bundle.manifest.variables, settle(today, module), module);
+    const { variables, overridden, kept } = overSaved(bundle.manifest.variables, asDeclaredIn(today, module), module);
     if (overridden.length > 0) log.line(`Overridden by today's values: ${overridden.join(', ')}.`);
     if (kept.length > 0) log.line(`Kept as saved, although source now differs: ${kept.join(', ')}.`);
     configuration = { ...configuration, variables };
@@ -95,16 +104,12 @@ export async function savedInputs(
     extras: [...saved.extras, ...extraFiles(put)],
     excluded: [...saved.excluded, ...notStored(put)],
   };
-  const neverStored = filterMap(bundle.manifest.surroundings?.left_out ?? {}, (_, is) => is === ANY_CONTENT);
-  const ephemeral = [
-    ...Object.keys(neverStored),
-    ...(configuration ? await ephemeralFiles(put, configuration.module) : []),
-  ];
-  return { dir: put.dir, overlay, configuration, provisioning: put.provisioning, selection, ephemeralFiles: ephemeral };
+  const ephemeral = configuration ? await ephemeralFiles(put, configuration.module) : [];
+  return { configuration, provisioning: put.provisioning, selection, fresh, ephemeralFiles: ephemeral };
 }
 
 /** Adds the saved values of variables that the mounted configuration declares, and this put does not give. */
-export async function withSavedVariables(mounted: Inputs, { history }: Environment): Promise<Inputs> {
+async function withSavedVariables(mounted: Inputs, { history }: Environment): Promise<Inputs> {
   const { inputs } = await history.current();
   const { configuration } = mounted;
   const warning = "Could not read the saved inputs, so only today's variables are used";
@@ -118,37 +123,22 @@ export async function withSavedVariables(mounted: Inputs, { history }: Environme
   return { ...mounted, configuration: { ...configuration, variables: [...missing, ...configuration.variables] } };
 }
 
-/** Puts a bundle's files in place. The mounted `keep`, `engine_path`, `tools`, `plugin_dir` and the backend's own files stay. */
-async function restore(
-  bundle: Bundle,
-  put: PutSettings,
-  overlay: Overlay,
-  keep: readonly string[],
-  purpose: Purpose,
-): Promise<Configuration | undefined> {
-  const { dir } = put;
+async function restore(bundle: Bundle, put: Put, restoring: Restoring): Promise<Configuration | undefined> {
   const { manifest } = bundle;
   const { root } = manifest;
-  const plugins = root !== undefined && put.pluginDir ? spellingsOf(dir, resolve(dir, root, put.pluginDir)) : [];
-  // To keep a directory that holds the root module would be to keep the newer configuration.
-  const own = put.source.tools ? spellingsOf(dir, put.source.tools) : [];
-  const tools = [...enginePaths(put), ...own, ...plugins, ...backendPaths(put, root ?? '.')].filter(
-    (path) => isMounted(dir, path) && !isInside(path, root ?? '.'),
-  );
-  await restoreFiles(bundle, dir, overlay, [...keep, ...tools], purpose);
-
+  logSetAside(await restoreFiles(bundle, put, restoring));
   const absent = manifest.unstored.env.filter((name) => put.source.env[name] === undefined);
   if (absent.length > 0) {
     log.warn(`These were set in env when the inputs were stored, and are not set now: ${absent.join(', ')}.`);
   }
   if (root === undefined) return undefined;
-  const initFlags = { pluginDir: put.pluginDir ?? manifest.plugin_dir, getModules: false };
   return {
     root,
-    module: readRootModule(join(dir, root), put.source.engine),
+    module: readRootModule(join(put.dir, root), put.source.engine),
     variables: [],
     imports: new Map(),
+    pluginDir: put.pluginDir ?? manifest.plugin_dir,
+    from: 'stored',
     engineVersion: put.source.enginePath ? undefined : (put.source.engineVersion ?? manifest.engine_version),
-    initFlags,
   };
 }

@@ -1,17 +1,54 @@
+// Finds a stored plan, and turns what `plan-status.ts` says of it into refusals.
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { idOf, readVersion } from '../../concourse/request.ts';
 import type { Environment } from '../../environment/environment.ts';
-import type { PlanFacts, Report } from '../../history/formats/current.ts';
+import { matchesGlob } from '../../environment/find.ts';
+import type { Report } from '../../history/formats/current.ts';
 import { findRun } from '../../history/journal.ts';
-import type { PlanStatus } from '../../history/plan-status.ts';
+import { environmentMisfit, type Misfit, type PlanStatus } from '../../history/plan-status.ts';
+import { readMap, readName } from '../../inputs/documents.ts';
+import { isMounted, requirePath } from '../../inputs/paths.ts';
+import { envName } from '../../model/env-name.ts';
 import type { Plan, StoredPlan } from '../../model/plan.ts';
-import { type PlanJson, variablesIn } from '../../model/plan-json.ts';
+import type { PlanJson } from '../../model/plan-json.ts';
 import { type Summary, withAddresses } from '../../model/summary.ts';
-import { statusText } from '../../render/plan-status.ts';
+import type { Version } from '../../model/version.ts';
+import type { PutSettings } from '../../options/put.ts';
+import { VERSION_FILE } from '../../render/get-files.ts';
+import { misfitText, statusText } from '../../render/plan-status.ts';
 import { Failure } from '../../runtime/failure.ts';
-import { leavesOf, parseJson } from '../../runtime/json.ts';
+import { parseJson } from '../../runtime/json.ts';
 import { decode, QUOTING } from '../../secrets/escapes.ts';
-import { conceal } from '../../secrets/mask.ts';
-import { secretsByName, secretsInPlan } from '../../secrets/sources.ts';
+import { secrets } from '../../secrets/step.ts';
+
+/** The version of the plan that a get wrote into `from`. It must be for the environment that the put names, if any. */
+export async function fetchedPlan(put: PutSettings, from: string, orPreview = false): Promise<Version> {
+  requirePath(put.dir, from, 'plan', 'directory');
+  if (!isMounted(put.dir, join(from, VERSION_FILE))) {
+    throw new Failure(`plan: "${from}" has no ${VERSION_FILE}. It must be the directory of a get of this resource.`);
+  }
+  const version = readVersion(await readMap(put.dir, join(from, VERSION_FILE), 'plan')) ?? {};
+  if (!(version.plan_id || (orPreview && version.action === 'preview')) || !version.env_name) {
+    const what = version.action ?? (version.destroyed ? 'destroyed environment' : 'state');
+    const advice =
+      what === 'preview'
+        ? 'A preview can never be applied.'
+        : 'Fetch a plan, with "passed" naming the job that makes it.';
+    throw new Failure(`plan: "${from}" holds a version of a ${what}, not of a plan. ${advice}`);
+  }
+  const name = configuredName(put);
+  const { envPattern: pattern = '**' } = put.source;
+  const fits = name ? (planned: string): boolean => planned === name : matchesGlob(pattern);
+  assertFits(String(idOf(version)), environmentMisfit(version.env_name, name ?? pattern, fits));
+  return version;
+}
+
+/** The environment that the put's options name, if any. This makes no random name. */
+export function configuredName({ dir, naming }: PutSettings): string | undefined {
+  if (naming.file) return envName(readName(dir, naming.file));
+  return naming.random ? undefined : naming.name;
+}
 
 /** A stored plan or preview, as the gates judge it. Its JSON is downloaded only if a rule asks for it. */
 export async function planOfReport(report: Report, { history }: Environment): Promise<Plan & { stored: StoredPlan }> {
@@ -19,14 +56,12 @@ export async function planOfReport(report: Report, { history }: Environment): Pr
   const journal = await history.current();
   const run = findRun(journal, id);
   const approvals = [run, findRun(journal, run?.applied_by)].flatMap((each) => each?.approved_by ?? []);
-  conceal(secretKeysIn(report));
+  secrets.fromStored({ secrets: secretKeysIn(report) });
   let json: Promise<string> | undefined;
   const loadJson = async (): Promise<string> => {
     const file = await history.require({ id, kind: 'plan' }, plan?.json);
     // A policy's message can quote any value in it.
-    const parsed = parseJson<PlanJson>(readFileSync(file, 'utf8'));
-    conceal([...secretsInPlan(parsed), ...secretsByName(variablesIn(parsed))]);
-    conceal(secretVariablesIn(parsed, plan?.secret_leaves ?? {}));
+    secrets.fromPlan(parseJson<PlanJson>(readFileSync(file, 'utf8')), plan?.secret_leaves);
     return file;
   };
   return {
@@ -48,13 +83,8 @@ export function assertPending(id: string, envName: string, status: PlanStatus): 
   return text;
 }
 
-/** The variables that are declared sensitive, and the leaves that `marked` names. */
-function secretVariablesIn({ variables = {}, configuration }: PlanJson, marked: PlanFacts['secret_leaves']): string[] {
-  return Object.entries(variables).flatMap(([name, { value }]) => {
-    const sensitive = configuration?.root_module?.variables?.[name]?.sensitive;
-    const places = new Set(marked[name]);
-    return leavesOf(value).filter((_, index) => sensitive || places.has(index));
-  });
+export function assertFits(id: string, misfit: Misfit | undefined): void {
+  if (misfit) throw new Failure(misfitText(id, misfit));
 }
 
 /** The keys in addresses that the put which planned has masked. */

@@ -1,19 +1,19 @@
-import { readdirSync } from 'node:fs';
 // The engine and the providers that a put's configuration runs with.
+import { readdirSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { log } from '../../concourse/log.ts';
 import { LOCK_FILE } from '../../config/lock-file.ts';
+import type { InitFlags } from '../../engine/args.ts';
 import type { Engine } from '../../engine/find.ts';
 import { findTools } from '../../engine/tools/directory.ts';
 import { initFlagsOf, isOn } from '../../engine/user-flags.ts';
 import { nearestVersionFile, type Wanted, wantedBy, wantedByModule } from '../../engine/versions/wanted.ts';
 import type { Environment } from '../../environment/environment.ts';
-import type { Overlay } from '../../inputs/overlay.ts';
 import { absentInput, inputOf, isMounted, pathAndParents, requirePath } from '../../inputs/paths.ts';
 import { type Env, TOOLS_MARKER } from '../../model/engine.ts';
 import type { PutSettings } from '../../options/put.ts';
 import { Failure } from '../../runtime/failure.ts';
-import type { Configuration } from './inputs.ts';
+import type { Configuration, Put } from './inputs.ts';
 
 /** Refuses a `tools` that is not there, before anything changes. */
 export function assertTools({ dir, source: { tools } }: PutSettings): void {
@@ -35,8 +35,14 @@ export function assertTools({ dir, source: { tools } }: PutSettings): void {
     );
 }
 
-export function engineFor(configuration: Configuration, put: PutSettings, { backend }: Environment): Promise<Engine> {
-  return backend.engines.forModule(wantedFor(configuration, put), join(put.dir, configuration.root));
+/** `plannedBy` is the version that made a stored plan. With `engine_version`, it is the one that is chosen. */
+export function engineFor(
+  configuration: Configuration,
+  put: PutSettings,
+  { backend }: Environment,
+  plannedBy?: string,
+): Promise<Engine> {
+  return backend.engines.forModule(wantedFor(configuration, put, plannedBy), join(put.dir, configuration.root));
 }
 
 /** Nothing in a tools directory is stored, so a root module there could be planned and never applied. */
@@ -54,14 +60,14 @@ export function versionFiles({ dir, source }: PutSettings, root: string): string
 
 /** The environment with which `init` takes providers from `tools`. */
 export async function providersFor(
-  { root, initFlags }: Configuration,
-  { dir, source }: PutSettings,
+  root: string,
+  { dir, source, overlay }: Put,
   env: Env,
-  overlay: Overlay,
+  initFlags: InitFlags,
 ): Promise<Env | undefined> {
   const tools = findTools(source.tools, dir);
   if (!tools) return undefined;
-  const flag = initFlagsOf(env, !initFlags.readOnlyLockFile).find(
+  const flag = initFlagsOf(env, initFlags.keepProviders ? 'are settled' : 'may change').find(
     (each) => ['plugin-dir', 'upgrade'].includes(each.name) && isOn(each),
   );
   const unused = (why: string): undefined => void log.line(`No providers come from tools, because ${why}.`);
@@ -73,8 +79,9 @@ export async function providersFor(
 }
 
 function wantedFor(
-  { root, engineVersion, plannedBy }: Configuration,
+  { root, engineVersion }: Configuration,
   { dir, source }: PutSettings,
+  plannedBy: string | undefined,
 ): Wanted | undefined {
   if (!engineVersion) return undefined;
   if (plannedBy) return wantedBy(plannedBy, 'the stored plan');

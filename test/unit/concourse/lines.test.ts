@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { expect, test } from '@jest/globals';
 import { eachLine, LONGEST_LINE } from '../../../src/concourse/lines.ts';
-import { conceal, mask } from '../../../src/secrets/mask.ts';
+import { secrets } from '../../../src/secrets/step.ts';
 
 async function linesOf(text, size, isData = undefined) {
   const [bytes, lines] = [Buffer.from(text), []];
@@ -24,9 +24,9 @@ test('a long line comes in pieces that split no character', async () => {
 });
 
 test('no piece holds a part of a secret', async () => {
-  conceal(['QZQZQZ-QZQZQZ-QZQZQZ']);
+  secrets.fromStored({ secrets: ['QZQZQZ-QZQZQZ-QZQZQZ'] });
   const pieces = await linesOf('QZQZQZ-QZQZQZ-QZQZQZ '.repeat(200_000), 65_536);
-  expect(pieces.filter((piece) => /[QZ]/.test(mask(piece))).length).toBe(0);
+  expect(pieces.filter((piece) => /[QZ]/.test(secrets.mask(piece))).length).toBe(0);
 });
 
 test('data arrives whole, however long', async () => {

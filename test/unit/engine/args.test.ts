@@ -7,8 +7,8 @@ const parallel = { ...common, parallelism: 3 };
 test.each([
   [args.initArgs(common, 'b', {}), 'init -reconfigure -backend-config=b -var-file=all'],
   [
-    args.initArgs(common, 'b', { pluginDir: 'p', getModules: false, readOnlyLockFile: true }),
-    'init -reconfigure -backend-config=b -plugin-dir=p -get=false -lockfile=readonly -var-file=all',
+    args.initArgs(common, 'b', { pluginDir: 'p', getModules: false }),
+    'init -reconfigure -backend-config=b -plugin-dir=p -get=false -var-file=all',
   ],
   [args.planArgs(common, 'f', {}), 'plan -lock-timeout=2s -out=f -var-file=all'],
   [

@@ -55,8 +55,8 @@ const env = {
 };
 
 test.each([
-  ['init', initFlagsOf(env, true), 'no-color upgrade'],
-  ['the init of a stored plan', initFlagsOf(env, false), 'no-color'],
+  ['init', initFlagsOf(env, 'may change'), 'no-color upgrade'],
+  ['the init of a stored plan', initFlagsOf(env, 'are settled'), 'no-color'],
   ['plan', planFlagsOf(env, 'apply'), 'no-color compact-warnings target var-file refresh parallelism'],
   ['a plan to destroy', planFlagsOf(env, 'destroy'), 'no-color compact-warnings target var-file lock'],
   ["the twins' plan", planFlagsOf(env, 'twins'), 'var-file parallelism'],

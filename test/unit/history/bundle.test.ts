@@ -15,7 +15,7 @@ describe('unpacking a bundle never writes outside its directory', () => {
       '.concourse-terraform',
       ...Object.keys(files),
     ]);
-    return unpackBundle(file, 'id');
+    return unpackBundle(file, { id: 'id' });
   }
 
   test.each([

@@ -1,12 +1,13 @@
 import { expect, test } from '@jest/globals';
 import { listFiles } from '../../../src/inputs/files.ts';
+import { ignoredAsInGit } from '../../../src/inputs/ignore-rules.ts';
 import { freshDir, writeFiles } from '../../support/machine.ts';
 
 const FILES = ['a.pem', 'assets/big.bin', 'assets/deep/c.pem', 'assets/needed.txt', 'main.tf', 'sub/assets/d (1).txt'];
 
-function kept(rules, asBefore = false) {
+function kept(rules) {
   const dir = writeFiles(freshDir(), Object.fromEntries(FILES.map((name) => [`repo/${name}`, ''])));
-  const entries = listFiles(dir, { roots: ['repo'], extras: [], excluded: [], ignores: { repo: rules } }, asBefore);
+  const entries = listFiles(dir, { roots: ['repo'], extras: [], excluded: [], ignores: { repo: rules } });
   return entries.filter(({ directory }) => !directory).map(({ path }) => path.slice('repo/'.length));
 }
 
@@ -28,6 +29,7 @@ test.each([
   expect(kept(rules)).toEqual(files);
 });
 
-test('the list of the last release brings nothing back from an ignored directory', () => {
-  expect(kept('assets/\n!assets/needed.txt', true)).toEqual(['a.pem', 'main.tf']);
+test("by git's rules, nothing comes back from an ignored directory", () => {
+  const isIgnored = ignoredAsInGit({ repo: 'assets/\n!assets/needed.txt' });
+  expect(['repo/assets/needed.txt', 'repo/main.tf', 'other/assets/x'].map(isIgnored)).toEqual([true, false, false]);
 });

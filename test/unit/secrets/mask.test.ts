@@ -1,13 +1,13 @@
-import { beforeEach, describe, expect, jest, test } from '@jest/globals';
+import { beforeEach, describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { escapeControls } from '../../../src/secrets/escapes.ts';
+import { Masker } from '../../../src/secrets/mask.ts';
 import { marksSecret } from '../../../src/secrets/names.ts';
+import { secretsInPlan, secretsInVariable } from '../../../src/secrets/sources.ts';
 
-// What is concealed stays concealed, so each test gets the modules afresh.
-let secrets: Record<string, CallableFunction>;
-beforeEach(async () => {
-  jest.resetModules();
-  secrets = { ...(await import('../../../src/secrets/mask.ts')), ...(await import('../../../src/secrets/sources.ts')) };
+let secrets: Masker;
+beforeEach(() => {
+  secrets = new Masker();
 });
 const masked = (concealed, text) => {
   secrets.conceal([concealed].flat());
@@ -138,7 +138,7 @@ test.each([
   [{ name: 'a', form: 'env', text: 'one\ntwo' }, true, ['one\ntwo']],
   [{ name: 'rotate_secret', form: 'env', text: 'true' }, false, []],
 ])('the secrets in %j, with sensitive = %s', (variable, sensitive, expected) => {
-  expect(secrets.secretsInVariable(variable, sensitive)).toEqual(expected);
+  expect(secretsInVariable(variable, sensitive)).toEqual(expected);
 });
 
 test('the value that a known secret replaces is a secret too', () => {
@@ -147,5 +147,5 @@ test('the value that a known secret replaces is a secret too', () => {
     before: { url: 'db://old-password@h', size: 'a', pin: 12345678, count: 1 },
     after: { url: 'db://new-password@h', size: 'b', pin: 87654321, count: 2 },
   };
-  expect(secrets.secretsInPlan({ resource_changes: [{ change }] })).toEqual(['old-password', '12345678']);
+  expect(secretsInPlan({ resource_changes: [{ change }] }, secrets)).toEqual(['old-password', '12345678']);
 });

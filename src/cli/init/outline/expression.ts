@@ -1,10 +1,8 @@
-import { type Fields, isMap } from '../runtime/json.ts';
-// Works out which strings an expression may give. It is no second engine: both branches of a condition count, and
-// whatever it cannot tell is UNKNOWN.
-import { Cursor } from './cursor.ts';
-
-/** Stands for text that cannot be foreseen. No path can hold this character. */
-export const UNKNOWN = '\0';
+// Works out which strings an expression may give, for `init`, which has no engine to ask. Both branches of a condition
+// count, and whatever it cannot tell is UNKNOWN. No put uses this.
+import { Cursor } from '../../../config/cursor.ts';
+import { UNKNOWN } from '../../../config/expression-parts.ts';
+import { type Fields, isMap } from '../../../runtime/json.ts';
 
 /** A list, a set or a map. */
 export interface Collection {
@@ -15,7 +13,7 @@ export interface Collection {
 /** Each value that an expression may have. */
 export type Value = readonly (string | Collection)[];
 
-export interface Scope {
+export interface Bindings {
   lookUp(name: string): Value;
   call(name: string, args: readonly Value[]): Value;
 }
@@ -29,13 +27,13 @@ const FOR = /for\s+([^\s,]+)(?:\s*,\s*(\S+))?\s+in\b/y;
 const HEREDOC = /<<-?([\p{ID_Continue}-]+)\r?\n(.*?)^[ \t]*\1[ \t]*\r?$/msuy;
 const ESCAPES: Record<string, string> = { n: '\n', r: '\r', t: '\t' };
 
-export function evaluate(expression: string, scope: Scope): Value {
-  return new Reader(expression, scope).expression();
+export function evaluate(expression: string, bindings: Bindings): Value {
+  return new Evaluator(expression, bindings).expression();
 }
 
 /** For the content of a template file or a heredoc. */
-export function evaluateTemplate(text: string, scope: Scope): Value {
-  return new Reader(text, scope).template(false);
+export function evaluateTemplate(text: string, bindings: Bindings): Value {
+  return new Evaluator(text, bindings).template(false);
 }
 
 /** The engine is the judge of syntax. What we cannot read, such as a template that is never rendered, is UNKNOWN. */
@@ -75,11 +73,6 @@ export function membersOf(value: Value, keys: readonly string[] = [UNKNOWN]): Va
   return [...new Set([...found].flatMap((member) => member ?? [UNKNOWN]))];
 }
 
-/** The strings at any depth. */
-export function allTextsOf(value: Value): string[] {
-  return value.flatMap((each) => (typeof each === 'string' ? [each] : allTextsOf(membersOf([each]))));
-}
-
 export function listOf(items: readonly Value[]): Value {
   return [new Map(items.map((item, index) => [String(index), item]))];
 }
@@ -97,15 +90,18 @@ export function concatenate(parts: readonly Value[]): string[] {
   );
 }
 
-export function withNames(scope: Scope, names: Readonly<Record<string, Value>>): Scope {
-  return { call: scope.call, lookUp: (name) => (Object.hasOwn(names, name) && names[name]) || scope.lookUp(name) };
+export function withNames(bindings: Bindings, names: Readonly<Record<string, Value>>): Bindings {
+  return {
+    call: bindings.call,
+    lookUp: (name) => (Object.hasOwn(names, name) && names[name]) || bindings.lookUp(name),
+  };
 }
 
 /** Evaluates while it reads. The body of a `for` is read once, with its names standing for all members at once. */
-class Reader extends Cursor {
+class Evaluator extends Cursor {
   constructor(
     text: string,
-    private scope: Scope,
+    private bindings: Bindings,
   ) {
     super(text);
   }
@@ -123,7 +119,7 @@ class Reader extends Cursor {
   }
 
   template(quoted: boolean): Value {
-    const outer = this.scope;
+    const outer = this.bindings;
     const parts: Value[] = [];
     while (this.at < this.text.length && !(quoted && this.take(/"/y))) {
       const opener = this.take(/([$%])\{~?/y)?.[1];
@@ -133,7 +129,7 @@ class Reader extends Cursor {
         this.token(/~?\}/y);
       }
     }
-    this.scope = outer;
+    this.bindings = outer;
     return concatenate(parts);
   }
 
@@ -155,7 +151,7 @@ class Reader extends Cursor {
     if (!first) return false;
     const over = this.expression();
     const names = second ? { [first]: keysOf(over), [second]: membersOf(over) } : { [first]: membersOf(over) };
-    this.scope = withNames(this.scope, names);
+    this.bindings = withNames(this.bindings, names);
     return true;
   }
 
@@ -177,13 +173,13 @@ class Reader extends Cursor {
     if (this.token(/\[/y)) return this.comprehension() ?? listOf(this.items(/\]/y));
     if (this.token(/\{/y)) return this.comprehension() ?? this.object();
     const heredoc = this.token(HEREDOC);
-    if (heredoc) return evaluateTemplate(heredoc[2] ?? '', this.scope);
+    if (heredoc) return evaluateTemplate(heredoc[2] ?? '', this.bindings);
     const number = this.token(NUMBER);
     if (number) return [number[0]];
     const name = this.token(NAME)?.[0];
     if (!name) throw new SyntaxError('A value is expected.');
-    if (this.take(/[ \t]*\(/y)) return this.scope.call(name, this.items(/\)/y));
-    return name === 'null' ? [] : this.scope.lookUp(name);
+    if (this.take(/[ \t]*\(/y)) return this.bindings.call(name, this.items(/\)/y));
+    return name === 'null' ? [] : this.bindings.lookUp(name);
   }
 
   private items(closer: RegExp): Value[] {
@@ -209,15 +205,17 @@ class Reader extends Cursor {
   }
 
   private comprehension(): Value | undefined {
-    const outer = this.scope;
+    const outer = this.bindings;
     if (!this.loop()) return undefined;
     this.token(/:/y);
     const first = this.expression();
-    const [keys, value] = this.token(/=>/y) ? [textsOf(first), this.expression()] : [[UNKNOWN], first];
+    const keyed = this.token(/=>/y);
+    const keys = keyed ? textsOf(first) : [UNKNOWN];
+    const value = keyed ? this.expression() : first;
     this.token(/\.\.\./y);
     if (this.token(/if\b/y)) this.expression();
     this.token(/[\]}]/y);
-    this.scope = outer;
+    this.bindings = outer;
     return [{ keys: () => keys, get: () => value }];
   }
 

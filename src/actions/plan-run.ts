@@ -7,10 +7,11 @@ import { backendId } from '../backends/credentials.ts';
 import { readVersion } from '../concourse/request.ts';
 import type { Environment } from '../environment/environment.ts';
 import { fetchReport } from '../environment/fetch.ts';
-import type { Fingerprint, Report, Run } from '../history/formats/current.ts';
+import type { Fingerprint, Run } from '../history/formats/current.ts';
 import { pendingPlans } from '../history/plan-status.ts';
 import { readMap, readText } from '../inputs/documents.ts';
 import { digestFiles, listFiles, readIgnores } from '../inputs/files.ts';
+import { ignoredAsInGit } from '../inputs/ignore-rules.ts';
 import { Overlay } from '../inputs/overlay.ts';
 import { inputOf, isMounted, normalised } from '../inputs/paths.ts';
 import { effective } from '../inputs/saved-variables.ts';
@@ -24,14 +25,16 @@ import { Failure } from '../runtime/failure.ts';
 import { canonicalJson } from '../runtime/json.ts';
 import { getOrAdd } from '../runtime/maps.ts';
 import { modulesElsewhere } from '../stages/plan/pack.ts';
-import { configuredName } from '../stages/prepare/fetched-plan.ts';
-import type { Inputs } from '../stages/prepare/inputs.ts';
+import type { Put } from '../stages/prepare/inputs.ts';
 import { placeRoot } from '../stages/prepare/mounted-inputs.ts';
+import type { Prepared } from '../stages/prepare/prepare.ts';
+import { configuredName } from '../stages/prepare/stored-plan.ts';
 
 /** This resource's plan among the inputs, if a get has put one there. */
 export async function planAmongInputs(put: PutSettings): Promise<Version | undefined> {
   const { dir } = put;
-  const [name, origin] = [configuredName(put), backendId(put.source.backend)];
+  const name = configuredName(put);
+  const origin = backendId(put.source.backend);
   const ours = (input: string): boolean =>
     isMounted(dir, join(input, ORIGIN_FILE)) && readText(dir, join(input, ORIGIN_FILE), 'plan_run') === origin;
   const fetched = await pMap(readdirSync(dir).filter(ours), (input) =>
@@ -51,25 +54,21 @@ export async function planAmongInputs(put: PutSettings): Promise<Version | undef
 
 /** The newest pending plan that was made from the same files as are mounted now. */
 export async function planOfMountedFiles(
-  put: PutSettings,
+  put: Put,
   intent: Intent | undefined,
   environment: Environment,
-  overlay: Overlay,
 ): Promise<Version> {
-  const { dir, root: given } = put;
+  const { dir, root: given, overlay } = put;
   const pending = pendingPlans(await environment.history.current());
   const wanted = pending.filter((plan) => (intent ? plan.intent === intent : plan.intent !== 'destroy'));
   const root =
     given && (isMounted(dir, given.path) ? placeRoot(dir, given.path, overlay) : normalised(dir, given.path));
   const digests = new Map<string, Promise<string>>();
-  const digestNow = (...args: [path: string, root: string, asBefore: boolean]): Promise<string> =>
-    getOrAdd(digests, JSON.stringify(args), () => digestInput(dir, ...args));
   const isMountedNow = async (made: Fingerprint): Promise<boolean> => {
     if ((root ?? made.root) !== made.root || !isMounted(dir, inputOf(made.root))) return false;
     for (const [path, digest] of Object.entries(made.files).filter(([path]) => isMounted(dir, inputOf(path)))) {
-      const same =
-        digest === (await digestNow(path, made.root, false)) || digest === (await digestNow(path, made.root, true));
-      if (!same) return false;
+      const key = JSON.stringify([path, made.root, made.ignores_as]);
+      if (digest !== (await getOrAdd(digests, key, () => digestInput(dir, path, made)))) return false;
     }
     return true;
   };
@@ -94,39 +93,44 @@ export async function planOfMountedFiles(
   );
 }
 
-/** The older resource destroys only beside `action: destroy`, and its pipelines count on that. */
-export function assertPlanRunMayApply({ id, summary }: Report, intent: Intent | undefined): void {
-  if (intent || summary.action !== 'destroy') return;
-  throw new Failure(`Plan ${id} is a destroy plan, which plan_run applies only beside "action: destroy".`);
-}
-
 /** Digests the mounted files before we add any. The function that it gives completes the fingerprint after the plan. */
 export async function startFingerprint(
   dir: string,
   source: string,
-): Promise<(inputs: Inputs) => Promise<Fingerprint | undefined>> {
+): Promise<(prepared: Prepared) => Promise<Fingerprint | undefined>> {
   const scratch = new Overlay();
   const root = placeRoot(dir, source, scratch);
-  const files = { [inputOf(root)]: await digestInput(dir, inputOf(root), root) };
+  const rules = { root, ignores_as: 'terraform' } as const;
+  const files = { [inputOf(root)]: await digestInput(dir, inputOf(root), rules) };
   scratch.undo();
-  return async (inputs) => {
+  return async (prepared) => {
+    const { inputs } = prepared;
     if (!inputs.configuration) return undefined;
     const { module, variables } = inputs.configuration;
-    for (const path of modulesElsewhere(inputs)) files[path] = await digestInput(dir, path, root);
+    for (const path of modulesElsewhere(prepared)) files[path] = await digestInput(dir, path, rules);
     const given = [...effective(variables, module).values()].filter(
       ({ name, origin }) => origin !== 'build' && !module.ephemeral.has(name),
     );
     return {
-      root,
+      ...rules,
       files,
       variables: digest(canonicalJson(Object.fromEntries(given.map(({ name, text }) => [name, text])))),
     };
   };
 }
 
-function digestInput(dir: string, path: string, root: string, asBefore = false): Promise<string> {
+function digestInput(
+  dir: string,
+  path: string,
+  { root, ignores_as }: Pick<Fingerprint, 'root' | 'ignores_as'>,
+): Promise<string> {
   const ignores = readIgnores(dir, [inputOf(root), root]);
-  return digestFiles(dir, listFiles(dir, { roots: [path], extras: [], excluded: [], ignores }, asBefore));
+  const isLeftOut = ignoredAsInGit(ignores_as === 'git' ? ignores : {});
+  const entries = listFiles(dir, { roots: [path], extras: [], excluded: [], ignores });
+  return digestFiles(
+    dir,
+    entries.filter((entry) => !isLeftOut(entry.path)),
+  );
 }
 
 function describe({ id, intent, build, time }: Run): string {

@@ -2,15 +2,16 @@
 
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { BackendSettings, EngineKind } from '../model/engine.ts';
-import { type Fields, jsonIn } from '../runtime/json.ts';
-import { evaluate, orUnknown, type Scope, textsOf, UNKNOWN, type Value } from './expression.ts';
+import { UNKNOWN } from '../../../config/expression-parts.ts';
+import { configurationFiles, type ModuleCall, wordOf } from '../../../config/modules.ts';
+import { ownValues } from '../../../config/root-module.ts';
+import type { Block, Body } from '../../../config/scanner.ts';
+import type { BackendSettings, EngineKind } from '../../../model/engine.ts';
+import { type Fields, jsonIn } from '../../../runtime/json.ts';
+import { type Bindings, evaluate, orUnknown, textsOf, type Value } from './expression.ts';
+import { FilesRead } from './files-read.ts';
 import { callFunction } from './functions.ts';
-import { collectModulePaths, type Planned } from './module-paths.ts';
-import { configurationFiles, type ModuleCall, wordOf } from './modules.ts';
-import { PathCollector } from './named-paths.ts';
-import { ownValues } from './root-module.ts';
-import type { Block, Body } from './scanner.ts';
+import { type Visit, walkModules } from './modules.ts';
 
 /** A `terraform_remote_state`. Each setting has every value that it may take. */
 export interface RemoteState {
@@ -42,9 +43,10 @@ export function outlineOf(repository: string, calls: readonly ModuleCall[], engi
     ),
   );
   let backend: Outline['backend'];
-  const [remoteStates, unsetVariables] = [[] as RemoteState[], [] as string[]];
+  const remoteStates: RemoteState[] = [];
+  const unsetVariables: string[] = [];
 
-  const visit: Planned['visit'] = (prefix, block, value) => {
+  const visit: Visit = (prefix, block, value) => {
     const [label = '', name] = block.labels;
     if (prefix === '' && block.type === 'variable' && !Object.hasOwn(variables, label)) unsetVariables.push(label);
     // Override files come last, and replace the backend whole.
@@ -60,16 +62,12 @@ export function outlineOf(repository: string, calls: readonly ModuleCall[], engi
       setting: (key) => config.flatMap((each) => (typeof each === 'string' ? [UNKNOWN] : textsOf(each.get(key)))),
     });
   };
-  const paths = new PathCollector(repository);
-  collectModulePaths(
-    { root, engine, workspace: 'default', variables, resources: undefined, calls, onlyFunctions: true, visit },
-    paths,
-  );
-  const filesRead = paths.paths().flatMap(({ path, use }) => (use === 'function' ? [path] : []));
+  const files = new FilesRead(repository, root);
+  walkModules({ root, engine, variables, calls, call: files.call }, visit);
   const usesWorkspaces = configurationFiles(root, engine).some((name) =>
     /^[^#\n]*\b(terraform|tofu)\.workspace\b/m.test(readFileSync(join(root, name), 'utf8')),
   );
-  return { backend, remoteStates, filesRead: [...new Set(filesRead)], unsetVariables, usesWorkspaces };
+  return { backend, remoteStates, filesRead: [...files.paths], unsetVariables, usesWorkspaces };
 }
 
 export function isBackendBlock({ type }: Block): boolean {
@@ -88,11 +86,11 @@ function settingsOf(body: Body, value: (body: Body, name: string) => Value): Fie
 
 /** The value of an expression in a default or a variables file, where nothing can be referred to. */
 function constant(text: string, cwd: string): unknown {
-  const scope: Scope = {
+  const bindings: Bindings = {
     lookUp: (name) => [/^(true|false)$/.test(name) ? name : UNKNOWN],
     call: (name, args) => callFunction(name, args, cwd),
   };
-  return plain(orUnknown(() => evaluate(text, scope)));
+  return plain(orUnknown(() => evaluate(text, bindings)));
 }
 
 /** Null for null, and for an empty collection, of which we cannot tell whether it is a list or a map. */

@@ -1,8 +1,9 @@
-// The engine's functions that paths are commonly built with. Those that read files are in named-paths.ts.
+// The engine's functions that paths are commonly built with. Those that read files are in files-read.ts.
 
 import { basename, dirname, resolve } from 'node:path';
-import { jsonIn } from '../runtime/json.ts';
-import { concatenate, fromJson, keysOf, listOf, membersOf, textsOf, UNKNOWN, type Value } from './expression.ts';
+import { UNKNOWN } from '../../../config/expression-parts.ts';
+import { jsonIn } from '../../../runtime/json.ts';
+import { concatenate, fromJson, keysOf, listOf, membersOf, textsOf, type Value } from './expression.ts';
 
 /** These give one of their arguments, or a collection of the same members. */
 const PASSING =
@@ -12,7 +13,8 @@ const PASSING =
 export function callFunction(name: string, args: readonly Value[], cwd: string): Value {
   const [first = [], second = [], third = []] = args;
   const each = (change: (text: string) => string): Value => textsOf(first).map(change);
-  const [other = '', replacement = ''] = [textsOf(second)[0], textsOf(third)[0]];
+  const [other = ''] = textsOf(second);
+  const [replacement = ''] = textsOf(third);
   switch (name) {
     case 'abspath':
       return each((path) => (path.startsWith(UNKNOWN) ? path : resolve(cwd, path)));

@@ -1,19 +1,18 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are Terraform's templates
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { collectModulePaths } from '../../../src/config/module-paths.ts';
-import { PathCollector } from '../../../src/config/named-paths.ts';
+import { namedPaths } from '../../../src/config/paths/search.ts';
 import { freshDir, writeFiles } from '../../support/machine.ts';
 
-function named(main, files = {}) {
-  const dir = writeFiles(freshDir(), { 'repo/main.tf': main, 'build/x': '', ...files });
-  const paths = new PathCollector(dir);
+const change = (address, values) => ({ address, mode: 'managed', change: { actions: ['update'], ...values } });
+
+function named(main, files = {}, changes = [change('terraform_data.it[0]', { before: { input: { name: 'x' } } })]) {
+  const dir = writeFiles(freshDir(), { 'repo/main.tf': main, 'repo/vars.yml': '', 'build/x': '', ...files });
   const variables = { dir: '../build', names: { a: 'x' } };
-  const resources = [{ address: 'terraform_data.it[0]', change: { before: { input: { name: 'x' } } } }];
-  collectModulePaths({ root: join(dir, 'repo'), engine: 'terraform', workspace: 'x', variables, resources }, paths);
-  return paths.paths();
+  const plan = { resource_changes: changes };
+  return namedPaths(dir, { root: join(dir, 'repo'), engine: 'terraform', workspace: 'x', variables, plan }, []);
 }
-const pathsOf = (...args) => named(...args).map(({ path, pattern }) => join(path, pattern ?? ''));
+const pathsOf = (...args) => named(...args).flatMap(({ path, match }) => (match === 'named' ? path : []));
 const resource = (body) => `resource "terraform_data" "it" {\n${body}\n}\n`;
 const provisioner = (type, body) => resource(`provisioner "${type}" {\n${body}\n}`);
 const command = (text, more = '') => provisioner('local-exec', `command = ${JSON.stringify(text)}\n${more}`);
@@ -93,11 +92,37 @@ test.each([
 });
 
 test('a Python program brings the modules beside it', () => {
-  expect(pathsOf(command('python3 ../build/run.py'), { 'build/run.py': '' })).toContain('build/*.py');
+  const files = { 'build/run.py': '', 'build/lib.py': '' };
+  expect(pathsOf(command('python3 ../build/run.py'), files)).toContain('build/lib.py');
 });
 
-test('a part that is unknown becomes a pattern', () => {
-  expect(pathsOf(resource('input = file("../build/${timestamp()}.txt")'))).toContain('build/*.txt');
+test('where a part is unknown, all that fits is named, and the directory before it is open', () => {
+  const found = named(resource('input = file("../build/${timestamp()}.txt")'), { 'build/a.txt': '' });
+  expect(found).toContainEqual(expect.objectContaining({ path: 'build/a.txt', match: 'named' }));
+  expect(found).toContainEqual(expect.objectContaining({ path: 'build', match: 'open' }));
+});
+
+test.each([
+  ['a format', provisioner('local-exec', 'command = "sh ${format("../build/step-%02d", 1)}"'), {}],
+  ['a file that a command reads', command('sh $(cat where)'), { 'repo/where': '../build/step-01\n' }],
+  [
+    'a YAML file',
+    `locals { all = yamldecode(file("all.yml")) }\n${resource('for_each = local.all\ninput = file(each.value.policy)')}`,
+    { 'repo/all.yml': 'read:\n  policy: ../build/step-01\n' },
+  ],
+])('finds a path that comes from %s', (_, main, files) => {
+  expect(pathsOf(main, { 'build/step-01': '', ...files })).toContain('build/step-01');
+});
+
+test("finds a path among the plan's values, however it was made", () => {
+  const changes = [change('terraform_data.it', { after: { input: { deep: ['../build/x'] } } })];
+  expect(pathsOf(resource('input = base64decode("…")'), {}, changes)).toContain('build/x');
+});
+
+test("a provider's file is named only by the provider, also through a variable", () => {
+  const main = `${DECLARED}provider "p" { credentials = file("\${var.dir}/\${var.name}") }`;
+  const names = named(main.replace(/locals \{.*?\n\}/s, '')).filter(({ path }) => path === 'build/x');
+  expect(names.map(({ signsIn }) => signsIn)).toEqual([true]);
 });
 
 test.each([
@@ -106,7 +131,10 @@ test.each([
   ['an escaped template', resource('input = "$${file(\\"vars.yml\\")}"')],
   ['what echo prints', command('echo "read from vars.yml" vars.yml')],
   ['a remote command', provisioner('remote-exec', 'inline = ["cat vars.yml"]')],
+  ['a name that the variables rule out', DECLARED + resource('input = file("${path.module}/${var.name}.yml")')],
+  ['a path of which nothing is known', resource('input = file("${path.module}/${timestamp()}")')],
+  ['a value for a template', resource('input = templatefile("main.tf", { name = "vars.yml" })')],
   ['a destination', provisioner('file', 'destination = "vars.yml"')],
 ])('takes %s for no file', (_, main) => {
-  expect(pathsOf(main)).not.toContain('repo/vars.yml');
+  expect(pathsOf(main, { 'repo/x.yml': '' })).not.toContain('repo/vars.yml');
 });

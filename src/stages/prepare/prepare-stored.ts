@@ -1,0 +1,97 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Engine } from '../../engine/find.ts';
+import { startOfPlan } from '../../engine/plan-file.ts';
+import { engineEnv } from '../../engine/spawn.ts';
+import { assertNoNewVariables, assertUserFlags } from '../../engine/user-flags.ts';
+import { engineVersion } from '../../engine/version.ts';
+import type { Environment } from '../../environment/environment.ts';
+import { type Bundle, loadBundle } from '../../history/bundle.ts';
+import type { Report } from '../../history/formats/current.ts';
+import { engineMisfit, statusNow } from '../../history/plan-status.ts';
+import { buildKey, isSameBuild } from '../../model/build.ts';
+import { SHOWN_FILE, VERSION_FILE } from '../../render/get-files.ts';
+import { textIfAny } from '../../runtime/files.ts';
+import { assertCanLogIn } from '../provision.ts';
+import type { Configuration, Inputs, Put } from './inputs.ts';
+import { confirmState, type Prepared, prepare } from './prepare.ts';
+import { inputsOfPlan } from './stored-inputs.ts';
+import { assertFits, assertPending } from './stored-plan.ts';
+import { engineFor } from './tools.ts';
+
+export interface PreparedStored extends Prepared {
+  readonly report: Report;
+  readonly bundle: Bundle;
+  /** Whether this build has printed the plan already. */
+  readonly isInThisLog: boolean;
+}
+
+/** Puts a pending plan's files in place, runs `init`, and refuses if anything is not as the plan needs it. */
+export async function prepareStored(report: Report, put: Put, environment: Environment): Promise<PreparedStored> {
+  const prepared = await restore(report, put, environment);
+  const { journal, state, bundle, inputs } = prepared;
+  assertPending(report.id, environment.name, statusNow(journal, report, { current: state }));
+
+  // The engine itself refuses a plan that did not start from its state. So if the plan started from ours, the two are one.
+  // That leaves a plan that tells nothing, and provisioners, which do not use the backend's settings in the plan.
+  const start = bundle.planFile ? (await startOfPlan(bundle.planFile))?.head : undefined;
+  const agrees = start && start.lineage === state?.lineage && start.serial === state.serial;
+  if (!agrees || inputs.provisioning.reprovision.length > 0) await confirmState(prepared);
+  if (start && !agrees)
+    assertPending(report.id, environment.name, { kind: 'state moved', planned: start, current: state });
+  return prepared;
+}
+
+/** For a plan that the engine has applied, and whose provisioning is to run again. */
+export async function prepareApplied(report: Report, put: Put, environment: Environment): Promise<Prepared> {
+  const prepared = await restore(report, put, environment);
+  await confirmState(prepared);
+  return prepared;
+}
+
+async function restore(report: Report, put: Put, environment: Environment): Promise<PreparedStored> {
+  const { id, plan, summary } = report;
+  const intent = summary.action ?? 'apply';
+  const isInThisLog = wasShown(report, put);
+  const bundle = await loadBundle(environment.history, { id, digest: String(plan?.bundle) });
+  const inputs = await inputsOfPlan(bundle, put, environment.name);
+  assertFlagsFit(intent === 'destroy' ? 'destroy' : 'apply', bundle, inputs, put);
+  const engine = inputs.configuration && (await engineOfPlan(report, inputs.configuration, put, environment));
+  await assertCanLogIn(put, inputs.provisioning);
+  const use = { intent, plan: 'reviewed', credentials: plan?.credentials ?? 'files', engine } as const;
+  return { ...(await prepare(inputs, put, environment, use)), report, bundle, isInThisLog };
+}
+
+function assertFlagsFit(typed: 'apply' | 'destroy', { manifest }: Bundle, { configuration }: Inputs, put: Put): void {
+  const { env } = put.source;
+  assertUserFlags(engineEnv(env), typed, ['init', typed]);
+  if (!configuration?.module.ephemeral.size) assertNoNewVariables(env, typed, manifest.unstored.env);
+}
+
+/** The plan's files must be in place, because a version manager reads them. */
+async function engineOfPlan(
+  report: Report,
+  configuration: Configuration,
+  put: Put,
+  environment: Environment,
+): Promise<Engine> {
+  const { source, dir } = put;
+  const planned = report.plan?.engine;
+  const engine = await engineFor(
+    configuration,
+    put,
+    environment,
+    planned?.kind === source.engine ? planned.version : undefined,
+  );
+  const version = await engineVersion(engine, source.env, join(dir, configuration.root));
+  assertFits(report.id, engineMisfit(report, { kind: source.engine, version }));
+  return { ...engine, version };
+}
+
+/** In the put that made the plan, or in a get that was not served from the cache. */
+function wasShown(report: Report, { dir, build }: Put): boolean {
+  const read = (input: string, name: string): string => textIfAny(join(dir, input, name));
+  const shows = (input: string): boolean =>
+    read(input, SHOWN_FILE) === buildKey(build) && read(input, VERSION_FILE).includes(report.id);
+  return isSameBuild(report.build, build) || readdirSync(dir).some(shows);
+}

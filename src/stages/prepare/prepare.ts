@@ -1,0 +1,135 @@
+import { join } from 'node:path';
+import { warnWithoutLocking } from '../../backends/backend.ts';
+import { assertConfigFlags } from '../../backends/config-flags.ts';
+import { withoutCredentials } from '../../backends/credentials.ts';
+import { log } from '../../concourse/log.ts';
+import type { Engine } from '../../engine/find.ts';
+import { engineEnv } from '../../engine/spawn.ts';
+import { sshEnv } from '../../engine/ssh-agent.ts';
+import type { Environment } from '../../environment/environment.ts';
+import { bareStateCheck } from '../../environment/same-state.ts';
+import { WorkingDirectory } from '../../environment/working-directory.ts';
+import { requirePath } from '../../inputs/paths.ts';
+import { moveOldState } from '../../legacy/adopt.ts';
+import { assertNoOldPlan } from '../../legacy/old-plans.ts';
+import { ENGINE_NAMES, type Env } from '../../model/engine.ts';
+import type { State } from '../../model/state.ts';
+import type { Intent } from '../../model/summary.ts';
+import { type Declared, declare } from '../../provision/provisioners/waits.ts';
+import { Failure } from '../../runtime/failure.ts';
+import { restoreErroredState, warnOfErroredState } from '../apply/errored-state.ts';
+import { assertNothingLost, type Baseline, readBaseline } from './baseline.ts';
+import type { Configuration, Inputs, Put } from './inputs.ts';
+import { learnInputs } from './secrets.ts';
+import { engineFor, providersFor } from './tools.ts';
+
+/** All that the later stages work with: the files are in place, `init` has run, and the state has been read. */
+export interface Prepared extends Baseline {
+  readonly put: Put;
+  readonly environment: Environment;
+  readonly inputs: Inputs;
+  /** The environment of local commands. It includes the SSH agent. */
+  readonly env: Env;
+  /** Absent if there is no configuration. */
+  readonly workdir: WorkingDirectory | undefined;
+  /** The configuration's resources. They are read only if provisioning needs them. */
+  readonly declared: Declared;
+}
+
+/** What the plan is for, and what becomes of it. */
+export type PlanUse = { readonly intent: Intent } & (
+  | { readonly plan: 'applied at once' | 'stored' | 'only shown' }
+  /** It was stored by an earlier put, which gave the backend its credentials in this way. */
+  | { readonly plan: 'reviewed'; readonly credentials: 'files' | 'env'; readonly engine: Engine | undefined }
+);
+
+export async function prepare(inputs: Inputs, put: Put, environment: Environment, use: PlanUse): Promise<Prepared> {
+  const { configuration, provisioning } = inputs;
+  const changes = use.plan !== 'only shown';
+  learnInputs(inputs, put);
+  await assertNoOldPlan(environment);
+  if (changes) await moveOldState(environment, put);
+  const base = engineEnv(put.source.env);
+  const env = { ...base, ...(await sshEnv(put.privateKey, put.knownHosts, base)) };
+  let workdir = configuration && (await initialise(configuration, { put, environment, env }, use));
+  if (workdir && changes) {
+    warnWithoutLocking(put.source);
+    await restoreErroredState(workdir, environment, put);
+  } else await warnOfErroredState(environment);
+
+  let baseline = await readBaseline(environment, workdir?.cli);
+  if (changes && use.plan !== 'reviewed') await assertNothingLost(inputs, environment, baseline);
+  if (
+    changes &&
+    use.plan !== 'reviewed' &&
+    use.intent === 'apply' &&
+    workdir?.workspace === 'default' &&
+    !baseline.state
+  ) {
+    await environment.withLease(put, async () => workdir?.check?.markPlace());
+    baseline = await readBaseline(environment, workdir.cli);
+  }
+  // Planning would create a missing workspace.
+  if (workdir && !changes && !(await environment.exists())) {
+    await workdir.check?.ask(undefined);
+    workdir = await workdir.switchToCopyOf(baseline.state?.text);
+  }
+  const declared =
+    workdir && (provisioning.cloudInit || provisioning.reprovision.length > 0)
+      ? declare(workdir, provisioning.cloudInit, put.overlay)
+      : { resources: [], waiting: [] };
+  return { ...baseline, put, environment, inputs, env, workdir, declared };
+}
+
+/** For work that makes no plan, which would have shown the engine's state. Fails unless that is the one that we read. */
+export async function confirmState({ workdir, environment, state }: Prepared): Promise<State | undefined> {
+  const check = workdir ? workdir.check : await bareStateCheck(environment);
+  return check ? check.ask(state) : state;
+}
+
+/** The state as it is now. */
+export function readState({ environment, workdir }: Prepared): Promise<State | undefined> {
+  return environment.state(workdir?.cli);
+}
+
+/** For work that only runs with a configuration. */
+export function requireWorkdir({ workdir }: Prepared): WorkingDirectory {
+  if (!workdir) throw new Error('This stage needs a configuration.');
+  return workdir;
+}
+
+async function initialise(
+  configuration: Configuration,
+  { put, environment, env }: Pick<Prepared, 'put' | 'environment' | 'env'>,
+  use: PlanUse,
+): Promise<WorkingDirectory> {
+  const { source, overlay, lockTimeout, parallelism } = put;
+  const { root, module, variables, pluginDir } = configuration;
+  const encryptsState = source.engine === 'opentofu' && Boolean(module.encryptsState || source.env.TF_ENCRYPTION);
+  if (encryptsState && source.encryptionKeys.length === 0) {
+    throw new Failure(
+      'OpenTofu encrypts this state, so source.encryption_key is required. Without it, the variables and outputs ' +
+        'that are stored with each run would be unencrypted beside the state.',
+    );
+  }
+  const { settings } = environment.backend;
+  const dir = join(put.dir, root);
+  const reviewed = use.plan === 'reviewed' ? use : undefined;
+  // The engine copies the backend's settings into its plan, so the credentials must be apart if that is stored.
+  const isStored = use.plan === 'stored' || use.plan === 'reviewed';
+  assertConfigFlags(settings, env, dir, isStored);
+  const initFlags = {
+    pluginDir: pluginDir && requirePath(dir, pluginDir, 'plugin_dir', 'directory'),
+    getModules: configuration.from === 'mounted',
+    keepProviders: Boolean(reviewed),
+  };
+  log.heading(`Initialising ${ENGINE_NAMES[source.engine]} in ${root}`);
+  const engine = reviewed?.engine ?? (await engineFor(configuration, put, environment));
+  const credentials = { engine: source.engine, throughEnv: reviewed?.credentials === 'env' };
+  return WorkingDirectory.open(environment, {
+    ...{ engine, dir, overlay, env, lockTimeout, parallelism, encryptsState },
+    configuration: { module, variables, typed: use.intent === 'destroy' ? 'destroy' : 'apply' },
+    backend: isStored ? withoutCredentials(settings, source.env, credentials) : settings,
+    initFlags: { ...initFlags, offer: await providersFor(root, put, env, initFlags) },
+  });
+}

@@ -1,0 +1,21 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are Terraform's templates
+import { join } from 'node:path';
+import { expect, test } from '@jest/globals';
+import { outlineOf } from '../../../../src/cli/init/outline/outline.ts';
+import { freshDir, writeFiles } from '../../../support/machine.ts';
+
+test.each([
+  'filebase64sha256("${path.module}/../build/x")',
+  'file("${var.dir}/${local.names["a"]}")',
+  'file(format("%s/%s", var.dir, "x"))',
+  'file(join("/", ["..", "build", "x"]))',
+  'file(1 > 2 ? "other" : abspath("../build/\\u0078"))',
+  '{ for name in fileset(var.dir, "*") : name => file("../build/${name}") }',
+  '<<-EOT\n  %{ for name in ["x"] ~}\n ${file("../build/${name}")}\n %{ endfor }\n  EOT',
+  'templatefile("a.tpl", { at = var.dir })',
+])('init sees that a stack reads the file of %s', (expression) => {
+  const main = `variable "dir" { default = "../build" }\nlocals { names = { a = "x" } }
+    resource "terraform_data" "it" {\ninput = ${expression}\n}\n`;
+  const top = writeFiles(freshDir(), { 'app/main.tf': main, 'app/a.tpl': '${file("${at}/x")}', 'build/x': '' });
+  expect(outlineOf(top, [{ prefix: '', dir: join(top, 'app') }], 'terraform').filesRead).toContain('build/x');
+});
