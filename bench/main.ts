@@ -5,6 +5,7 @@ import { azurerm, gcs, stopEmulators } from '../test/support/emulators.ts';
 import { startServers } from '../test/support/servers.ts';
 import { checkAgain, checkGrowth, putGrowth } from './growth.ts';
 import { largePage } from './page.ts';
+import { paths } from './paths.ts';
 import { realProvider } from './provider.ts';
 import { NATIVE_TARGETS, ratios, S3_TARGETS } from './ratios.ts';
 import { secrets } from './secrets.ts';
@@ -22,6 +23,7 @@ const PARTS = {
   again: checkAgain,
   growth: putGrowth,
   secrets,
+  paths,
 };
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 if (!wanted.every((name) => name in PARTS)) throw new Error(`The parts are ${Object.keys(PARTS).join(', ')}.`);
