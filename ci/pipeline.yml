@@ -49,7 +49,8 @@ jobs:
               - -ec
               - |
                 sed 's/^v//' repo/.git/ref > release/version
-                printf 'VERSION=%s\nREVISION=%s\n' "$(cat release/version)" "$(cat repo/.git/short_ref)" > release/arguments
+                # For a tag, ref and short_ref hold its name. The checkout is detached, so HEAD holds the commit.
+                printf 'VERSION=%s\nREVISION=%s\n' "$(cat release/version)" "$(cat repo/.git/HEAD)" > release/arguments
       - &build
         task: build
         privileged: true
