@@ -1,7 +1,7 @@
-import { existsSync, readdirSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { existsSync, readdirSync, realpathSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
 import type { EngineKind } from '../model/engine.ts';
-import { readEngineFile, textIfAny } from '../runtime/files.ts';
+import { isDirectory, readEngineFile, textIfAny } from '../runtime/files.ts';
 import { getOrAdd } from '../runtime/maps.ts';
 import { scanJson } from './json-syntax.ts';
 import { type Block, type Body, scanHcl } from './scanner.ts';
@@ -58,17 +58,48 @@ export function readModule(dir: string, engine: EngineKind): Block[] {
   return blocks;
 }
 
-/** The `required_version` of each `terraform` block, with its file. One in an override file replaces all before it. */
-export function requiredVersions(dir: string, engine: EngineKind): { text: string; file: string }[] {
-  const found: { text: string; file: string }[] = [];
-  for (const file of configurationFiles(dir, engine)) {
-    const texts = blocksOf(blocksIn(dir, file), 'terraform').flatMap(
-      (block) => wordOf(block, 'required_version') ?? [],
-    );
-    if (isOverride(file) && texts.length > 0) found.length = 0;
-    found.push(...texts.map((text) => ({ text, file })));
+/** A constraint on the engine's version. `file` is relative to the root module. */
+export interface RequiredVersion {
+  readonly text: string;
+  readonly file: string;
+  /** OpenTofu's `compatible_with` stands in a `language` block. */
+  readonly setting: 'required_version' | 'compatible_with';
+}
+
+/** What a root module and the local modules that it calls ask of the engine. Other modules are not there before `init`. */
+export function requiredVersions(root: string, engine: EngineKind): RequiredVersion[] {
+  const top = realpathSync(root);
+  // A set is iterated over what is added meanwhile too.
+  const dirs = new Set([top]);
+  for (const dir of dirs) {
+    for (const call of blocksOf(readModule(dir, engine), 'module')) {
+      const source = wordOf(call, 'source') ?? '';
+      if (/^\.\.?\//.test(source) && isDirectory(join(dir, source))) dirs.add(realpathSync(join(dir, source)));
+    }
   }
-  return found;
+  return [...dirs].flatMap((dir) =>
+    versionsRequiredIn(dir, engine).map((each) => ({ ...each, file: relative(top, join(dir, each.file)) })),
+  );
+}
+
+/** A `required_version` in an override file replaces all before it. */
+function versionsRequiredIn(dir: string, engine: EngineKind): RequiredVersion[] {
+  let required: RequiredVersion[] = [];
+  const compatible: RequiredVersion[] = [];
+  for (const file of configurationFiles(dir, engine)) {
+    const blocks = blocksIn(dir, file);
+    const texts = blocksOf(blocks, 'terraform').flatMap((block) => wordOf(block, 'required_version') ?? []);
+    if (isOverride(file) && texts.length > 0) required = [];
+    for (const text of texts) required.push({ text, file, setting: 'required_version' });
+    for (const language of engine === 'opentofu' ? blocksOf(blocks, 'language') : []) {
+      // Even without a constraint, the block tells that the module is for an engine that reads it.
+      const constraints = blocksOf(language.blocks, 'compatible_with').flatMap(
+        (each) => wordOf(each, 'opentofu') ?? [],
+      );
+      compatible.push({ text: constraints.join(', ') || '>= 1.12', file, setting: 'compatible_with' });
+    }
+  }
+  return [...required, ...compatible];
 }
 
 function blocksIn(dir: string, name: string): Block[] {
@@ -99,9 +130,15 @@ function isOverride(name: string): boolean {
   return /(^|_)override\.(tf|tofu)(\.json)?$/.test(name);
 }
 
-/** Attributes replace those of the same name, and nested blocks replace all of the same type. */
+/** Attributes replace those of the same name, and nested blocks replace all of the same type. Only `lifecycle` is merged. */
 function override(base: Block, layer: Block): void {
   for (const [name, attribute] of layer.attributes) base.attributes.set(name, attribute);
-  const kept = base.blocks.filter(({ type }) => blocksOf(layer.blocks, type).length === 0);
-  base.blocks.splice(0, base.blocks.length, ...kept, ...layer.blocks);
+  const [lifecycle] = blocksOf(base.blocks, 'lifecycle');
+  const replacing: Block[] = [];
+  for (const block of layer.blocks) {
+    if (lifecycle && block.type === 'lifecycle') override(lifecycle, block);
+    else replacing.push(block);
+  }
+  const kept = base.blocks.filter(({ type }) => blocksOf(replacing, type).length === 0);
+  base.blocks.splice(0, base.blocks.length, ...kept, ...replacing);
 }

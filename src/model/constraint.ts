@@ -48,6 +48,18 @@ export function newestFitting(versions: readonly string[], constraint: Constrain
   return fitting.sort((a, b) => compare(b, a))[0]?.text;
 }
 
+/** The lowest version from `floor` on that a constraint allows. It is a bound of the constraint, or the patch after one. */
+export function oldestFitting(constraint: Constraint, floor: string): string | undefined {
+  const bounded = [...constraint, ...(parseConstraint(`>= ${floor}`) ?? [])];
+  return bounded
+    .flatMap(({ numbers: [major = 0, minor = 0, patch = 0] }) =>
+      [patch, patch + 1].map((last): Version => ({ numbers: [major, minor, last], prerelease: undefined })),
+    )
+    .filter((version) => bounded.every((term) => holds(term, version)))
+    .sort(compare)[0]
+    ?.numbers.join('.');
+}
+
 function holds(term: Term, version: Version): boolean {
   const order = compare(version, term);
   if (term.operator === '=') return order === 0;

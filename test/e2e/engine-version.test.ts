@@ -57,6 +57,26 @@ test("auto takes OpenTofu's version file, and the signature in OpenTofu's own sp
   expect((await infra.put({ action: 'destroy' })).log).toContain('fits "1.9.1" in repo/.opentofu-version');
 });
 
+test('auto takes the version that a local module needs', async () => {
+  const site = await siteWith('1.7.5', '1.99.0');
+  const { log } = await resource(local(), { ...site.options, engine_version: 'auto' }).apply({
+    'repo/main.tf': 'terraform { required_version = ">= 1.5" }\nmodule "net" { source = "./net" }',
+    'repo/net/main.tf': 'terraform { required_version = "~> 1.7.0" }',
+  });
+  expect(log).toMatch(/Terraform 1.7.5, downloaded, fits .* "~> 1.7.0" in required_version of net\/main.tf/);
+});
+
+test.each(['>= 1.15', '1.15.5'])(
+  'auto goes on to OpenTofu 1.12 if no release fits "%s" in a .tf file',
+  async (text) => {
+    const site = await startReleaseSite();
+    await site.publish('tofu', '1.12.0', 'exit 1');
+    const infra = resource(local(), { ...site.options, engine: 'opentofu', engine_version: 'auto' });
+    const { log } = await infra.failedApply({ 'repo/main.tf': `terraform { required_version = "${text}" }` });
+    expect(log).toContain('OpenTofu 1.12.0, downloaded, fits ">= 1.12" in place of required_version');
+  },
+);
+
 test('an engine on PATH that fits is used, and nothing is asked of the site', async () => {
   const site = await siteWith('1.99.0');
   const { log } = await resource(local(), { ...site.options, engine_version: '~> 1.9' }).apply(holding('a'));

@@ -1,4 +1,4 @@
-import { wantedByModule } from '../../engine/versions/wanted.ts';
+import { ANY_VERSION, wantedByModule } from '../../engine/versions/wanted.ts';
 import { ParseFailure } from '../../runtime/failure.ts';
 import { engineOf, inModule, Modules } from './modules.ts';
 
@@ -100,7 +100,7 @@ function outermost(paths: readonly string[]): string[] {
 
 function namesVersion(dir: string, top: string, engine: EngineKind): boolean {
   try {
-    return wantedByModule(dir, top, engine).constraint.length > 0;
+    return wantedByModule(dir, top, engine) !== ANY_VERSION;
   } catch (error) {
     if (!(error instanceof ParseFailure)) throw error;
     log.warn(`${error.message} Set engine_version for "${normalised(top, dir)}" yourself.`);

@@ -1,15 +1,14 @@
 import { log, orWarn } from '../../concourse/log.ts';
-import { exactVersion, newestFitting } from '../../model/constraint.ts';
+import { exactVersion } from '../../model/constraint.ts';
 import { ENGINE_NAMES, type EngineKind, type EngineMirror, type Env } from '../../model/engine.ts';
-import { Failure } from '../../runtime/failure.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
 import { assertSupportedVersion, type Engine, enginesOnPath, isSupported } from '../find.ts';
 import { engineEnv } from '../spawn.ts';
 import { releasePath, releasesIn } from '../tools/directory.ts';
 import { engineVersion } from '../version.ts';
 import { type Release, releaseName, signedChecksum, trustedKeys, unpackRelease } from './release.ts';
-import { ReleaseSite } from './site.ts';
-import type { Wanted } from './wanted.ts';
+import { NoRelease, ReleaseSite } from './site.ts';
+import { newestWanted, type Wanted } from './wanted.ts';
 
 export interface ChooserSettings {
   readonly kind: EngineKind;
@@ -34,14 +33,30 @@ export class EngineChooser {
 
   /** `dir` is where the engine will work. A version manager on PATH answers by the files there. */
   async choose(wanted: Wanted, dir: string): Promise<Choice> {
-    const choice = (await this.atHand(wanted, dir)) ?? (await this.download(wanted));
+    const { choice, fits } = await this.find(wanted, dir);
     if (choice.from !== 'PATH') this.unpacked.set(choice.version, choice);
     const from = { PATH: `at ${choice.engine.path}`, tools: 'from tools', download: 'downloaded' }[choice.from];
-    log.line(`${ENGINE_NAMES[this.settings.kind]} ${choice.version}, ${from}, fits ${wanted.text}.`);
+    log.line(`${ENGINE_NAMES[this.settings.kind]} ${choice.version}, ${from}, fits ${fits.text}.`);
     return choice;
   }
 
-  private async atHand({ constraint }: Wanted, dir: string): Promise<Choice | undefined> {
+  /** Any engine at hand that the configuration accepts goes before a download. */
+  private async find(wanted: Wanted, dir: string): Promise<{ choice: Choice; fits: Wanted }> {
+    const { otherwise } = wanted;
+    for (const fits of otherwise ? [wanted, otherwise] : [wanted]) {
+      const choice = await this.atHand(fits, dir);
+      if (choice) return { choice, fits };
+    }
+    try {
+      return { choice: await this.download(wanted), fits: wanted };
+    } catch (error) {
+      if (!otherwise || !(error instanceof NoRelease)) throw error;
+      log.line(error.message);
+      return { choice: await this.download(otherwise), fits: otherwise };
+    }
+  }
+
+  private async atHand(wanted: Wanted, dir: string): Promise<Choice | undefined> {
     const { kind, env, tools } = this.settings;
     const onPath = await Promise.all(
       enginesOnPath(kind, env.PATH).map(async (engine): Promise<Choice> => {
@@ -51,7 +66,7 @@ export class EngineChooser {
     const ready = [...onPath, ...this.unpacked.values()];
     let versions = [...ready.map(({ version }) => version), ...(tools ? releasesIn(tools, kind) : [])];
     for (;;) {
-      const version = newestFitting(versions.filter(isSupported), constraint);
+      const version = newestWanted(versions.filter(isSupported), wanted);
       if (!version) return undefined;
       const found =
         ready.find((choice) => choice.version === version) ??
@@ -69,15 +84,19 @@ export class EngineChooser {
     return { engine: await unpackRelease(release, dir, checksum), version: release.version, from: 'tools' };
   }
 
-  private async download({ constraint, text }: Wanted): Promise<Choice> {
+  private async download(wanted: Wanted): Promise<Choice> {
     const { kind, mirror, env } = this.settings;
     const keys = await trustedKeys(kind, mirror);
     const site = new ReleaseSite(kind, mirror?.url, engineEnv(env));
-    const version = exactVersion(constraint) ?? newestFitting(await site.versions(), constraint);
-    if (!version) throw new Failure(`No stable release of ${ENGINE_NAMES[kind]} at ${site.host} fits ${text}.`);
+    const version = exactVersion(wanted.constraint) ?? newestWanted(await site.versions(), wanted);
+    if (!version)
+      throw new NoRelease(`No stable release of ${ENGINE_NAMES[kind]} at ${site.host} fits ${wanted.text}.`);
+    if (wanted.otherwise && !isSupported(version))
+      throw new NoRelease(`${wanted.text} asks for a version that is too old.`);
     assertSupportedVersion(kind, version);
 
-    const [release, dir] = [{ kind, version }, scratchDirectory('release')];
+    const release = { kind, version };
+    const dir = scratchDirectory('release');
     log.line(`Downloading ${releaseName(release)} from ${site.host}...`);
     await site.fetchChecksums(version, dir);
     const checksum = await signedChecksum(release, dir, keys);

@@ -14,6 +14,9 @@ import { releaseFiles, releaseName } from './release.ts';
 /** A bucket that may not be listed answers 403 for a missing file. */
 const ABSENT = [403, 404];
 
+/** The site answered, and has no such release. */
+export class NoRelease extends Failure {}
+
 /** Where an engine's releases are published: a mirror, or else the publisher's own site. */
 export class ReleaseSite {
   private readonly rest: Rest;
@@ -61,7 +64,7 @@ export class ReleaseSite {
     const { checksums, signature } = releaseFiles(release);
     await this.fetch(version, checksums, join(dir, checksums)).catch((error) => {
       if (!isRefusal(error, 404)) throw error;
-      throw new Failure(`${this.host} has no ${releaseName(release)}: ${checksums} is not there. Check the version.`);
+      throw new NoRelease(`${this.host} has no ${releaseName(release)}: ${checksums} is not there. Check the version.`);
     });
     // Among OpenTofu's own files, `.sig` is another kind of signature.
     for (const name of this.kind === 'opentofu' ? [`${checksums}.gpgsig`, signature] : [signature]) {

@@ -1,13 +1,18 @@
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { wantedByModule } from '../../../../src/engine/versions/wanted.ts';
+import { newestWanted, wantedByModule } from '../../../../src/engine/versions/wanted.ts';
 import { freshDir, writeFiles } from '../../../support/machine.ts';
 
 const requires = (text) => `terraform {\n  required_version = "${text}"\n}\n`;
 
-function wanted(files, kind = 'terraform') {
+const calls = (source) => `module "child" {\n  source = "${source}"\n}\n`;
+const language = (text) => `language {\n  compatible_with {\n    opentofu = "${text}"\n  }\n}\n`;
+
+const wanted = (files, kind) => wantedWith(files, kind).text;
+
+function wantedWith(files, kind = 'terraform') {
   const dir = writeFiles(freshDir(), { 'repo/stacks/app/main.tf': requires('>= 1.6'), ...files });
-  return wantedByModule(join(dir, 'repo/stacks/app'), join(dir, 'repo'), kind).text;
+  return wantedByModule(join(dir, 'repo/stacks/app'), join(dir, 'repo'), kind);
 }
 
 test.each([
@@ -44,8 +49,47 @@ test("OpenTofu goes by its own files, and not by Terraform's", () => {
   expect(wanted(files, 'opentofu')).toBe('"1.9.1" in repo/.tool-versions');
 });
 
-test('a version file that cannot be understood is refused by its name', () => {
-  expect(() => wanted({ 'repo/.terraform-version': 'min-required' })).toThrow(
-    '"min-required" in repo/.terraform-version is neither a version',
-  );
+const RELEASES = ['1.5.7', '1.6.0', '1.6.1', '1.7.0', '1.7.5', '1.11.7', '1.12.3', '1.15.5'];
+const APP = 'repo/stacks/app';
+
+test.each([
+  [{ [`${APP}/calls.tf`]: calls('../net'), 'repo/stacks/net/main.tf': requires('~> 1.7.0') }, '1.7.5'],
+  [
+    {
+      [`${APP}/calls.tf`]: calls('./a'),
+      [`${APP}/a/main.tf`]: calls('./b'),
+      [`${APP}/a/b/main.tf`]: requires('< 1.7') + calls('../'),
+    },
+    '1.6.1',
+  ],
+  [{ [`${APP}/calls.tf`]: calls('./missing'), [`${APP}/unused/main.tf`]: requires('< 1.7') }, '1.15.5'],
+  [{ 'repo/.terraform-version': '>= 1.5', [`${APP}/more.tf`]: requires('< 1.8') }, '1.7.5'],
+  [{ 'repo/.terraform-version': 'latest:^1.7' }, '1.7.5'],
+  [{ 'repo/.terraform-version': 'latest:^1.7', [`${APP}/more.tf`]: requires('!= 1.7.5') }, '1.7.0'],
+  [{ 'repo/.tool-versions': 'terraform latest:1.7' }, '1.7.5'],
+  [{ 'repo/.terraform-version': 'min-required' }, '1.6.0'],
+  [{ 'repo/.terraform-version': 'min-required', [`${APP}/more.tf`]: requires('> 1.6.0') }, '1.6.1'],
+  [{ 'repo/.terraform-version': 'min-required', [`${APP}/main.tf`]: requires('>= 0.13') }, '1.5.7'],
+])('with %j, auto takes Terraform %s', (files, version) => {
+  expect(newestWanted(RELEASES, wantedWith(files))).toBe(version);
+});
+
+test.each([
+  [{ [`${APP}/main.tf`]: requires('~> 1.7.0') }, '1.7.5', '1.15.5'],
+  [{ [`${APP}/main.tf`]: requires('>= 1.16'), [`${APP}/own.tofu`]: requires('< 1.13') }, undefined, '1.12.3'],
+  [{ [`${APP}/main.tofu`]: requires('~> 1.7.0') }, '1.7.5', undefined],
+  [{ [`${APP}/main.tf`]: requires('~> 1.7.0') + language('< 1.13') }, '1.12.3', undefined],
+  [{ [`${APP}/main.tf`]: language('< 1.12') }, undefined, undefined],
+  [{ [`${APP}/more.tf.json`]: '{"language": {"compatible_with": {"opentofu": "~> 1.12.0"}}}' }, '1.12.3', undefined],
+])('with %j, auto takes OpenTofu %s, or else %s', (files, first, second) => {
+  const { otherwise, ...preferred } = wantedWith(files, 'opentofu');
+  expect([newestWanted(RELEASES, preferred), otherwise && newestWanted(RELEASES, otherwise)]).toEqual([first, second]);
+});
+
+test.each([
+  [{ 'repo/.terraform-version': 'newest' }, '"newest" in repo/.terraform-version is neither a version'],
+  [{ 'repo/.terraform-version': 'latest:(' }, 'in repo/.terraform-version is not a regular expression'],
+  [{ 'repo/.terraform-version': 'min-required', [`${APP}/main.tf`]: '' }, 'needs a required_version'],
+])('%j is refused by its name', (files, message) => {
+  expect(() => wanted(files)).toThrow(message);
 });
