@@ -10,10 +10,13 @@ export type Intent = 'apply' | 'destroy' | 'provision';
 const COUNTED = ['create', 'update', 'replace', 'delete', 'import', 'move', 'forget'] as const;
 export type ChangeAction = (typeof COUNTED)[number];
 
+/** The ways to replace an instance. Under `destroy = false` the old object is forgotten, and lives on. */
+const ORDERS = ['delete_then_create', 'create_then_delete', 'forget_then_create', 'create_then_forget'] as const;
+
 export interface ResourceChange {
   readonly address: string;
   readonly action: ChangeAction;
-  readonly order?: 'delete_then_create' | 'create_then_delete';
+  readonly order?: (typeof ORDERS)[number];
   readonly reason?: string;
   /** The names of the attributes that force a replacement. */
   readonly forced_by?: readonly string[];
@@ -168,8 +171,8 @@ function changeOf(resource: PlannedResource): ResourceChange[] {
   const moved = previous_address === address ? undefined : previous_address;
   const details = { reason: action_reason, previous_address: moved, imported, deposed } as const;
   const { actions } = change;
-  if (actions.includes('delete') && actions.includes('create')) {
-    const order = actions[0] === 'delete' ? 'delete_then_create' : 'create_then_delete';
+  const order = ORDERS.find((each) => each === actions.join('_then_'));
+  if (order) {
     // Keep only the attribute's name. The rest of the path can hold keys of a sensitive map.
     const forced_by = change.replace_paths && [...new Set(change.replace_paths.map(([name]) => String(name)))];
     return [{ address, action: 'replace', order, forced_by, ...details }];

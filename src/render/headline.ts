@@ -12,6 +12,7 @@ const REASONS: Record<string, string> = {
   delete_because_wrong_repetition: 'count or for_each was added or removed',
   delete_because_count_index: 'beyond count',
   delete_because_each_key: 'its key is not in for_each',
+  delete_because_enabled_false: 'enabled is false',
   delete_because_no_move_target: 'moved to an address that is not in the configuration',
 };
 
@@ -40,9 +41,10 @@ export function countsText(effects: Effects & ReviewFacts, tense: 'planned' | 'd
   return parts.join(', ') || (effects.has_changes ? 'no changes to resources' : 'no changes');
 }
 
-export function reasonOf({ reason = '', forced_by = [], deposed }: ResourceChange): string | undefined {
+export function reasonOf({ reason = '', forced_by = [], deposed, order }: ResourceChange): string | undefined {
   if (deposed) return `its deposed object ${deposed}`;
-  return forced_by.length > 0 ? `forced by ${forced_by.join(', ')}` : REASONS[reason];
+  const why = forced_by.length > 0 ? `forced by ${forced_by.join(', ')}` : REASONS[reason];
+  return order?.includes('forget') ? `${why ? `${why}; ` : ''}the old object is forgotten, and not destroyed` : why;
 }
 
 export function lossLines(effects: Effects): string[] {

@@ -105,7 +105,7 @@ type ChangeAction = 'create' | 'update' | 'replace' | 'delete' | 'import' | 'mov
 interface ResourceChange {
   address: string;
   action: ChangeAction;
-  order?: 'delete_then_create' | 'create_then_delete';
+  order?: 'delete_then_create' | 'create_then_delete' | 'forget_then_create' | 'create_then_forget';
   reason?: string;
   forced_by?: string[];
   previous_address?: string;
