@@ -24,6 +24,7 @@ const APART = {
   'google-library.ts': './src/backends/native/google-library.ts',
   'microsoft-library.ts': './src/backends/native/microsoft-library.ts',
   'azurerm-listing.ts': './src/backends/native/azurerm-listing.ts',
+  'proxy.ts': './src/runtime/network/proxy.ts',
   'pkcs12.ts': './src/backends/native/pkcs12.ts',
 };
 /** What src/backends/sign-in-thread.ts starts. */
@@ -56,7 +57,7 @@ const apart = {
   name: 'apart',
   setup(builder) {
     const filter =
-      /^(ssh2|sshpk|yaml|pg|openpgp|yauzl|@dagrejs\/dagre|\.\/((google|microsoft)-library|pkcs12|azurerm-listing)\.ts)$/;
+      /^(ssh2|sshpk|yaml|pg|openpgp|yauzl|@dagrejs\/dagre|\.\/((google|microsoft)-library|pkcs12|proxy|azurerm-listing)\.ts)$/;
     builder.onResolve({ filter }, ({ path }) => ({ path: `./${basename(path)}.js`, external: true }));
   },
 };

@@ -1,7 +1,9 @@
 // What every store must do. A new store adds one row to the table.
 import { randomBytes } from 'node:crypto';
+import { createWriteStream } from 'node:fs';
 import { join } from 'node:path';
 import { buffer, text } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
 import { afterAll, describe, expect, test } from '@jest/globals';
 import { openBackend } from '../../src/backends/backend.ts';
 import { JOURNALS, runsOf, storeKey } from '../../src/backends/keys.ts';
@@ -120,6 +122,15 @@ describe.each(NATIVE)('the native store in %s', (_, create) => {
       await store.putIf(key, { file: join(writeFiles(freshDir(), { bytes }), 'bytes') }, 'always');
       expect((await store.get(key, buffer)).value.equals(bytes)).toBe(true);
     }
+  });
+
+  test('says that a full disk is full', async () => {
+    const store = await create()();
+    await store.putIf(journal, { text: 'x' }, 'always');
+    // Inside Jest, an error of `fs` is not an instance of Error.
+    const asError = ({ message, code }) => Promise.reject(Object.assign(new Error(message), { code }));
+    const saving = store.get(journal, (body) => pipeline(body, createWriteStream('/dev/full')).catch(asError));
+    await expect(saving).rejects.toThrow("this worker's disk is full");
   });
 
   test('keeps every character that a name may have', async () => {

@@ -1,6 +1,6 @@
 import { Pool, type PoolConfig } from 'pg';
 import { codeOf, Failure, messageOf } from '../../runtime/failure.ts';
-import { isTransient } from '../../runtime/network/failures.ts';
+import { fullDiskText, isTransient } from '../../runtime/network/failures.ts';
 import { withRetries } from '../../runtime/network/retry.ts';
 import { ServerClock } from '../../runtime/network/server-clock.ts';
 
@@ -48,7 +48,9 @@ export class Database {
     try {
       return await withRetries(attempt, mayPass);
     } catch (error) {
-      throw error instanceof Failure ? error : new Failure(`Could not ${doing} in ${this.name}: ${cause(error)}`);
+      throw error instanceof Failure
+        ? error
+        : new Failure(`Could not ${doing} in ${this.name}: ${fullDiskText(error) ?? cause(error)}`);
     }
   }
 }

@@ -155,7 +155,8 @@ export class Bucket {
   }
 
   private send<T>(doing: string, request: () => Promise<T>): Promise<T> {
-    return withRetries(request, isTransientOnS3, Number(this.settings.max_retries ?? 5)).catch((error) => {
+    const limit = this.settings.max_retries ?? undefined;
+    return withRetries(request, isTransientOnS3, limit === undefined ? undefined : Number(limit)).catch((error) => {
       throw explainS3(error, doing, this.settings);
     });
   }

@@ -1,5 +1,5 @@
 import { Failure, messageOf } from '../../runtime/failure.ts';
-import { isTransient, Refusal, unreachableText, wordsIn } from '../../runtime/network/failures.ts';
+import { fullDiskText, isTransient, Refusal, unreachableText, wordsIn } from '../../runtime/network/failures.ts';
 import type { S3Settings } from './settings.ts';
 
 const BAD_CREDENTIALS = /^(InvalidAccessKeyId|SignatureDoesNotMatch|ExpiredToken|InvalidToken|InvalidTokenId)$/;
@@ -25,7 +25,7 @@ export function explainS3(error: unknown, doing: string, settings: S3Settings): 
   if (status)
     return Object.assign(new Refusal(`${start}: ${cause(error, status, settings)}`, status), { code: nameOf(error) });
   const server = settings.endpoints?.s3 ?? `S3 in ${settings.region}`;
-  return new Failure(`${start}: ${unreachableText(server, error, 'custom_ca_bundle')}`);
+  return new Failure(`${start}: ${fullDiskText(error) ?? unreachableText(server, error, 'custom_ca_bundle')}`);
 }
 
 /** The server's own words come first. A hint follows only where it fits them. */

@@ -3,7 +3,7 @@ import { Agent as HttpsAgent } from 'node:https';
 import { BlockList, isIP } from 'node:net';
 import { createSecureContext, type SecureContext } from 'node:tls';
 import { getOrAdd } from '../maps.ts';
-import { trustedCertificates } from './trust.ts';
+import { trustedCertificates, trusting } from './trust.ts';
 
 /** A backend's own settings, which beat the environment. */
 export interface Route {
@@ -34,7 +34,7 @@ export async function agentFor(target: URL, env: NodeJS.ProcessEnv, route: Route
 }
 
 function contextOf(env: NodeJS.ProcessEnv, ca: Buffer | undefined): SecureContext {
-  return getOrAdd(contexts, ca ?? env, () => createSecureContext({ ca: ca ?? trustedCertificates(env) }));
+  return getOrAdd(contexts, ca ?? env, () => createSecureContext(trusting(ca ?? trustedCertificates(env))));
 }
 
 /**
@@ -47,8 +47,9 @@ export function bypassesProxy({ hostname, port, protocol }: URL, noProxy: string
   const hostPort = `${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`;
   return ['127.0.0.0/8', '::1', ...noProxy.toLowerCase().split(',')].some((padded) => {
     const entry = padded.trim().replace(/^\*\./, '.');
-    const [network = '', bits] = entry.split('/');
-    if (bits && isIP(host) && isIP(network) === isIP(host)) {
+    // Go passes over a network that is written in any other way, such as with a mask.
+    const [, network = '', bits] = /^(.+)\/(\d+)$/.exec(entry) ?? [];
+    if (isIP(host) && isIP(network) === isIP(host) && Number(bits) <= (family === 'ipv6' ? 128 : 32)) {
       const list = new BlockList();
       list.addSubnet(network, Number(bits), family);
       return list.check(host, family);

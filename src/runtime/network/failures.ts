@@ -20,7 +20,12 @@ export function isRefusal(error: unknown, ...statuses: number[]): error is Refus
 /** Whether another attempt may go better. Without a `status`, no answer came. */
 export function isTransient(error: unknown, status = error instanceof Refusal ? error.status : undefined): boolean {
   if (status) return (status >= 500 && status !== 501) || status === 429 || status === 408;
-  return !(error instanceof Failure || isUntrusted(error) || /^ENO(SPC|ENT)$/.test(codeOf(error) ?? ''));
+  return !(error instanceof Failure || isUntrusted(error) || isFullDisk(error) || codeOf(error) === 'ENOENT');
+}
+
+/** An answer is saved as it arrives, so a request also fails if our own disk is full. */
+export function fullDiskText(error: unknown): string | undefined {
+  return isFullDisk(error) ? `this worker's disk is full (${messageOf(error)}).` : undefined;
 }
 
 /** Says why no answer came. `alternative` is a setting that can name a CA too. */
@@ -39,6 +44,10 @@ export function wordsIn(body: string): string {
     .replace(/(<[^>]*>|\s)+/g, ' ')
     .trim()
     .slice(0, 800);
+}
+
+function isFullDisk(error: unknown): boolean {
+  return codeOf(error) === 'ENOSPC' || codeOf(error) === 'EDQUOT';
 }
 
 function isUntrusted(error: unknown): boolean {

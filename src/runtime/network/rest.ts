@@ -3,12 +3,12 @@ import { type Agent, type IncomingMessage, request as plainRequest } from 'node:
 import { request as secureRequest } from 'node:https';
 import { pipeline, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { codeOf, Failure, messageOf } from '../failure.ts';
+import { Failure } from '../failure.ts';
 import { type Content, lengthOf } from '../files.ts';
 import { jsonIn } from '../json.ts';
 import { getOrAdd } from '../maps.ts';
 import { agentFor } from './agent.ts';
-import { isTransient, Refusal, unreachableText, wordsIn } from './failures.ts';
+import { fullDiskText, isTransient, Refusal, unreachableText, wordsIn } from './failures.ts';
 import { withRetries } from './retry.ts';
 import { ServerClock } from './server-clock.ts';
 
@@ -49,11 +49,10 @@ export class Rest {
       throw new Refusal(lines.concat(call.hints?.[status] ?? []).join('\n'), status, headers);
     };
     try {
-      return await withRetries(attempt, isTransient, call.local ? 2 : 5);
+      return await withRetries(attempt, isTransient, call.local ? 2 : undefined);
     } catch (error) {
       if (error instanceof Failure) throw error;
-      const reason = codeOf(error) === 'ENOSPC' ? messageOf(error) : unreachableText(url.origin, error);
-      throw new Failure(`Could not ${call.doing}: ${reason}`);
+      throw new Failure(`Could not ${call.doing}: ${fullDiskText(error) ?? unreachableText(url.origin, error)}`);
     }
   }
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { rootCertificates } from 'node:tls';
+import { rootCertificates, type SecureContextOptions } from 'node:tls';
 import { namesIn } from '../files.ts';
 
 // Where Go, and so the engine, looks on Linux. Of the files it takes the first that exists.
@@ -26,6 +26,11 @@ export function trustedCertificates(env: NodeJS.ProcessEnv): string[] {
     (text) => text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [],
   );
   return [...new Map(blocks.map((block) => [block.replace(/\s/g, ''), block])).values()];
+}
+
+/** Go trusts every certificate that it is given, also that of an issuing CA without its root. */
+export function trusting(ca: SecureContextOptions['ca']): SecureContextOptions {
+  return { ca, allowPartialTrustChain: true };
 }
 
 /** Like Go, this passes over whatever cannot be read. */
