@@ -14,8 +14,8 @@ export const azurerm: BackendType = defineBackend({
   required: () => PLACE,
   keyIds: ['client_certificate'],
   ownEnv: (config) =>
-    config.access_key || config.sas_token
-      ? /^ARM_(ENVIRONMENT|METADATA_|USE_DNS_)/
+    (config.access_key || config.sas_token) && !config.lookup_blob_endpoint
+      ? /^ARM_(ENVIRONMENT|METADATA_|USE_DNS_|CUSTOMER_PROVIDED_KEY|ENCRYPTION_SCOPE)/
       : /^(ARM_|AZURE_|ACTIONS_ID_|IDENTITY_)/,
   secrets: {
     access_key: 'ARM_ACCESS_KEY',
@@ -24,6 +24,7 @@ export const azurerm: BackendType = defineBackend({
     client_certificate_password: 'ARM_CLIENT_CERTIFICATE_PASSWORD',
     oidc_token: 'ARM_OIDC_TOKEN',
     oidc_request_token: 'ARM_OIDC_REQUEST_TOKEN',
+    customer_provided_key: 'ARM_CUSTOMER_PROVIDED_KEY',
   },
   rotating: { client_certificate: 'ARM_CLIENT_CERTIFICATE' },
   resolve: (config, place) => assertSettings('azurerm', PLACE, config, place),

@@ -6,10 +6,12 @@ import { EncryptedState, type State } from '../model/state.ts';
 import type { Source } from '../options/source.ts';
 import { Failure } from '../runtime/failure.ts';
 import { secrets } from '../secrets/step.ts';
+import { withConfigFlags } from './config-flags.ts';
 import { backendSecrets } from './credentials.ts';
 import { typeOf } from './registry.ts';
 import type { Reached, States } from './store.ts';
 import type { BareBackend } from './workspaces/bare-backend.ts';
+import { ExistingHistories } from './workspaces/existing-histories.ts';
 import { WorkspaceStore } from './workspaces/store.ts';
 
 /** The backend of one `source`, opened. Its store is that of `plan_store`, if that is set. */
@@ -31,8 +33,13 @@ export function resolveBackends(source: Source): [backend: BackendSettings, plan
     secrets.fromBackend(backendSecrets(given, source.env));
     return { type: given.type, config: typeOf(given).resolve(given.config, place) };
   };
-  const backend = resolve(source.backend, 'source');
-  const planStore = source.planStore ? resolve(source.planStore, 'source.plan_store') : backend;
+  const env = engineEnv(source.env);
+  const backend = resolve(withConfigFlags(source.backend, env), 'source');
+  // The workspace store gives the engine these flags too, so they have always had a say in where such a store lies.
+  const placeKeys = source.planStore?.type === backend.type ? typeOf(backend).identity : [];
+  const planStore = source.planStore
+    ? resolve(withConfigFlags(source.planStore, env, placeKeys), 'source.plan_store')
+    : backend;
   if (typeOf(planStore).singleState) {
     throw new Failure(
       `The ${planStore.type} backend has no workspaces to keep plans and history in. ` +
@@ -79,7 +86,10 @@ export async function openBackend(source: Source, inputs?: string): Promise<Back
     if (native)
       log.line(`The ${of.type} backend is reached through the engine, which is slower, because ${native.reason}.`);
     const workspaces = await (of === settings ? bare() : openBare(of));
-    return { store: new WorkspaceStore(workspaces, splitsStates), states: workspaces };
+    const store = native?.closedStore
+      ? new ExistingHistories(workspaces, splitsStates, native)
+      : new WorkspaceStore(workspaces, splitsStates);
+    return { store, states: workspaces };
   };
 
   const [own, other] = await Promise.all([reach(settings), planStore === settings ? undefined : reach(planStore)]);

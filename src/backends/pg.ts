@@ -17,7 +17,7 @@ export const pg: BackendType = defineBackend({
   /** The password goes into a password file, ahead of the user's own entries. */
   moveCredentials(given, userEnv): Omit<BackendSetup, 'type'> {
     const { conn_str: connStr, ...config } = given;
-    const { password, ...own } = parseConnStr(String(connStr ?? '')) ?? {};
+    const { password, passfile, ...own } = parseConnStr(String(connStr ?? '')) ?? {};
     const env = { ...process.env, ...userEnv };
     if (!password || /[\r\n]/.test(password)) return { config: given };
     if (env.PGPASSWORD !== undefined && env.PGPASSWORD !== password) {
@@ -27,11 +27,11 @@ export const pg: BackendType = defineBackend({
       );
       return { config: given };
     }
-    const { host, port, dbname, user } = withDefaults(own, env);
-    const entry = [host, port, dbname, user, password]
+    const { host, hostaddr, port, dbname, user } = withDefaults(own, env);
+    const entry = [hostaddr ? '' : host, port, dbname, user, password]
       .map((field) => field?.replace(/[:\\]/g, '\\$&') || '*')
       .join(':');
-    const PGPASSFILE = scratchFile('pgpass', `${entry}\n${passwordFile(env)}`);
+    const PGPASSFILE = scratchFile('pgpass', `${entry}\n${passwordFile({ passfile }, env)}`);
     if (env.PG_CONN_STR) return { config: { ...config, conn_str: formatConnStr(own) }, env: { PGPASSFILE } };
     return { config, env: { PGPASSFILE, PG_CONN_STR: formatConnStr(own) } };
   },

@@ -4,7 +4,7 @@ import type { BackendType } from './backend-type.ts';
 import { gcs } from './gcs.ts';
 import { pg } from './pg.ts';
 import { s3 } from './s3.ts';
-import { consul, cos, http, kubernetes, local, oss, remote, unknown } from './without-client.ts';
+import { consul, cos, http, kubernetes, local, oci, oss, remote, unknown } from './without-client.ts';
 
 const TYPES = new Map<string, BackendType>([
   ['azurerm', azurerm],
@@ -15,6 +15,7 @@ const TYPES = new Map<string, BackendType>([
   ['http', http],
   ['kubernetes', kubernetes],
   ['local', local],
+  ['oci', oci],
   ['oss', oss],
   ['pg', pg],
   ['remote', remote],

@@ -71,4 +71,9 @@ export interface NoClient {
   readonly kind: 'no-client';
   /** Completes "because …". */
   readonly reason: string;
+  /**
+   * The one exception: others use the native store, which is closed to this step. This says how to open it. Until then
+   * only a history that is still in workspaces can go on.
+   */
+  readonly closedStore?: string;
 }

@@ -61,6 +61,30 @@ export const kubernetes: BackendType = defineBackend({
   rotating: { client_certificate: 'KUBE_CLIENT_CERT_DATA' },
 });
 
+/** Relative, so that the copy in a plan is right in whichever directory the plan is applied. */
+const OCI_KEY_FILE = '.terraform/concourse-oci-key.pem';
+
+export const oci: BackendType = defineBackend({
+  identity: ['bucket', 'namespace', 'key', 'workspace_key_prefix'],
+  stateName: ['key', 'terraform.tfstate'],
+  required: () => ['bucket', 'namespace'],
+  ownEnv: () => /^OCI_/,
+  secrets: {
+    private_key: 'OCI_private_key',
+    private_key_password: 'OCI_private_key_password',
+    sse_customer_key: 'OCI_sse_customer_key',
+  },
+  rotating: { fingerprint: 'OCI_fingerprint', sse_customer_key_sha256: 'OCI_sse_customer_key_sha256' },
+
+  /** The provider reads OCI_private_key too, so the key goes into a file. The blank keeps the backend from that variable. */
+  moveCredentials(config) {
+    if (!config.private_key) return { config };
+    // The backend takes `\n` for a line break in the setting, but not in a file.
+    const files = { [OCI_KEY_FILE]: String(config.private_key).replaceAll('\\n', '\n') };
+    return { config: { ...config, private_key: '', private_key_path: OCI_KEY_FILE }, files };
+  },
+});
+
 export const oss: BackendType = defineBackend({
   identity: ['bucket', 'prefix', 'key'],
   stateName: ['prefix'],

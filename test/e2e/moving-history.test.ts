@@ -2,11 +2,13 @@
 import { afterAll, expect, test } from '@jest/globals';
 import { byHand, pg } from '../support/backends.ts';
 import { azurerm, NATIVE, stopEmulators } from '../support/emulators.ts';
-import { read } from '../support/machine.ts';
+import { read, unique } from '../support/machine.ts';
 import { JOURNAL, journalText, marker, versions, workspaces } from '../support/older-history.ts';
 import { holding, resource } from '../support/resource.ts';
 
 afterAll(stopEmulators);
+
+const [CREATE_TABLE] = /^CREATE TABLE [^;]+;/m.exec(read('docs/backends.md'));
 
 async function withOlderHistory(backend, more = {}) {
   // On pg, this creates the engine's table.
@@ -59,6 +61,40 @@ test('with skip_table_creation the workspace store serves until the table is mad
   const infra = resource(backend, { env: { PG_SKIP_TABLE_CREATION: 'true' } });
   const plan = await infra.plan(holding('a'));
   expect(plan.put.log.match(/because skip_table_creation is set/g)).toHaveLength(1);
-  await backend.sql(/^CREATE TABLE [^;]+;/m.exec(read('docs/backends.md'))[0]);
+  await backend.sql(CREATE_TABLE);
   expect((await infra.applyPlan(plan)).log).toContain('Moving the history');
+});
+
+/** A pipeline under a role that may only use the engine's table, and has applied once. `owner` shares its schema. */
+async function underLesserRole() {
+  const backend = pg();
+  const role = unique('Role-');
+  await byHand(backend);
+  await backend.sql(`create role "${role}" login; grant usage on schema terraform_remote_state to "${role}";
+    grant all on terraform_remote_state.states to "${role}"; grant all on all sequences in schema public to "${role}"`);
+  const backend_config = {
+    conn_str: backend.source.backend_config.conn_str.replace('//tf:', `//${role}:`),
+    ...{ skip_schema_creation: true, skip_table_creation: true, skip_index_creation: true },
+  };
+  const lesser = resource(backend, { backend_config });
+  return { lesser, owner: resource(backend), first: await lesser.apply(holding('a')) };
+}
+
+test('a role under skip_table_creation can use the table that another pipeline creates', async () => {
+  const { lesser, owner, first } = await underLesserRole();
+  await owner.with({ env_name: 'other' }).apply(holding('a'));
+  const second = await lesser.apply(holding('b'));
+  for (const infra of [lesser, owner])
+    expect(await infra.check(first.version)).toEqual([first.version, second.version]);
+  expect(await owner.backend.allWorkspaces()).toEqual(['other', 'prod']);
+});
+
+test('a role that may not read the table goes on with the history that it has, and starts no second one', async () => {
+  const { lesser, owner, first } = await underLesserRole();
+  await owner.backend.sql(CREATE_TABLE);
+  const second = await lesser.apply(holding('b'));
+  await owner.apply(holding('c'));
+  const { error } = await lesser.failedApply(holding('d'));
+  await owner.backend.sql(/GRANT .*;/.exec(error)[0]);
+  expect(await lesser.check(first.version)).toEqual([first.version, second.version, expect.anything()]);
 });

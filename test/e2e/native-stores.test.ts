@@ -90,3 +90,15 @@ test.each([
   const ambiguous = infra.with({ env: { PGPASSWORD: password, PGDATABASE: 'postgres' } });
   expect((await ambiguous.failedCheck()).error).toContain('would choose between the two at random');
 });
+
+test('on pg, -backend-config in TF_CLI_ARGS_init leads us to the schema that the engine uses', async () => {
+  const backend = pg({ schema_name: 'web' });
+  const { schema_name, ...backend_config } = backend.source.backend_config;
+  const infra = resource(backend, {
+    backend_config,
+    env: { TF_CLI_ARGS_init: `-backend-config=schema_name=${schema_name}` },
+  });
+  const { version } = await infra.applyPlan(await infra.plan(holding('a')));
+  expect(version.lineage).toBe((await backend.state('prod')).lineage);
+  expect((await infra.check()).at(-1)).toEqual(version);
+});

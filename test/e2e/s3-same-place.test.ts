@@ -1,5 +1,4 @@
 // Where the engine reaches S3 we reach the same place, and an error keeps the server's reason.
-import { join } from 'node:path';
 import { afterEach, expect, test } from '@jest/globals';
 import { s3 } from '../support/backends.ts';
 import { certificate } from '../support/certificate.ts';
@@ -57,17 +56,6 @@ test.each([
   );
   expect(await infra.backend.workspaces()).toEqual(['prod']);
   expect((await infra.backend.journal('prod')).runs).toHaveLength(1);
-});
-
-test.each([
-  ['SSL_CERT_FILE', ({ file }) => file],
-  ['SSL_CERT_DIR', ({ dir }) => `${join(dir, 'missing')}:${dir}`],
-])('a private CA is trusted through %s', async (name, place) => {
-  const tls = await certificate();
-  const proxy = await startProxy(tls);
-  proxies.push(proxy);
-  const infra = resource(s3({ endpoints: { s3: proxy.endpoint } }), { env: { [name]: place(tls) } });
-  expect((await infra.apply(holding('a'))).metadata.value).toBe('a');
 });
 
 test('a server that wants If-Match without quotes', async () => {

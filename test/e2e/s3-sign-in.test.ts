@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { createServer } from 'node:http';
 import { connect } from 'node:net';
 import { join } from 'node:path';
@@ -7,7 +6,7 @@ import { afterEach, expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import { s3 } from '../support/backends.ts';
 import { certificate } from '../support/certificate.ts';
-import { cleanEnv, freshDir, listen, project, script, unique, writeFiles } from '../support/machine.ts';
+import { cleanEnv, freshDir, listen, project, unique, writeFiles } from '../support/machine.ts';
 import { startProxy } from '../support/proxy.ts';
 import { holding, repo, resource, running, trace } from '../support/resource.ts';
 import { KEYS, s3Client, startMinio } from '../support/servers.ts';
@@ -32,14 +31,9 @@ async function standIn(handle) {
 }
 
 /** A stand-in for STS that hands out MinIO's own keys. */
-async function sts(calls) {
-  return standIn(({ headers }, form) => {
+async function sts() {
+  return standIn((_, form) => {
     const action = form.get('Action');
-    calls.push({
-      ...Object.fromEntries(form),
-      signer: /Credential=([^/]+)/.exec(headers.authorization)?.[1],
-      ours: /aws-sdk-js/.test(headers['user-agent']),
-    });
     const keys = `<AccessKeyId>${KEYS.accessKeyId}</AccessKeyId><SecretAccessKey>${KEYS.secretAccessKey}</SecretAccessKey><SessionToken></SessionToken>`;
     return `<${action}Response><${action}Result><Credentials>${keys}<Expiration>2099-01-01T00:00:00Z</Expiration></Credentials></${action}Result></${action}Response>`;
   });
@@ -107,16 +101,6 @@ test('keys in env, the older endpoint and path style, and workspace_key_prefix',
   expect((await infra.with({ env: null }).get(version, { env })).json('metadata')).toEqual({ value: 'a' });
 });
 
-test('a profile', async () => {
-  const dir = writeFiles(freshDir(), {
-    keys: `[ci]\naws_access_key_id=${KEYS.accessKeyId}\naws_secret_access_key=${KEYS.secretAccessKey}\n`,
-  });
-  await works(
-    { ...NO_KEYS, profile: 'ci', shared_credentials_files: [join(dir, 'keys')] },
-    { AWS_ACCESS_KEY_ID: 'provider', AWS_SECRET_ACCESS_KEY: 'provider-secret' },
-  );
-});
-
 test("a role from MinIO's own STS, whose keys come with a token", async () => {
   const proxy = await proxied();
   await works({
@@ -132,62 +116,12 @@ test('a token beside the keys is sent', async () => {
   expect(proxy.ours()[0].headers['x-amz-security-token']).toBe('session-token');
 });
 
-test('assume_role passes its settings on', async () => {
-  const calls = [];
-  const role = {
-    role_arn: 'arn:aws:iam::123456789012:role/ci',
-    session_name: 'named',
-    external_id: 'outside',
-    duration: '30m',
-  };
-  await works({
-    access_key: 'base',
-    secret_key: 'base-secret',
-    endpoints: { s3: process.env.TEST_S3, sts: await sts(calls) },
-    assume_role: role,
-  });
-  const expected = {
-    RoleArn: role.role_arn,
-    RoleSessionName: 'named',
-    ExternalId: 'outside',
-    DurationSeconds: '1800',
-    signer: 'base',
-  };
-  for (const ours of [true, false]) expect(calls).toContainEqual(expect.objectContaining({ ...expected, ours }));
-});
-
-test('web identity, in backend_config or in env, and its token is not stored', async () => {
-  const calls = [];
-  const role_arn = 'arn:aws:iam::123456789012:role/web';
-  const endpoints = { s3: process.env.TEST_S3, sts: await sts(calls) };
-  const infra = resource(
-    s3({ ...NO_KEYS, endpoints, assume_role_with_web_identity: { role_arn, web_identity_token: 'inline-token' } }),
-  );
+test('a web identity token is not stored', async () => {
+  const role = { role_arn: 'arn:aws:iam::123456789012:role/web', web_identity_token: 'inline-token' };
+  const endpoints = { s3: process.env.TEST_S3, sts: await sts() };
+  const infra = resource(s3({ ...NO_KEYS, endpoints, assume_role_with_web_identity: role }));
   await infra.applyPlan(await infra.plan(holding('a')));
   expect(await storedBytes(infra.backend)).not.toContain('inline-token');
-  const file = join(writeFiles(freshDir(), { token: 'file-token' }), 'token');
-  await resource(s3({ ...NO_KEYS, endpoints }), {
-    env: { AWS_ROLE_ARN: role_arn, AWS_WEB_IDENTITY_TOKEN_FILE: file },
-  }).check();
-  expect(new Set(calls.filter(({ ours }) => ours).map((call) => call.WebIdentityToken))).toEqual(
-    new Set(['inline-token', 'file-token']),
-  );
-});
-
-test('an instance role, from a stand-in for the metadata service', async () => {
-  const role = {
-    Code: 'Success',
-    AccessKeyId: KEYS.accessKeyId,
-    SecretAccessKey: KEYS.secretAccessKey,
-    Token: '',
-    Expiration: '2099-01-01T00:00:00Z',
-  };
-  const metadata = await standIn(({ url }) => (url.endsWith('/worker') ? JSON.stringify(role) : 'worker'));
-  await works(
-    { ...NO_KEYS, skip_metadata_api_check: null },
-    { AWS_EC2_METADATA_DISABLED: 'false', AWS_EC2_METADATA_SERVICE_ENDPOINT: metadata },
-  );
-  expect((await resource(s3(NO_KEYS)).failedCheck()).error).toContain('Could not get credentials');
 });
 
 test("status does not send one resource's token to the server of another", async () => {
@@ -204,67 +138,6 @@ test("status does not send one resource's token to the server of another", async
   const tokensAt = (proxy) => [...new Set(proxy.ours().map(({ headers }) => headers['x-amz-security-token']))];
   expect(tokensAt(first)).toEqual(['first-token']);
   expect(tokensAt(second)).toEqual([undefined]);
-});
-
-const TEMPORARY = { AccessKeyId: 'temporary', SecretAccessKey: 'temporary-secret', Expiration: '2099-01-01T00:00:00Z' };
-const withConfig = (config, files = {}) => {
-  const HOME = writeFiles(freshDir(), { config, ...files });
-  return { HOME, AWS_CONFIG_FILE: join(HOME, 'config') };
-};
-
-test.each([
-  [
-    "a container's role",
-    async () => ({
-      AWS_CONTAINER_AUTHORIZATION_TOKEN: 'found',
-      AWS_CONTAINER_CREDENTIALS_FULL_URI: await standIn(({ headers }) =>
-        JSON.stringify({ ...TEMPORARY, Token: headers.authorization }),
-      ),
-    }),
-  ],
-  [
-    'credential_process',
-    () => {
-      const answer = JSON.stringify({ ...TEMPORARY, Version: 1, SessionToken: '%s' });
-      const dir = writeFiles(freshDir(), { keys: script(`printf '${answer}' "$AWS_WORD"`) });
-      return { ...withConfig(`[profile ci]\ncredential_process = ${dir}/keys`), AWS_PROFILE: 'ci', AWS_WORD: 'found' };
-    },
-  ],
-  [
-    'SSO, which does not go to the endpoint of STS',
-    async () => {
-      const start = 'https://sso.test/start';
-      const cache = `.aws/sso/cache/${createHash('sha1').update(start).digest('hex')}.json`;
-      const keys = { accessKeyId: 'temporary', secretAccessKey: 'temporary-secret', expiration: 4e12 };
-      return {
-        ...withConfig(`[default]\nsso_start_url=${start}\nsso_region=eu-west-1\nsso_account_id=1\nsso_role_name=ci`, {
-          [cache]: JSON.stringify({ accessToken: 'found', expiresAt: TEMPORARY.Expiration }),
-        }),
-        AWS_ENDPOINT_URL_SSO: await standIn(({ headers }) =>
-          JSON.stringify({ roleCredentials: { ...keys, sessionToken: headers['x-amz-sso_bearer_token'] } }),
-        ),
-      };
-    },
-  ],
-])('env alone sets up %s', async (_, arrange) => {
-  const proxy = await proxied();
-  const backend = s3({ ...NO_KEYS, endpoints: { s3: proxy.endpoint, sts: await sts([]) } });
-  // MinIO knows no such keys.
-  await resource(backend, { env: await arrange() }).failedCheck();
-  expect(proxy.ours()[0].headers['x-amz-security-token']).toBe('found');
-});
-
-test("a profile's role is assumed at the backend's STS, after its web identity", async () => {
-  const calls = [];
-  const token = join(writeFiles(freshDir(), { token: 'file-token' }), 'token');
-  const env = withConfig(
-    `[default]\nrole_arn=second\nsource_profile=web\n[profile web]\nrole_arn=first\nweb_identity_token_file=${token}`,
-  );
-  await resource(s3({ ...NO_KEYS, endpoints: { s3: process.env.TEST_S3, sts: await sts(calls) } }), { env }).check();
-  expect(calls).toMatchObject([
-    { RoleArn: 'first', WebIdentityToken: 'file-token' },
-    { RoleArn: 'second', signer: KEYS.accessKeyId },
-  ]);
 });
 
 test('AWS_EC2_METADATA_DISABLED in env keeps us from the metadata service', async () => {

@@ -18,7 +18,8 @@ export const GOOGLE_ACCOUNT = 'backend@project.test';
 const stops = [];
 /** Ends every emulator and front that this file has started. */
 export const stopEmulators = () => Promise.all(stops.splice(0).map((stop) => stop()));
-const kept = (server) => stops.push(server.stop) && server;
+/** Leaves it to `stopEmulators` to end a server. */
+export const kept = (server) => stops.push(server.stop) && server;
 
 function once(start) {
   const results = [];

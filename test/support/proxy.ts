@@ -76,6 +76,18 @@ export async function startTunnel(port) {
   return { url: `http://127.0.0.1:${await listen(server)}`, stop: () => server.close() };
 }
 
+/** The same as a SOCKS 5 proxy. */
+export async function startSocks(port) {
+  const server = createTcpServer((socket) => {
+    const connectOnward = () => {
+      const onward = connect(port, '127.0.0.1', () => socket.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0])));
+      socket.pipe(onward.on('error', () => socket.destroy())).pipe(socket);
+    };
+    socket.on('error', () => {}).once('data', () => socket.once('data', connectOnward).write(Buffer.from([5, 0])));
+  });
+  return { url: `socks5://127.0.0.1:${await listen(server)}`, stop: () => server.close() };
+}
+
 /** The same as `startProxy`, in front of PostgreSQL without TLS. A request is a statement, and any status a shutdown. */
 export async function startPgProxy() {
   const proxy = { requests: [], rule: undefined, inFlight: 0, ours: () => proxy.requests };

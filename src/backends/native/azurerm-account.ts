@@ -53,12 +53,10 @@ export async function reachAccount(config: BackendConfig, env: Env, engine: Engi
   let endpoint = `https://${name}.blob.${found.storage}`;
   const key = setting('access_key', 'ARM_ACCESS_KEY');
   const sas = setting('sas_token', 'ARM_SAS_TOKEN');
-  if (key) return { kind: 'account', endpoint, sign: sharedKey(name, key) };
-  if (sas) return { kind: 'account', endpoint, sas: sas.trim().replace(/^\?/, '') };
-
   const byToken = isTrue(setting('use_azuread_auth', 'ARM_USE_AZUREAD'));
   const group = setting('resource_group_name');
-  if (!byToken && !group) {
+  const needsKey = !key && !sas && !byToken;
+  if (needsKey && !group) {
     throw new Failure(
       'The azurerm backend needs one of access_key, sas_token, use_azuread_auth and resource_group_name.',
     );
@@ -73,7 +71,7 @@ export async function reachAccount(config: BackendConfig, env: Env, engine: Engi
     return rest.json<T>({ ...call, doing, url, headers: { authorization: `Bearer ${token.value}` } });
   };
   const mustLookUp = isTrue(setting('lookup_blob_endpoint', 'ARM_USE_DNS_ZONE_ENDPOINT'));
-  if (engine === 'terraform' && (mustLookUp || !byToken)) {
+  if (engine === 'terraform' && (mustLookUp || needsKey)) {
     type Details = { properties: { primaryEndpoints: { blob: string } } };
     // Terraform before 1.11 does not ask for the endpoint along with the key, so its identity may lack the permission.
     const details = await manage<Details>(`look up the endpoint of "${name}"`, '').catch((error) =>
@@ -81,6 +79,8 @@ export async function reachAccount(config: BackendConfig, env: Env, engine: Engi
     );
     endpoint = details?.properties.primaryEndpoints.blob.replace(/\/$/, '') ?? endpoint;
   }
+  if (key) return { kind: 'account', endpoint, sign: sharedKey(name, key) };
+  if (sas) return { kind: 'account', endpoint, sas: sas.trim().replace(/^\?/, '') };
   if (byToken) {
     const tokens = renewing(() => signIn('https://storage.azure.com'));
     return { kind: 'account', endpoint, sign: async () => ({ authorization: `Bearer ${await tokens()}`, ...dated() }) };

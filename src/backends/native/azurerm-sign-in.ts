@@ -42,7 +42,10 @@ export function entraSignIn(setting: Setting, env: Env, login: string, engine: E
     if (!aks && !isTrue(arm('use_oidc'))) return undefined;
     const token =
       valueOrFile('oidc_token', ...onAks('AZURE_FEDERATED_TOKEN_FILE')) || (await requestedToken(arm, rest));
-    return token ? { clientAssertion: token } : undefined;
+    if (token) return { clientAssertion: token };
+    // From 1.12, OpenTofu reads this file without use_aks_workload_identity too.
+    const file = engine === 'opentofu' && env.AZURE_FEDERATED_TOKEN_FILE;
+    return file ? { clientAssertion: readNamedFile(file, 'AZURE_FEDERATED_TOKEN_FILE').toString().trim() } : undefined;
   };
 
   return async (resource) => {

@@ -1,9 +1,12 @@
 import type { IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
 import type { BackendConfig, EngineKind, Env } from '../../model/engine.ts';
+import { digest } from '../../runtime/digest.ts';
+import { Failure } from '../../runtime/failure.ts';
 import type { Content } from '../../runtime/files.ts';
 import { isRefusal } from '../../runtime/network/failures.ts';
-import { type Call, Rest } from '../../runtime/network/rest.ts';
+import { type Call, type Headers, Rest } from '../../runtime/network/rest.ts';
+import { type Setting, settingsOf } from '../settings.ts';
 import type { Condition, Fetched, NoClient, Read, Stored } from '../store.ts';
 import { type Account, reachAccount } from './azurerm-account.ts';
 import { between, type Client, type Objects } from './client.ts';
@@ -15,7 +18,8 @@ const MISSING_ROLE =
 export async function azureClient(config: BackendConfig, env: Env, engine: EngineKind): Promise<Client | NoClient> {
   const account = await reachAccount(config, env, engine);
   if (account.kind === 'no-client') return account;
-  const container = new Container(account, String(config.container_name), new Rest(env));
+  const encryption = engine === 'opentofu' ? encryptionOf(settingsOf(config, env)) : {};
+  const container = new Container(account, String(config.container_name), new Rest(env), encryption);
   const key = String(config.key);
   const blobOf = (workspace: string): string => (workspace === 'default' ? key : `${key}env:${workspace}`);
   return {
@@ -26,21 +30,49 @@ export async function azureClient(config: BackendConfig, env: Env, engine: Engin
   };
 }
 
+/** The headers for OpenTofu's `customer_provided_key` and `encryption_scope`. A read needs only the first. */
+interface Encryption {
+  readonly key?: Headers;
+  readonly scope?: Headers;
+}
+
+function encryptionOf(setting: Setting): Encryption {
+  const scope = setting('encryption_scope', 'ARM_ENCRYPTION_SCOPE');
+  const given = setting('customer_provided_key', 'ARM_CUSTOMER_PROVIDED_KEY');
+  if (!given) return scope ? { scope: { 'x-ms-encryption-scope': scope } } : {};
+  if (scope) throw new Failure("The backend's customer_provided_key and encryption_scope exclude each other.");
+  const key = Buffer.from(given, 'base64');
+  if (key.length !== 32) throw new Failure("The backend's customer_provided_key must be 32 bytes in base64.");
+  return {
+    key: {
+      'x-ms-encryption-algorithm': 'AES256',
+      'x-ms-encryption-key': key.toString('base64'),
+      'x-ms-encryption-key-sha256': digest(key, 'base64'),
+    },
+  };
+}
+
 /** A container, through the REST API of Azure Blob Storage. A tag is a blob's ETag. */
 class Container implements Objects {
   constructor(
     private readonly account: Account,
     private readonly name: string,
     readonly rest: Rest,
+    private readonly encryption: Encryption,
   ) {}
 
   async get<T>(name: string, read: Read<T>, length?: number): Promise<Fetched<T> | undefined> {
-    try {
-      const headers = length ? { 'x-ms-range': `bytes=0-${length - 1}` } : undefined;
-      return await this.send('read', name, { headers }, async (reply) => {
+    const range = length ? { 'x-ms-range': `bytes=0-${length - 1}` } : undefined;
+    const fetchWith = (key: Headers | undefined): Promise<Fetched<T>> =>
+      this.send('read', name, { headers: { ...range, ...key } }, async (reply) => {
         const { etag = '', 'last-modified': time } = reply.headers;
         return { value: await read(reply), tag: etag, modified: time && new Date(time).toISOString() };
       });
+    try {
+      // A blob that was written before the key was in use must be read without it.
+      return await fetchWith(this.encryption.key).catch(
+        (error) => unless(error, 'BlobDoesNotUseCustomerSpecifiedEncryption') ?? fetchWith(undefined),
+      );
     } catch (error) {
       // An empty blob has no range to give.
       if (length && isRefusal(error, 416)) return this.get(name, read);
@@ -51,6 +83,8 @@ class Container implements Objects {
   putIf(name: string, content: Content, condition: Condition): Promise<Stored> {
     const headers = {
       'x-ms-blob-type': 'BlockBlob',
+      ...this.encryption.key,
+      ...this.encryption.scope,
       ...(condition === 'absent' && { 'if-none-match': '*' }),
       ...(typeof condition === 'object' && { 'if-match': condition.tag }),
     };

@@ -7,13 +7,14 @@ import type { PoolConfig } from 'pg';
 import type { Env } from '../../model/engine.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { textIfAny } from '../../runtime/files.ts';
-import { trustedCertificates } from '../../runtime/network/trust.ts';
+import { trustedCertificates, trusting } from '../../runtime/network/trust.ts';
 import { atHome, readNamedFile } from '../settings.ts';
 
 export type Options = Record<string, string | undefined>;
 
 const VARIABLES = {
   host: 'PGHOST',
+  hostaddr: 'PGHOSTADDR',
   port: 'PGPORT',
   dbname: 'PGDATABASE',
   user: 'PGUSER',
@@ -28,6 +29,10 @@ const VARIABLES = {
 };
 const URL_FORM =
   /^postgres(?:ql)?:\/\/(?:([^:/?#]*)(?::([^/?#]*))?@)?(\[[^\]]*\]|[^:/?#]*)(?::(\d*))?(?:\/([^?#]*))?(?:\?([^#]*))?(?:#.*)?$/;
+const URL_WITH_SEVERAL_HOSTS = /^\s*postgres(?:ql)?:\/\/(?:[^/?#]*@)?[^@/?#]*,[^@/?#]*(?:[/?#]|$)/;
+const SEVERAL_HOSTS =
+  "The backend's connection lists several hosts, and this resource cannot choose among them by target_session_attrs. " +
+  'Name one host that always leads to the primary, such as a load balancer or a DNS name.';
 const PAIR = /\s*([^\s=]+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|(?!')((?:[^\s\\]|\\.)*))/gsy;
 
 /** Returns undefined if the text is neither a URL nor `key=value` pairs. */
@@ -66,25 +71,29 @@ export function withDefaults(own: Options, env: Env): Options {
 }
 
 /** The text of the password file that the driver would read. */
-export function passwordFile(env: Env): string {
-  return textIfAny(env.PGPASSFILE || atHome('~/.pgpass', env));
+export function passwordFile({ passfile }: Options, env: Env): string {
+  return textIfAny(passfile || env.PGPASSFILE || atHome('~/.pgpass', env));
 }
 
 export function poolConfig(connStr: string, env: Env): PoolConfig {
+  if (URL_WITH_SEVERAL_HOSTS.test(connStr)) throw new Failure(SEVERAL_HOSTS);
   const own = parseConnStr(connStr);
   if (!own)
     throw new Failure(
       "The backend's conn_str is neither a postgres:// URL nor a list of key=value. Escape a password in a URL.",
     );
   const options = withDefaults(own, env);
-  const { host = '', user, role } = options;
+  const { host = '', hostaddr, port, user, role } = options;
+  if (`${host}${hostaddr}${port}`.includes(',')) throw new Failure(SEVERAL_HOSTS);
+  // With `hostaddr`, `host` is only the name in the server's certificate and in the password file.
+  const address = hostaddr || host;
   return {
-    host,
-    port: Number(options.port),
+    host: address,
+    port: Number(port),
     user,
     database: databaseOf(options),
     password: () => options.password ?? passwordInFile(options, env),
-    ssl: host.startsWith('/') ? false : tlsOf(options, env),
+    ssl: address.startsWith('/') ? false : tlsOf(options, env),
     options: [options.options, role && `-c role=${role.replaceAll(' ', '\\ ')}`].filter(Boolean).join(' '),
     application_name: options.application_name ?? 'concourse-terraform-resource',
     connectionTimeoutMillis: 1000 * (Number(options.connect_timeout) || 30),
@@ -106,9 +115,10 @@ function databaseOf({ database, dbname, user }: Options): string | undefined {
 }
 
 /** Like lib/pq, this looks an entry up by `dbname`, and never by `database`. */
-function passwordInFile({ host = '', port, dbname = '', user }: Options, env: Env): string {
+function passwordInFile(options: Options, env: Env): string {
+  const { host = '', port, dbname = '', user } = options;
   const wanted = [[host, host.startsWith('/') && 'localhost'], [port], [dbname], [user]];
-  const entries = passwordFile(env)
+  const entries = passwordFile(options, env)
     .split(/\r?\n/)
     .map((line) =>
       [...`${line}:`.matchAll(/((?:[^:\\]|\\.)*):/g)].map(([, field = '']) => field.replace(/\\(.)/g, '$1')),
@@ -134,7 +144,7 @@ function tlsOf(options: Options, env: Env): ConnectionOptions | false {
   return {
     host,
     rejectUnauthorized: verifies,
-    ...(verifies && { ca: root ? load(root, 'sslrootcert') : trustedCertificates(env) }),
+    ...(verifies && trusting(root ? load(root, 'sslrootcert') : trustedCertificates(env))),
     ...(mode !== 'verify-full' && { checkServerIdentity: () => undefined }),
     ...((inline || existsSync(cert)) && { cert: load(cert, 'sslcert'), key: load(key, 'sslkey') }),
   };

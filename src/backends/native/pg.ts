@@ -3,7 +3,6 @@ import { createReadStream } from 'node:fs';
 import { Readable } from 'node:stream';
 import { escapeIdentifier } from 'pg';
 import type { BackendConfig, EngineKind, Env } from '../../model/engine.ts';
-import { codeOf } from '../../runtime/failure.ts';
 import { bytesOf, type Content, lengthOf } from '../../runtime/files.ts';
 import { isTrue, settingsOf } from '../settings.ts';
 import type { Condition, Fetched, NoClient, Read, Stored } from '../store.ts';
@@ -13,24 +12,20 @@ import { poolConfig } from './pg-settings.ts';
 
 const PART_BYTES = 1024 * 1024;
 
-/** There is no client while our table is missing and may not be created. */
+/** There is no client while our table may not be created, and is missing or closed to this role. */
 export async function pgClient(config: BackendConfig, env: Env, engine: EngineKind): Promise<Client | NoClient> {
   const setting = settingsOf(config, env);
   const database = new Database(poolConfig(setting('conn_str', 'PG_CONN_STR'), env));
   const schema = escapeIdentifier(setting('schema_name', 'PG_SCHEMA_NAME') || 'terraform_remote_state');
   const statesName = (engine === 'opentofu' && setting('table_name', 'PG_TABLE_NAME')) || 'states';
-  const objects = new ObjectTable(
-    database,
-    schema,
-    !isTrue(setting('skip_schema_creation', 'PG_SKIP_SCHEMA_CREATION')),
-  );
-  if (isTrue(setting('skip_table_creation', 'PG_SKIP_TABLE_CREATION')) && !(await objects.exists())) {
-    return {
-      kind: 'no-client',
-      reason: `skip_table_creation is set, and there is no table ${schema}.concourse_objects`,
-    };
+  const statesTable = `${schema}.${escapeIdentifier(statesName)}`;
+  const mayCreateSchema = !isTrue(setting('skip_schema_creation', 'PG_SKIP_SCHEMA_CREATION'));
+  const objects = new ObjectTable(database, { schema, statesTable, mayCreateSchema });
+  if (isTrue(setting('skip_table_creation', 'PG_SKIP_TABLE_CREATION'))) {
+    const noClient = await objects.whyUnusable();
+    if (noClient) return noClient;
   }
-  const states = new StateTable(database, `${schema}.${escapeIdentifier(statesName)}`);
+  const states = new StateTable(database, statesTable);
   return {
     kind: 'client',
     // Backends that differ only in `table_name` hold different environments.
@@ -40,21 +35,37 @@ export async function pgClient(config: BackendConfig, env: Env, engine: EngineKi
   };
 }
 
+interface Place {
+  /** Both names are quoted. */
+  readonly schema: string;
+  readonly statesTable: string;
+  readonly mayCreateSchema: boolean;
+}
+
 /** Our own table. An object is a row for each MiB, so that it can be streamed. Its first row decides every race. */
 class ObjectTable implements Objects {
   private readonly table: string;
 
   constructor(
     private readonly database: Database,
-    private readonly schema: string,
-    private readonly mayCreateSchema: boolean,
+    private readonly place: Place,
   ) {
-    this.table = `${schema}.concourse_objects`;
+    this.table = `${place.schema}.concourse_objects`;
   }
 
-  async exists(): Promise<boolean> {
-    const sql = 'SELECT 1 WHERE to_regclass($1) IS NOT NULL';
-    return (await this.database.rows(`look for ${this.table}`, sql, this.table)).length > 0;
+  async whyUnusable(): Promise<NoClient | undefined> {
+    const { table } = this;
+    const sql = "SELECT has_table_privilege(to_regclass($1), 'SELECT') AS readable, quote_ident(current_user) AS role";
+    const [row] = await this.database.rows<{ readable: boolean | null; role: string }>(`look for ${table}`, sql, table);
+    if (row?.readable) return undefined;
+    if (row?.readable !== false) {
+      return { kind: 'no-client', reason: `skip_table_creation is set, and there is no table ${table}` };
+    }
+    return {
+      kind: 'no-client',
+      reason: `the role ${row.role} may not read ${table}`,
+      closedStore: `Have the table's owner run: GRANT SELECT, INSERT, UPDATE, DELETE ON ${table} TO ${row.role};`,
+    };
   }
 
   get<T>(key: string, read: Read<T>): Promise<Fetched<T> | undefined> {
@@ -129,15 +140,27 @@ class ObjectTable implements Objects {
     return part === parts ? { tag } : undefined;
   }
 
+  /**
+   * Each role gets the rights on our table that it has on the engine's. Another pipeline may have its history in
+   * workspaces there, under a role that cannot create tables, and moves it here as soon as this table exists.
+   */
   private async create(query: Query): Promise<void> {
-    const sql = `CREATE TABLE IF NOT EXISTS ${this.table} (key text, part integer, tag text NOT NULL,
-      parts integer NOT NULL, data bytea NOT NULL, PRIMARY KEY (key, part))`;
-    // Creating a schema takes a privilege even if it exists, so try without.
-    await query(sql).catch(async (error) => {
-      if (codeOf(error) !== '3F000' || !this.mayCreateSchema) throw error;
-      await query(`CREATE SCHEMA IF NOT EXISTS ${this.schema}`);
-      await query(sql);
-    });
+    const { schema, statesTable, mayCreateSchema } = this.place;
+    // Creating a schema takes a privilege even if it exists, so look first.
+    const isMissing = (await query('SELECT 1 WHERE to_regnamespace($1) IS NULL', [schema])).length > 0;
+    if (isMissing && mayCreateSchema) await query(`CREATE SCHEMA IF NOT EXISTS ${schema}`);
+    const grants = await query<{ privilege: string; role: string }>(
+      `SELECT privilege_type AS privilege, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS role
+      FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner)))
+      WHERE oid = to_regclass($1) AND privilege_type IN ('SELECT', 'INSERT', 'UPDATE', 'DELETE')`,
+      [statesTable],
+    );
+    await query('BEGIN');
+    // If another put has just created it, this fails and the write is tried again.
+    await query(`CREATE TABLE ${this.table} (key text, part integer, tag text NOT NULL,
+      parts integer NOT NULL, data bytea NOT NULL, PRIMARY KEY (key, part))`);
+    for (const { privilege, role } of grants) await query(`GRANT ${privilege} ON ${this.table} TO ${role}`);
+    await query('COMMIT');
   }
 }
 

@@ -1,22 +1,34 @@
 // Signs in with AWS's library, when plain keys are not enough. See sign-in-thread.ts.
 
 import { readFileSync } from 'node:fs';
-import { fromNodeProviderChain, fromTemporaryCredentials, fromWebToken } from '@aws-sdk/credential-providers';
+import {
+  fromHttp,
+  fromIni,
+  fromInstanceMetadata,
+  fromTemporaryCredentials,
+  fromWebToken,
+} from '@aws-sdk/credential-providers';
 import type { Env } from '../../model/engine.ts';
 import { parseDuration } from '../../runtime/duration.ts';
+import { messageOf } from '../../runtime/failure.ts';
+import { withRetries } from '../../runtime/network/retry.ts';
+import { isTrue } from '../settings.ts';
 import { serveSignIn } from '../sign-in-thread.ts';
-import { connectionTo } from './connection.ts';
+import { anyConnection } from './connection.ts';
 import type { AwsSignIn, Keys } from './credentials.ts';
 import type { Role } from './settings.ts';
 
 type RoleRequest = Parameters<typeof fromTemporaryCredentials>[0]['params'];
+
+/** The engine's patience with a metadata service. The library's own is one try of one second. */
+const METADATA = { timeout: 5000, retries: 2 };
 
 serveSignIn(signIn);
 
 async function signIn({ settings, start, roles }: AwsSignIn, env: Env): Promise<Keys> {
   const region = settings.sts_region || settings.region;
   const endpoint = settings.endpoints?.sts;
-  const requestHandler = await connectionTo(endpoint ?? `https://sts.${region}.amazonaws.com`, settings, env);
+  const requestHandler = anyConnection(settings, env);
   const sts = { region, endpoint, requestHandler, ignoreConfiguredEndpointUrls: true };
 
   const assumeRole = (masterCredentials: Keys, params: RoleRequest): Promise<Keys> =>
@@ -39,7 +51,9 @@ async function signIn({ settings, start, roles }: AwsSignIn, env: Env): Promise<
       const token = start.role.web_identity_token ?? readFileSync(file, 'utf8').trim();
       return assumeWithToken(token, roleRequest(start.role, env));
     }
-    return fromNodeProviderChain({
+    if (start.kind === 'machine') return machineKeys(env);
+    // A profile that fails is an error, and no reason to try another identity.
+    const profileKeys = fromIni({
       profile: start.profile,
       filepath: start.credentialsFile,
       configFilepath: start.configFile,
@@ -47,12 +61,32 @@ async function signIn({ settings, start, roles }: AwsSignIn, env: Env): Promise<
       roleAssumerWithWebIdentity: (request) => assumeWithToken(request.WebIdentityToken, request),
       // This is for SSO, which has a region and an endpoint of its own.
       clientConfig: { requestHandler },
-    })();
+      ...{ timeout: METADATA.timeout },
+    });
+    // This is the name of a failure of the metadata service, which a profile can have as its credential_source.
+    return withRetries(
+      () => profileKeys(),
+      (error) => (error as Error).name === 'ProviderError',
+      METADATA.retries,
+    );
   };
 
   let keys = await firstKeys();
   for (const role of roles) keys = await assumeRole(keys, roleRequest(role, env));
   return keys;
+}
+
+function machineKeys(env: Env): Promise<Keys> {
+  const inContainer = env.AWS_CONTAINER_CREDENTIALS_RELATIVE_URI || env.AWS_CONTAINER_CREDENTIALS_FULL_URI;
+  if (!inContainer && isTrue(env.AWS_EC2_METADATA_DISABLED)) {
+    throw new Error('there are no keys and no profile, and AWS_EC2_METADATA_DISABLED rules out an instance role');
+  }
+  const from = inContainer ? fromHttp : fromInstanceMetadata;
+  // The library's own retries leave out the request for a session token, so the whole exchange is repeated.
+  const ask = (): Promise<Keys> => from({ timeout: METADATA.timeout, maxRetries: 0 })();
+  return withRetries(ask, () => true, METADATA.retries).catch((error) => {
+    throw new Error(`there are no keys and no profile, and the machine has no role to give (${messageOf(error)})`);
+  });
 }
 
 function roleRequest(role: Role, env: Env): RoleRequest {

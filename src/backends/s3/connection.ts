@@ -10,6 +10,16 @@ export function withProxies(settings: S3Settings, engine: EngineKind, env: Env):
   return { ...settings, https_proxy: settings.https_proxy ?? settings.http_proxy };
 }
 
+/** For a client that works its own endpoint out, such as that of SSO. */
+export function anyConnection(settings: S3Settings, env: Env): Pick<NodeHttpHandler, 'handle'> {
+  return {
+    async handle(request, options) {
+      const url = `${request.protocol}//${request.hostname}:${request.port ?? ''}`;
+      return (await connectionTo(url, settings, env)).handle(request, options);
+    },
+  };
+}
+
 /** Reaches `url` through the proxy and with the certificates that the s3 backend would use. */
 export async function connectionTo(url: string, settings: S3Settings, env: Env): Promise<NodeHttpHandler> {
   const target = new URL(url);

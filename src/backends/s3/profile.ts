@@ -3,6 +3,7 @@
 
 import { existsSync } from 'node:fs';
 import type { Env } from '../../model/engine.ts';
+import { Failure } from '../../runtime/failure.ts';
 import { engineText } from '../../runtime/files.ts';
 import { atHome, isTrue, readNamedFile } from '../settings.ts';
 import type { S3Settings } from './settings.ts';
@@ -13,6 +14,8 @@ type Section = Record<string, string | undefined>;
 const UNMERGED = ['endpoint_url', 'services', 'ignore_configured_endpoint_urls'];
 /** The keys of a profile that decide where requests go. */
 const ROUTING = [...UNMERGED, 'ca_bundle', 'use_fips_endpoint', 'use_dualstack_endpoint'];
+/** The keys by which a profile names an identity. */
+const IDENTITY = /^(aws_access_key_id|role_arn|credential_process|web_identity_token_file|login_session|sso_\w+)$/;
 
 /** Fills in what the backend takes from the environment and the profile, so that the settings alone say where to go. */
 export function completeSettings(given: S3Settings, env: Env): S3Settings {
@@ -32,7 +35,7 @@ export function completeSettings(given: S3Settings, env: Env): S3Settings {
   return {
     ...given,
     region: given.region || env.AWS_REGION || env.AWS_DEFAULT_REGION || profile.region || 'us-east-1',
-    endpoints: { s3: endpoint('s3', given.endpoint), sts: endpoint('sts', given.sts_endpoint) },
+    endpoints: { ...given.endpoints, s3: endpoint('s3', given.endpoint), sts: endpoint('sts', given.sts_endpoint) },
     custom_ca_bundle: bundle && expand(bundle, env),
     sse_customer_key: given.sse_customer_key ?? env.AWS_SSE_CUSTOMER_KEY,
     use_fips_endpoint: given.use_fips_endpoint ?? (env.AWS_USE_FIPS_ENDPOINT || profile.use_fips_endpoint),
@@ -47,7 +50,22 @@ export function routingLines(settings: S3Settings, env: Env): string {
   return ROUTING.map((key) => (profile[key] ? `${key} = ${profile[key]}\n` : '')).join('');
 }
 
-export function profileName(settings: S3Settings, env: Env): string {
+/**
+ * The profile in force, unless it names no identity and so leaves that to the machine's role. A profile that was asked
+ * for must exist, as in the engine.
+ */
+export function signingProfile(settings: S3Settings, env: Env): string | undefined {
+  const name = profileName(settings, env);
+  const { profile, exists } = readProfile(settings, env);
+  if (!exists && (settings.profile || env.AWS_PROFILE)) {
+    throw new Failure(
+      `The AWS profile "${name}" is in none of the shared config and credentials files. They must be in the image.`,
+    );
+  }
+  return Object.keys(profile).some((key) => IDENTITY.test(key)) ? name : undefined;
+}
+
+function profileName(settings: S3Settings, env: Env): string {
   return settings.profile || env.AWS_PROFILE || env.AWS_DEFAULT_PROFILE || 'default';
 }
 
@@ -72,7 +90,7 @@ export function joined(paths: readonly string[]): string {
   return paths.map((path) => engineText(readNamedFile(path, `shared file "${path}"`), path)).join('\n');
 }
 
-function readProfile(settings: S3Settings, env: Env): { profile: Section; services: Section } {
+function readProfile(settings: S3Settings, env: Env): { profile: Section; services: Section; exists: boolean } {
   const files = sharedFiles(settings, env);
   const name = profileName(settings, env);
   const config = files.config.map((path) => sectionsIn(joined([path])));
@@ -83,7 +101,8 @@ function readProfile(settings: S3Settings, env: Env): { profile: Section; servic
   ].filter((section) => section !== undefined);
   const profile: Section = Object.assign({}, ...sections);
   for (const key of UNMERGED) profile[key] = sections[0]?.[key];
-  return { profile, services: config.map((file) => file.get(`services ${profile.services}`)).find(Boolean) ?? {} };
+  const services = config.map((file) => file.get(`services ${profile.services}`)).find(Boolean) ?? {};
+  return { profile, services, exists: sections.length > 0 };
 }
 
 /** An indented key under `s3 =` is named `s3.<key>`. */

@@ -26,13 +26,17 @@ export interface S3Settings extends Pick<Role, 'role_arn' | 'session_name' | 'ex
   readonly shared_credentials_files?: readonly string[];
   readonly shared_config_files?: readonly string[];
   readonly assume_role?: Role | readonly Role[];
+  readonly assume_role_duration_seconds?: number | string;
   readonly assume_role_policy?: string;
+  readonly assume_role_policy_arns?: Role['policy_arns'];
+  readonly assume_role_tags?: Role['tags'];
+  readonly assume_role_transitive_tag_keys?: Role['transitive_tag_keys'];
   readonly assume_role_with_web_identity?: Role;
   readonly ec2_metadata_service_endpoint?: string;
   readonly endpoint?: string;
   readonly sts_endpoint?: string;
   readonly sts_region?: string;
-  readonly endpoints?: { readonly s3?: string; readonly sts?: string };
+  readonly endpoints?: { readonly s3?: string; readonly sts?: string; readonly sso?: string };
   readonly use_path_style?: Switch;
   readonly force_path_style?: Switch;
   readonly use_fips_endpoint?: Switch;

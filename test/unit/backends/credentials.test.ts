@@ -12,6 +12,16 @@ test.each(BACKENDS_WITH_SECRETS)('the secrets of %s are known, to be masked', (_
   expect(backendSecrets(backend, {})).toEqual(expect.arrayContaining(secrets));
 });
 
+// Only one of the engines has each of these.
+test.each([
+  ['oci', ['private_key', 'private_key_password', 'sse_customer_key']],
+  ['azurerm', ['customer_provided_key']],
+])('on %s, %j stay out of a stored plan, and are masked', (type, keys) => {
+  const backend = { type, config: Object.fromEntries(keys.map((key) => [key, `hidden-${key}`])) };
+  expect(JSON.stringify(withoutCredentials(backend, {}).config)).not.toContain('hidden');
+  expect(backendSecrets(backend, {})).toEqual(Object.values(backend.config));
+});
+
 test("a credential is refused where it would take the place of a provider's", () => {
   const backend = { type: 'azurerm', config: { access_key: 'a' } };
   expect(() => withoutCredentials(backend, { ARM_ACCESS_KEY: 'b' })).toThrow('ARM_ACCESS_KEY');

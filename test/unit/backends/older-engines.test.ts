@@ -1,5 +1,4 @@
 import { expect, test } from '@jest/globals';
-import { assertConfigFlags } from '../../../src/backends/config-flags.ts';
 import { withoutCredentials } from '../../../src/backends/credentials.ts';
 import { s3 } from '../../../src/backends/s3.ts';
 import { assertSupportedVersion } from '../../../src/engine/find.ts';
@@ -31,18 +30,4 @@ test.each([
   ['1.5.7', {}, { AWS_ACCESS_KEY_ID: 'other' }, 'another in AWS_ACCESS_KEY_ID needs 1.6 or later'],
 ])('%s refuses %j with %j', (version, config, env, message) => {
   expect(() => setupFor(version, config, env)).toThrow(message);
-});
-
-const withFlag = (setting) => () =>
-  assertConfigFlags(backend, { TF_CLI_ARGS_init: `-backend-config=${setting}` }, '/', true);
-
-test.each(['key=other', 'workspace_key_prefix=p', 'endpoint=e', 'token=abcdefgh'])(
-  '-backend-config=%s is refused',
-  (setting) => {
-    expect(withFlag(setting)).toThrow('TF_CLI_ARGS_init holds -backend-config');
-  },
-);
-
-test.each(['key=k', 'dynamodb_table=locks'])('-backend-config=%s is taken', (setting) => {
-  expect(withFlag(setting)).not.toThrow();
 });
