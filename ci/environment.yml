@@ -11,6 +11,7 @@ dependencies:
   - consul=1.7.3
   - openssh=10.2p1
   - openssl
+  - tcsh
   - terraform-provider-local=2.5.3
   - terraform-provider-null=3.2.4
 # Installed beside the above, because one environment cannot hold two versions:

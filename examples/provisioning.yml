@@ -38,6 +38,7 @@ jobs:
               hosts: ["${output.hosts}"]
               state_key: "${output.release}"
               max_in_flight: 2
+              max_failures: 1
               timeout: 10m
               env: { RELEASE: "${output.release}" }
               steps:
@@ -52,7 +53,7 @@ jobs:
       - put: servers
         params: { plan: servers }
 
-  # Also rescues a server that was tainted when its provisioner failed.
+  # Also rescues a server that was tainted when its provisioner failed. The wait keeps one tainted whose cloud-init failed.
   - name: reprovision
     plan:
       - get: repo
@@ -61,3 +62,4 @@ jobs:
           action: provision
           terraform_source: repo/terraform/servers
           reprovision: [terraform_data.server]
+          wait_for_cloud_init: true

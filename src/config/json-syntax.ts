@@ -40,7 +40,7 @@ function bodyOf(type: string, value: unknown, file: string): Body {
     const labelCount = BLOCKS[type]?.[key];
     if (typeof labelCount === 'number') {
       for (const [labels, inner] of labelled(item, labelCount)) {
-        body.blocks.push({ type: key, labels, ...bodyOf(key, inner, file) });
+        body.blocks.push({ type: key, labels, origin: { file, line: 0 }, ...bodyOf(key, inner, file) });
       }
     } else if (type !== 'file') {
       // Convert lazily: not every string in a `.tf.json` file is a template, and those may not parse as one.

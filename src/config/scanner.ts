@@ -16,6 +16,14 @@ export interface Body {
 export interface Block extends Body {
   readonly type: string;
   readonly labels: readonly string[];
+  /** Where the user wrote it, or what it stands for. */
+  readonly origin?: Origin;
+}
+
+export interface Origin {
+  readonly file: string;
+  /** 0 in the JSON syntax, whose lines we do not know. */
+  readonly line: number;
 }
 
 const NAME = /[\p{ID_Start}_][\p{ID_Continue}-]*/uy;
@@ -67,9 +75,10 @@ class Scanner extends Cursor {
       const start = this.at;
       const name = this.take(NAME)?.[0] ?? this.fail('a name is expected');
       this.skipBlank();
-      if (!this.skip('='))
-        body.blocks.push({ type: name, labels: this.labels(), ...this.nested(() => this.body(start)) });
-      else if (body.attributes.has(name)) this.fail('a name is set twice', start);
+      if (!this.skip('=')) {
+        const origin = { file: this.file, line: this.lineOf(start) };
+        body.blocks.push({ type: name, origin, labels: this.labels(), ...this.nested(() => this.body(start)) });
+      } else if (body.attributes.has(name)) this.fail('a name is set twice', start);
       else body.attributes.set(name, { line: this.lineOf(start), text: this.expression() });
     }
   }

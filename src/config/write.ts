@@ -1,4 +1,4 @@
-import type { Attribute, Block } from './scanner.ts';
+import type { Attribute, Block, Origin } from './scanner.ts';
 
 /** A string literal whose content stays text, whatever it holds. */
 export function hclString(text: string): string {
@@ -33,4 +33,13 @@ export function writeBlock({ type, labels, attributes, blocks }: Block): string 
   const head = [type, ...labels.map(hclString)].join(' ');
   const lines = [...attributes].map(([name, { text }]) => `${name} = ${text}\n`);
   return `${head} {\n${lines.join('')}${blocks.map(writeBlock).join('')}}\n`;
+}
+
+/** For each line that `writeBlock` gives, where the user wrote it. What we have added counts as its block's first line. */
+export function originsOfLines({ origin: own, attributes, blocks }: Block, outer?: Origin): (Origin | undefined)[] {
+  const origin = own ?? outer;
+  const lines = [...attributes.values()].flatMap(({ text, line }) =>
+    text.split('\n').map((_, index) => (origin && line > 0 ? { file: origin.file, line: line + index } : origin)),
+  );
+  return [origin, ...lines, ...blocks.flatMap((inner) => originsOfLines(inner, origin)), origin];
 }

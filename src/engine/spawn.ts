@@ -13,6 +13,7 @@ import type { Engine } from './find.ts';
 import { collectorEnv } from './memory.ts';
 import { interruptEngine, killGroup } from './processes.ts';
 import { PrintedState, QuotedVariables } from './text/diagnostics.ts';
+import { GeneratedLines } from './text/generated-lines.ts';
 import { type Outcome, OutcomeReader, type StateLock, type Stream } from './text/outcome.ts';
 
 /** Concourse kills a step 10 s after it asks it to stop. The second interrupt cancels what is still in flight. */
@@ -142,6 +143,7 @@ class Output {
 
   read(from: AsyncIterable<Buffer> | null, stream: Stream): Promise<void> {
     const quoted = new QuotedVariables();
+    const generated = new GeneratedLines(this.invocation.cwd);
     const mayBeState = (): boolean => this.applies && stream === 'stderr' && !this.reader.sawError;
     let hidden = false;
     const take = (given: string, continued: boolean): void => {
@@ -150,7 +152,8 @@ class Output {
           this.reader.see(line, stream);
           hidden = quoted.holds(line);
         }
-        if (!hidden) this.pass(line, stream, continued);
+        const own = hidden ? undefined : generated.translate(line);
+        if (own !== undefined) this.pass(own, stream, continued);
       }
     };
     return eachLine(from, take, (start) => mayBeState() && this.state.wants(start));

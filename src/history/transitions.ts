@@ -3,7 +3,7 @@ import type { Build } from '../model/build.ts';
 import { headOf, type StateHead } from '../model/state.ts';
 import { classOf, type Version } from '../model/version.ts';
 import { Failure } from '../runtime/failure.ts';
-import type { HostRecord, Journal, JournalDraft, LeaseRecord, ObjectRef, Run } from './formats/current.ts';
+import type { Journal, JournalDraft, LeaseRecord, ObjectRef, Run } from './formats/current.ts';
 import { latestAttempt, liveLease, movedOutside, runningAttempt } from './journal.ts';
 import { isDiscardable, isOutrun, type PlanStatus, pendingPlans, planStatus } from './plan-status.ts';
 
@@ -198,16 +198,17 @@ export function markReprovisioned(id: string): Transition {
   });
 }
 
-export function recordHosts(
-  task: string,
-  hosts: Readonly<Record<string, HostRecord>>,
-  hostKeys: Readonly<Record<string, string>>,
-  onWrite: () => void,
-): Transition {
+/** `current` is a function, so that a write which had to wait takes along what has happened meanwhile. */
+export function recordHosts(current: () => Pick<Journal, 'tasks' | 'host_keys' | 'bastions'>): Transition {
   return transition((journal) => {
-    onWrite();
-    journal.tasks = { ...journal.tasks, [task]: { ...hosts } };
-    journal.host_keys = { ...hostKeys };
+    const { tasks, host_keys, bastions } = structuredClone(current());
+    Object.assign(journal, { tasks, host_keys, bastions });
+  });
+}
+
+export function addGitHostKeys(lines: readonly string[]): Transition {
+  return transition((journal) => {
+    journal.git_host_keys = [...new Set([...(journal.git_host_keys ?? []), ...lines])];
   });
 }
 
@@ -251,8 +252,8 @@ export function forgetEnvironment(): Transition {
   return transition((journal) => {
     for (const run of journal.runs) run.objects = run.objects.filter((kind) => kind === 'report');
     markStale(journal, () => true);
-    for (const key of ['inputs', 'created_at', 'last_apply_at', 'tasks', 'host_keys', 'takeover', 'applied'] as const)
-      delete journal[key];
+    for (const key of ['inputs', 'created_at', 'last_apply_at', 'takeover', 'applied'] as const) delete journal[key];
+    for (const key of ['tasks', 'host_keys', 'bastions', 'git_host_keys'] as const) delete journal[key];
   });
 }
 

@@ -66,6 +66,11 @@ const task = object(
     wait_for_cloud_init: flag('Waits for cloud-init before the first step.'),
     sudo: flag('Runs the steps on the host through `sudo -n`.'),
     max_in_flight: { type: 'integer', minimum: 1, description: 'Hosts at a time. Default 10.' },
+    max_failures: {
+      type: 'integer',
+      minimum: 0,
+      description: 'How many hosts may fail before no more start. Any failure still fails the put. Default 0.',
+    },
     timeout: duration('The limit for one host, from its first connection on. Default `30m`.'),
     env: environment('Variables for the steps. Values may hold `${output.name}`.', '^[A-Za-z_][A-Za-z0-9_]*$'),
     steps: { type: 'array', minItems: 1, items: step, description: 'Run in order.' },

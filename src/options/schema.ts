@@ -87,7 +87,7 @@ export const sourceOrPut = {
   parallelism: { type: 'integer', minimum: 0, description: "The engine's `-parallelism`. 0 leaves its default." },
   lock_timeout: duration('How long to wait for another put, and for the state lock. Default `5m`.'),
   private_key: text('SSH key for git modules and provisioners, served by an agent.'),
-  known_hosts: text('Host keys for git. Without them, a new host is accepted and a changed one is refused.'),
+  known_hosts: text('Host keys for git. Without them, the first key of each host is recorded, and must then match.'),
   delete_on_failure: flag('Destroys the environment after a failed apply, if it held no resources before.'),
   engine_path: text('An engine executable among the inputs or in the image, in place of the bundled one.'),
   engine_version: {

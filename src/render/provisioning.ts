@@ -1,6 +1,6 @@
 import { colour } from '../concourse/log.ts';
-import type { ProvisioningSummary } from '../model/summary.ts';
 import type { Task, TaskStep } from '../options/schema-provisioning.ts';
+import type { Reprovisioned } from '../provision/provisioners/describe.ts';
 import type { Host } from '../provision/tasks/resolve.ts';
 import { secrets } from '../secrets/step.ts';
 
@@ -11,13 +11,29 @@ export interface PredictedTask {
   readonly forced: boolean;
 }
 
+export interface PredictedProvisioning {
+  /** The resources that wait for cloud-init. */
+  readonly waiting: readonly string[];
+  readonly reprovisioned: readonly Reprovisioned[];
+  /** Those of the reprovisioned instances that are tainted. */
+  readonly tainted: readonly string[];
+  readonly tasks: readonly PredictedTask[];
+}
+
 /** The provisioning that will follow, for review. It gives the names in `env`, and no values. */
-export function describeProvisioning(summary: ProvisioningSummary, tasks: readonly PredictedTask[]): string {
+export function describeProvisioning({ waiting, reprovisioned, tainted, tasks }: PredictedProvisioning): string {
   const list = (title: string, items: readonly string[]): string[] =>
     items.length > 0 ? [`  ${title}`, ...items.map((item) => `    ${item}`)] : [];
   const lines = [
-    ...list('Wait for cloud-init before the provisioners of:', summary.wait_for_cloud_init),
-    ...list('Run the provisioners again of:', summary.reprovision),
+    ...list('Wait for cloud-init before the provisioners of:', waiting),
+    ...list(
+      'Run the provisioners again of:',
+      reprovisioned.flatMap(({ instances, lines }) => [
+        ...instances,
+        ...lines.map((line) => `  ${line.replace(/\r?\n/g, '\n        ')}`),
+      ]),
+    ),
+    ...list('Untaint, if their provisioners succeed:', tainted),
     ...tasks.flatMap(({ task, due, forced }) => {
       const marks = [forced && 'forced', task.sudo && 'with sudo'].filter(Boolean).join(', ');
       const hosts = due

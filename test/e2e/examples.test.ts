@@ -170,23 +170,76 @@ describe.each(CONCOURSE_VERSIONS)('on Concourse %s', (version) => {
     expect((await ci.run('apply', { by: 'on-call' })).log).toMatch(/Error: The guard refuses.*database holds data/s);
   });
 
-  test('provisioning deploys a release, and can run the provisioners again', async () => {
-    const [sshd, site] = [await startSshd(), freshDir()];
+  test('provisioning follows a fleet through scale-down, replacement and a rerun, and rescues only a sound server', async () => {
+    const both = ['127.0.0.1', '127.0.0.2'];
+    const site = freshDir();
+    const first = await startSshd();
+    const second = () => startSshd({ key: first.key, port: first.port, addresses: [both[1]] });
+    let other = await second();
+    const rebuildOther = async () => {
+      await other.stop();
+      other = await second();
+    };
     try {
-      sshd.cloudInit('echo "status: done"');
+      first.cloudInit('echo "status: done"');
       const ci = example('provisioning', {
-        vars: { server_addresses: ['127.0.0.1'], ssh_user: user, ssh_port: sshd.port, site_directory: site },
-        secrets: { ...SECRETS, ssh_private_key: sshd.key.private },
+        vars: { ssh_user: user, ssh_port: first.port, site_directory: site, server_addresses: both },
+        secrets: { ...SECRETS, ssh_private_key: first.key.private },
       });
-      ci.push('repo', release('servers', '2.0.0'));
-      await ci.settle();
-      const applied = green(await ci.run('apply'));
-      expect(applied.step('put', 'servers').log).toMatch(/cloud-init is done.*Setting up.*Release 2.0.0 is on/s);
+      const committed = {};
+      const roll = async (files) => {
+        ci.push('repo', { ...Object.assign(committed, files) });
+        await ci.settle();
+        return ci.run('apply');
+      };
+      /** The second server is replaced when its generation changes. */
+      const fleet = (addresses, generation) => ({
+        'terraform/servers/override.tf': `resource "terraform_data" "server" {
+          for_each = toset(${JSON.stringify(addresses)})
+          triggers_replace = each.key == "${both[1]}" ? ${generation} : 0\n}`,
+      });
+      const ranOn = (build) =>
+        [
+          ...green(build)
+            .step('put', 'servers')
+            .log.matchAll(/^deploy +\S+ \((\S+)\) +ran/gm),
+        ]
+          .map(([, at]) => at)
+          .sort();
+
+      const applied = await roll({ ...release('servers', '2.0.0'), ...fleet(both, 1) });
+      expect(ranOn(applied)).toEqual(both);
+      expect(applied.log).toMatch(/cloud-init is done.*Setting up.*Release 2.0.0 is on/s);
       expect(read(site, 'release')).toBe('2.0.0\n');
       expect(read(site, 'index.html')).toContain('It works');
+
+      expect(ranOn(await roll(fleet([both[0]], 1)))).toEqual([]);
+      await rebuildOther();
+      expect(ranOn(await roll(fleet(both, 1)))).toEqual([both[1]]);
+
+      await rebuildOther();
+      expect(ranOn(await roll(fleet(both, 2)))).toEqual([both[1]]);
+
+      const older = ci.builds.findLast(({ job }) => job === 'plan');
+      expect(ranOn(await roll(release('servers', '3.0.0')))).toEqual(both);
+      const rerun = green(await ci.rerun(older));
+      // Concourse sorts a rerun with its original, so the apply job takes its plan only while that is pinned.
+      ci.pin('servers', rerun.step('put', 'servers').version);
+      expect(ranOn(await ci.run('apply'))).toEqual(both);
+      ci.unpin('servers');
+      expect(read(site, 'release')).toBe('2.0.0\n');
+
+      const tainted = async () =>
+        (await ci.backend('servers').state('production')).resources[0].instances.map(({ status }) => status);
+      other.cloudInit('echo "status: error"; exit 1');
+      expect((await roll(fleet(both, 3))).status).toBe('failed');
+      expect((await ci.run('reprovision')).status).toBe('failed');
+      expect(await tainted()).toEqual([undefined, 'tainted']);
+      other.cloudInit('echo "status: done"');
       expect(green(await ci.run('reprovision')).step('put', 'servers').log).toContain('Setting up');
+      expect(await tainted()).toEqual([undefined, undefined]);
     } finally {
-      await sshd.stop();
+      await Promise.all([first.stop(), other.stop()]);
     }
   });
 

@@ -144,6 +144,42 @@ describe.each(ENGINES)('on %s', (engine) => {
     });
     expect(failed.log).toContain('detail: no such package');
     expect(seen.lines().slice(3)).toEqual(['destroyed', 'before a']);
+    expect(failed.log).toMatch(
+      /on m\/main.tf line 8, in resource "terraform_data" "vm":\n.* 8: provisioner "remote-exec"/,
+    );
+    expect(failed.log).not.toContain('~concourse');
+  });
+
+  test("the review of a reprovision shows commands and taints, errors name the user's lines, and Windows does not wait", async () => {
+    const infra = resource(s3(), { engine, private_key: sshd.key.private });
+    const seen = trace();
+    sshd.cloudInit(seen.echo('waited'));
+    const on = (platform) => connection().replace('{', `{\n target_platform = ${platform}`);
+    const inputs = (command) =>
+      repo(`locals { command = "${command}" }
+resource "terraform_data" "web" {
+${exec('local.command', 'environment = { TOKEN = "hunter2" }')}${remote('true', connection())}}
+variable "platform" { default = "windows" }
+resource "terraform_data" "written" {\n${on('"windows"')}${remote('true', 'on_failure = continue')}}
+resource "terraform_data" "computed" {\n${on('var.platform')}${remote('true', 'on_failure = continue')}}`);
+    const place = /on main.tf line 3, in resource "terraform_data" "web":\n.* 3: provisioner "local-exec" \{\n/;
+
+    const plan = await infra.plan(inputs('exit 3'), { wait_for_cloud_init: true });
+    expect(plan.json('summary.json').provisioning.wait_for_cloud_init).not.toContain('terraform_data.written');
+    const failed = await infra.refusePlan(plan);
+    expect(failed.log).toMatch(place);
+    expect(failed.log).toContain('terraform_data.computed: Creation complete');
+    expect(failed.log).not.toMatch(/cloud-init\.|~concourse/);
+    expect(seen.lines()).toEqual([]);
+
+    const rescue = await infra.plan(inputs('exit 4'), { action: 'provision', reprovision: ['terraform_data.web'] });
+    expect(rescue.file('plan.txt')).toMatch(
+      /command = local.command\n.*inline = \["true"\]\n +local.command = "exit 4"\n +Untaint, if their provisioners succeed:\n +terraform_data.web/s,
+    );
+    expect(rescue.file('plan.txt')).not.toContain('hunter2');
+    const again = await infra.refusePlan(rescue);
+    expect(again.log).toMatch(place);
+    expect(again.log).not.toMatch(/twin|~concourse/);
   });
 });
 

@@ -1,3 +1,4 @@
+import { spawn } from 'node:child_process';
 import { generateKeyPairSync } from 'node:crypto';
 import { existsSync, readlinkSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
@@ -25,7 +26,9 @@ const only = (task, ssh = sshd.ssh) => ({
   provision: [{ name: 'deploy', hosts: HOSTS[0], steps: [{ run: 'true' }], ...task }],
 });
 const results = ({ log }) =>
-  [...log.slice(log.lastIndexOf('TASK')).matchAll(/^deploy +\S+ +([a-z ]+)/gm)].map(([, result]) => result);
+  [...log.slice(log.lastIndexOf('TASK')).matchAll(/^deploy +\S+(?: \(\S+\))? +([a-z ]+)/gm)].map(
+    ([, result]) => result,
+  );
 
 describe.each(ENGINES)('on %s', (engine) => {
   test('a task runs where its key changed, and a failed host is retried by a repeat of the apply', async () => {
@@ -70,15 +73,24 @@ describe.each(ENGINES)('on %s', (engine) => {
     expect(failed.log).toContain('[127.0.0.2] Step 1 (run) failed with exit code 4.');
     rmSync(broken.path);
     const repeated = await infra.applyPlan(plan, {}, {}, { env: { BUILD_NAME: '7' } });
-    expect(taken()).toEqual(['v2 on 127.0.0.2', 'v2 on 127.0.0.3']);
+    expect(taken()).toEqual(['v2 on 127.0.0.3', 'v2 on 127.0.0.2']);
     expect(repeated.log).not.toContain('Applying');
     expect((await infra.applyPlan(plan)).version).toEqual(repeated.version);
 
     await infra.put({ action: 'provision', ...params, force_provision: ['deploy'] }, {}, { env: { BUILD_NAME: '8' } });
     expect(taken()).toHaveLength(3);
-    const rerun = await infra.apply(inputs('v1'), params, { env: { BUILD_NAME: '1.1' } });
+    const older = { action: 'provision', provision: [{ ...params.provision[0], state_key: 'v0' }] };
+    const rerun = await infra.put(older, {}, { env: { BUILD_NAME: '1.1' } });
     expect(results(rerun)).toEqual(Array(3).fill('left to a newer build'));
     expect(taken()).toEqual([]);
+
+    // A rerun that takes the state back takes the hosts back too, even if that needs a second one.
+    writeFileSync(broken.path, HOSTS[0]);
+    const rollback = await infra.failedApply(inputs('v1'), params, { env: { BUILD_NAME: '1.2' } });
+    expect(results(rollback)).toEqual(['failed', 'not started', 'not started']);
+    rmSync(broken.path);
+    await infra.apply(inputs('v1'), params, { env: { BUILD_NAME: '1.3' } });
+    expect(taken()).toEqual(['v1 on 127.0.0.2', 'v1 on 127.0.0.3', 'v1 on 127.0.0.1']);
     await infra.put({ action: 'destroy' });
     expect((await infra.backend.journal('prod')).tasks).toBeUndefined();
   });
@@ -119,7 +131,7 @@ test("steps upload, run and stop at the first failure, and an output's value nev
   expect(read(to, 'script')).toBe("it's bash\n");
   expect(read(to, 'local')).toBe('127.0.0.2 one\n');
   expect(existsSync(join(to, 'owned'))).toBe(false);
-  expect(log).toContain('[web] ${output.text}');
+  expect(log).toContain('[web (127.0.0.2)] ${output.text}');
 
   expect(results(await infra.apply(inputs, params))).toEqual(['up to date']);
   await infra.apply({ ...inputs, 'repo/secret': 'two' }, params);
@@ -239,8 +251,9 @@ test.each(['password', 'keyboard-interactive'])('a password works by %s', async 
     client.on('session', (accept) =>
       accept().on('exec', (begin) => {
         const channel = begin();
-        channel.exit(0);
-        channel.end();
+        const shell = spawn('sh', ['-s'], { detached: true });
+        channel.pipe(shell.stdin);
+        shell.stdout.pipe(channel);
       }),
     );
   });
@@ -263,7 +276,7 @@ test('a connection through a bastion is retried while the host boots', async () 
   await until(() => put.log().includes('Trying again'));
   const host = await started({ key: sshd.key, port });
   await succeeds(put);
-  expect(bastion.logins()).toBeGreaterThan(1);
+  expect(bastion.logins()).toBe(1);
   expect(host.logins()).toBe(1);
 });
 

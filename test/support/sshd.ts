@@ -15,7 +15,7 @@ export async function newKey(...options) {
 
 /**
  * OpenSSH's server on loopback. Its sessions find stand-ins for `sudo` and `cloud-init` first on their PATH, so the
- * real ones never run. `wrapper` is a command that the server is started through.
+ * real ones never run. Its limits and penalties are the stock ones. `wrapper` is a command that it is started through.
  */
 export async function startSshd({
   key = undefined,
@@ -23,6 +23,7 @@ export async function startSshd({
   addresses = ['127.0.0.1'],
   wrapper = [],
   hostKeys = undefined,
+  settings: more = [],
 } = {}) {
   const dir = freshDir();
   const [login, keys] = [key ?? (await newKey()), hostKeys ?? [await newKey()]];
@@ -36,8 +37,7 @@ export async function startSshd({
     'PidFile none',
     'StrictModes no',
     'PermitUserRC no',
-    'PerSourcePenalties no',
-    'MaxStartups 200',
+    ...more,
   ];
   writeFiles(dir, {
     config: settings.join('\n'),
@@ -60,6 +60,7 @@ export async function startSshd({
     key: login,
     hostKey: keys[0].public,
     ssh: { user, private_key: login.private, port: own, timeout: '20s' },
+    log: () => read(dir, 'log'),
     logins: () => linesOf(dir, 'log').filter((line) => line.startsWith('Accepted')).length,
     cloudInit: (text) => writeFiles(dir, { 'bin/cloud-init': script(text) }),
   };

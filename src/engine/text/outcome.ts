@@ -16,6 +16,7 @@ export type Outcome =
   | { readonly kind: 'race'; readonly lock?: StateLock }
   | { readonly kind: 'stale plan' }
   | { readonly kind: 'bad flags' }
+  | { readonly kind: 'changed host key' }
   | { readonly kind: 'encrypted state' }
   | { readonly kind: 'failed' };
 
@@ -92,6 +93,9 @@ export class OutcomeReader {
   get outcome(): Outcome {
     const { firstError: summary, tail } = this;
     if (this.worked) return { kind: 'failed' };
+    if (summary === 'Failed to download module' && tail.includes('HOST IDENTIFICATION HAS CHANGED')) {
+      return { kind: 'changed host key' };
+    }
     // This one is followed by a complaint about the arguments that are left.
     if (summary.startsWith('Failed to parse command-line') && !this.located) return { kind: 'bad flags' };
     if (this.errorCount > 1) return { kind: 'failed' };

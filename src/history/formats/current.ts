@@ -14,6 +14,7 @@ export type Run = Frozen<journal.Run>;
 export type ObjectRef = Frozen<journal.ObjectRef>;
 export type LeaseRecord = Frozen<journal.LeaseRecord>;
 export type HostRecord = Frozen<journal.HostRecord>;
+export type RecordedAddress = Frozen<journal.RecordedAddress>;
 
 export type Report = Frozen<report.Report>;
 export type PlanFacts = Frozen<report.PlanFacts>;

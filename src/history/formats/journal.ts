@@ -38,6 +38,10 @@ export interface Journal {
   tasks?: Record<string, Record<string, HostRecord>>;
   /** Type and fingerprint, by a digest of the host's id and port. */
   host_keys?: Record<string, string>;
+  /** Where each bastion is, by the name of its entry in `host_keys`. */
+  bastions?: Record<string, RecordedAddress>;
+  /** The keys of the hosts that modules were fetched from, as `known_hosts` lines with hashed names. */
+  git_host_keys?: string[];
 }
 
 export interface Run {
@@ -86,6 +90,20 @@ export interface HostRecord {
   run: string;
   job?: string;
   build?: string;
+  /** Absent from older records, until a put has their task again. */
+  address?: RecordedAddress;
+  /** The task has only `local` steps, so it has not seen the host's key. */
+  without_login?: boolean;
+  /** The task's last run on the host failed. */
+  failed?: boolean;
+  /** A rerun of an old build has changed the state since, so the host no longer has the newest work. */
+  rolled_back?: boolean;
+}
+
+export interface RecordedAddress {
+  /** A digest of the name or IP address, in lower case. */
+  host: string;
+  port?: number;
 }
 
 export type Version = Readonly<Record<string, string>>;

@@ -59,6 +59,7 @@ export interface StoredTask {
   wait_for_cloud_init?: boolean;
   sudo?: boolean;
   max_in_flight?: number;
+  max_failures?: number;
   timeout?: string;
   env?: Record<string, string | number | boolean>;
   steps: {

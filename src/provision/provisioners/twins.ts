@@ -37,7 +37,8 @@ export class Twins {
     for (const [index, resource] of this.originals.entries())
       files.add(resource.dir, 'twins.tf', twinOf(resource, index));
     for (const resource of onePerBlock(this.resources)) {
-      files.add(resource.dir, 'twins_override.tf', block('resource', resource.block.labels, {}, [frozen]));
+      const { labels, origin } = resource.block;
+      files.add(resource.dir, 'twins_override.tf', { ...block('resource', labels, {}, [frozen]), origin });
     }
     files.writeTo(overlay);
   }
@@ -61,19 +62,16 @@ export class Twins {
 
 function twinOf({ name, block: original }: Resource, index: number): Block {
   const key = keyOf(original);
-  // This binds `self` without touching the expression. The line breaks are for heredocs.
-  const bind = (text: string): string => `[for self in [${name}${key ? `[${key}]` : ''}] : (\n${text}\n)][0]`;
-  const repetition = {
-    count: original.attributes.get('count')?.text,
-    for_each: original.attributes.get('for_each')?.text,
-  };
+  // This binds `self` without touching the expression. The line break is for heredocs.
+  const bind = (text: string): string => `[for self in [${name}${key ? `[${key}]` : ''}] : (${text}\n)][0]`;
   const inner = [...blocksOf(original.blocks, 'connection'), ...creationProvisioners(original)];
-  return block(
-    'resource',
-    ['terraform_data', `concourse_twin_${index}`],
-    repetition,
-    inner.map((each) => rewritten(each, bind)),
-  );
+  return {
+    type: 'resource',
+    labels: ['terraform_data', `concourse_twin_${index}`],
+    origin: original.origin,
+    attributes: new Map([...original.attributes].filter(([name]) => name === 'count' || name === 'for_each')),
+    blocks: inner.map((each) => rewritten(each, bind)),
+  };
 }
 
 export function onePerBlock(resources: readonly Resource[]): Resource[] {

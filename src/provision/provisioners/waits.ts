@@ -15,6 +15,8 @@ const LIMIT_SECONDS = 20 * 60;
 const PATH_VARIABLE = 'concourse_module_path';
 /** Gives a key as an address has it: quoted and escaped, with the sign that would start a template doubled. */
 export const QUOTED_KEY = 'replace(jsonencode(each.key), "/([$%])[{]/", "$1$1{")';
+/** The settings of a connection that mean Windows, which has no `sh` for the wait. */
+const WINDOWS = { type: 'winrm', target_platform: 'windows' };
 
 export interface Declared {
   /** As the user wrote them, without our waits. */
@@ -50,7 +52,8 @@ function addWaits(
     if (dir !== root) files.add(dir, 'wait.tf', block('variable', [PATH_VARIABLE], { type: 'string', default: '""' }));
     for (const call of blocksOf(readModule(dir, engine), 'module')) {
       const path = addressExpression(`module.${call.labels[0]}`, call, dir !== root, '.');
-      files.add(dir, 'wait_override.tf', block('module', call.labels, { [PATH_VARIABLE]: path }));
+      const override = block('module', call.labels, { [PATH_VARIABLE]: path });
+      files.add(dir, 'wait_override.tf', { ...override, origin: call.origin });
     }
   }
   files.writeTo(overlay);
@@ -59,13 +62,13 @@ function addWaits(
 
 function named(resources: readonly Resource[], patterns: readonly Pattern[]): Resource[] {
   const candidates = resources.filter(
-    ({ block }) => firstOverSsh(block) || isSsh(blocksOf(block.blocks, 'connection')),
+    ({ block }) => firstOverSsh(block) || mayBePosix(blocksOf(block.blocks, 'connection')),
   );
   for (const { text, resources: pattern } of patterns) {
     const addresses = addressesOf(candidates);
     if (addresses.some((address) => pattern.test(address))) continue;
     throw new Failure(
-      `wait_for_cloud_init: "${text}" matches no resource that has an SSH connection. ${listCandidates(addresses)}`,
+      `wait_for_cloud_init: "${text}" matches no resource that has an SSH connection to a host other than Windows. ${listCandidates(addresses)}`,
     );
   }
   return candidates.filter(({ address }) => patterns.some((pattern) => pattern.resources.test(address)));
@@ -81,29 +84,39 @@ function withWait(
   const first = firstOverSsh(resource);
   const script = hclString(cloudInitScript(LIMIT_SECONDS));
   const meant = hclString(patterns?.map(({ instances }) => instances.source).join('|') ?? '');
-  const command = patterns
-    ? `can(regex(${meant}, ${addressExpression(name, resource, inModule)})) ? ${script} : "true"`
-    : script;
+  const connections = blocksOf([...resource.blocks, ...(first?.blocks ?? [])], 'connection');
+  const conditions = [
+    ...(patterns ? [`can(regex(${meant}, ${addressExpression(name, resource, inModule)}))`] : []),
+    // A sensitive condition would make the engine hide what the wait prints.
+    ...platformSettings(connections).map(({ text, windows }) => `nonsensitive(sensitive((${text}\n) != "${windows}"))`),
+  ];
+  // "exit 0" does nothing on Windows too.
+  const command = conditions.length > 0 ? `${conditions.join(' && ')} ? ${script} : "exit 0"` : script;
   const settings = { inline: `[${command}]`, on_failure: wordOf(first, 'on_failure') };
   const wait = block('provisioner', ['remote-exec'], settings, blocksOf(first?.blocks ?? [], 'connection'));
-  return block(
-    'resource',
-    resource.labels,
-    {},
-    own.toSpliced(first ? own.indexOf(first) : 0, 0, wait).map((each) => rewritten(each)),
-  );
+  const all = own.toSpliced(first ? own.indexOf(first) : 0, 0, { ...wait, origin: first?.origin });
+  const provisioners = all.map((each) => rewritten(each));
+  return { ...block('resource', resource.labels, {}, provisioners), origin: resource.origin };
 }
 
 function firstOverSsh(resource: Block): Block | undefined {
   return creationProvisioners(resource).find(
     ({ labels: [type = ''], blocks }) =>
-      ['remote-exec', 'file'].includes(type) && isSsh(blocksOf([...resource.blocks, ...blocks], 'connection')),
+      ['remote-exec', 'file'].includes(type) && mayBePosix(blocksOf([...resource.blocks, ...blocks], 'connection')),
   );
 }
 
-/** A provisioner's connection is laid over the resource's. */
-function isSsh(connections: readonly Block[]): boolean {
-  return connections.length > 0 && connections.map((each) => wordOf(each, 'type')).findLast(Boolean) !== 'winrm';
+/** False only if the text says that it is Windows. Where an expression decides, the wait has the engine evaluate it. */
+function mayBePosix(connections: readonly Block[]): boolean {
+  return connections.length > 0 && platformSettings(connections).every(({ text, windows }) => text !== `"${windows}"`);
+}
+
+/** The expressions that tell the platform, each with its value for Windows. A provisioner's connection is laid over the resource's. */
+function platformSettings(connections: readonly Block[]): { text: string; windows: string }[] {
+  return Object.entries(WINDOWS).flatMap(([name, windows]) => {
+    const text = connections.map(({ attributes }) => attributes.get(name)?.text).findLast(Boolean);
+    return text ? [{ text, windows }] : [];
+  });
 }
 
 /** A template that gives the full address of the instance in which it is evaluated. */

@@ -1,11 +1,10 @@
 import { createHmac } from 'node:crypto';
-import picomatch from 'picomatch';
 import type { ServerHostKeyAlgorithm } from 'ssh2';
 import type { Ssh } from '../../options/schema-provisioning.ts';
 import { digest } from '../../runtime/digest.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { isMap, leavesOf } from '../../runtime/json.ts';
-import { recordName } from './host-status.ts';
+import { hostKeyName } from './records.ts';
 
 const ALGORITHMS: ServerHostKeyAlgorithm[] = [
   'ssh-ed25519',
@@ -63,8 +62,8 @@ export class HostKeyCheck {
     private readonly mode: NonNullable<Ssh['host_key_check']>,
     private readonly recorded: Record<string, string>,
   ) {
-    this.name = recordName(`${peer.id} ${peer.port}`);
-    this.pinned = pins.filter(({ names }) => names === undefined || isNamed(peer, names)).map(({ key }) => key);
+    this.name = hostKeyName(peer.id, peer.port);
+    this.pinned = pinsFor(peer, pins).map(({ key }) => key);
   }
 
   /** A host has keys of several types, and must be asked for one that we can compare. */
@@ -83,7 +82,7 @@ export class HostKeyCheck {
         ? 'is not known, and host_key_check is strict. Add it to ssh.host_keys.'
         : pinned.length > 0
           ? 'is not among those in ssh.host_keys.'
-          : `has changed from ${expected[0]}. If the server was replaced, pin its key in ssh.host_keys, or give hosts as a map from each server's own id to its address.`;
+          : `has changed from ${expected[0]}. If the server was replaced other than by an apply, pin its key in ssh.host_keys, or give hosts as a map from each server's own id to its address.`;
     this.refusal = new Failure(`The host key ${this.seen} ${reason}`);
     return false;
   }
@@ -99,26 +98,34 @@ export class HostKeyCheck {
   }
 }
 
-function isNamed({ id, host, port }: Peer, names: string): boolean {
-  const spellings = [host, `[${host}]:${port}`];
-  const [, salt, hash] = /^\|1\|([^|]+)\|(.+)$/.exec(names) ?? [];
-  if (salt) {
-    return spellings.some(
-      (name) => createHmac('sha1', Buffer.from(salt, 'base64')).update(name).digest('base64') === hash,
-    );
-  }
-  const patterns = names.split(',');
-  const matches = (pattern: string): boolean =>
-    spellings.includes(pattern) || (/[*?]/.test(pattern) && picomatch.isMatch(host, pattern));
-  const excluded = patterns.some((pattern) => pattern.startsWith('!') && matches(pattern.slice(1)));
-  return (
-    [id, `${host}:${port}`].includes(names) ||
-    (!excluded && patterns.some((pattern) => !pattern.startsWith('!') && matches(pattern)))
+/** Like OpenSSH, this looks a host on another port than 22 up as `[host]:port`, and only then by its bare name. */
+function pinsFor({ id, host, port }: Peer, pins: readonly Pin[]): Pin[] {
+  const name = host.toLowerCase();
+  const under = (wanted: string): Pin[] => pins.filter(({ names }) => names !== undefined && isNamed(wanted, names));
+  const withPort = port === 22 ? [] : under(`[${name}]:${port}`);
+  const ownSpellings = [`${name}:${port}`, `[${name}]:${port}`];
+  const own = pins.filter(
+    ({ names }) =>
+      names === undefined ||
+      (names === id && id !== host) ||
+      names.split(',').some((each) => ownSpellings.includes(each.toLowerCase())),
   );
+  return [...own, ...(withPort.length > 0 ? withPort : under(name))];
+}
+
+/** Whether the first field of a `known_hosts` line stands for this name. Only `*` and `?` are special in a pattern. */
+export function isNamed(name: string, names: string): boolean {
+  const [, salt, hash] = /^\|1\|([^|]+)\|(.+)$/.exec(names) ?? [];
+  if (salt) return createHmac('sha1', Buffer.from(salt, 'base64')).update(name).digest('base64') === hash;
+  const matching = names.split(',').filter((pattern) => {
+    const literal = pattern.replace(/^!/, '').replace(/[^\w*?]/g, '\\$&');
+    return new RegExp(`^${literal.replace(/\*+/g, '.*').replaceAll('?', '.')}$`, 'i').test(name);
+  });
+  return matching.length > 0 && !matching.some((pattern) => pattern.startsWith('!'));
 }
 
 /** The type and the fingerprint, as `ssh-keygen -l` prints it. */
-function describeKey(blob: Buffer): string {
+export function describeKey(blob: Buffer): string {
   const type = blob
     .subarray(4, 4 + blob.readUInt32BE(0))
     .toString()

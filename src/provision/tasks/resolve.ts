@@ -19,7 +19,7 @@ export interface Address {
 export interface Host extends Address {
   /** Its key if `hosts` is a map, else its address. The journal records by this id which tasks have run on it. */
   readonly id: string;
-  /** What the log calls it. */
+  /** What the log calls it: its id, with its address if that is another. */
   readonly label: string;
 }
 
@@ -74,7 +74,7 @@ export async function resolveTask(dir: string, task: Task, outputs: Outputs): Pr
   };
 }
 
-function hostsOf({ name, hosts }: Task, outputs: Outputs): Host[] {
+export function hostsOf({ name, hosts }: Task, outputs: Outputs): Host[] {
   if (hosts === undefined) return [{ id: 'local', label: 'local', host: '', port: undefined }];
   const secret = outputsNamedIn(hosts).some((output) => outputs[output]?.sensitive);
   const fanOut = (value: unknown, id?: string): [string | undefined, unknown][] => {
@@ -84,8 +84,9 @@ function hostsOf({ name, hosts }: Task, outputs: Outputs): Host[] {
   const found = fanOut(substitute(hosts, outputs)).map(([key, text], index): Host => {
     const id = key ?? String(text).trim();
     const label = secret ? `${MASK} ${index + 1}` : id.replace(/\p{Cc}/gu, ' ');
-    const address = typeof text === 'string' ? parseAddress(text) : undefined;
-    if (address) return { id, label, ...address };
+    const written = typeof text === 'string' ? text.trim() : '';
+    const address = parseAddress(written);
+    if (address) return { id, label: secret || id === written ? label : `${label} (${written})`, ...address };
     throw new Failure(
       `Task "${name}": the host ${JSON.stringify(label.slice(0, 80))} has no address like web.example.com, 10.0.0.1 or 10.0.0.1:2222.`,
     );

@@ -1,18 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
-import { eachLine } from '../../concourse/lines.ts';
 import { log } from '../../concourse/log.ts';
 import type { Env } from '../../model/engine.ts';
 import { formatDuration, parseDuration } from '../../runtime/duration.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { interruption } from '../../runtime/interrupt.ts';
-import { quote } from '../../runtime/text.ts';
 import { cloudInitScript } from '../cloud-init.ts';
+import type { Connection } from './connection.ts';
+import type { Dialler } from './dialler.ts';
 import type { Login } from './login.ts';
 import type { Host, ResolvedTask } from './resolve.ts';
-import { supervised } from './scripts.ts';
-import { Connection } from './ssh.ts';
+import { withEnv } from './scripts.ts';
+import { type Ending, runScript } from './session.ts';
 import type { ReadyStep } from './steps.ts';
+import { type HostScript, sendUpload } from './upload.ts';
 
 /** A reboot kills our wait for cloud-init once or twice. If it is killed this often, something else is the cause. */
 const MOST_KILLED_WAITS = 5;
@@ -21,7 +22,6 @@ const MOST_KILLED_WAITS = 5;
 export interface TaskRun extends ResolvedTask {
   readonly steps: readonly ReadyStep[];
   readonly login: Login | undefined;
-  readonly recordedKeys: Record<string, string>;
   /** Where `local` steps run. */
   readonly local: { readonly cwd: string; readonly env: Env };
 }
@@ -35,6 +35,7 @@ export class HostRun {
   constructor(
     private readonly run: TaskRun,
     private readonly host: Host,
+    private readonly dialler: Dialler | undefined,
   ) {}
 
   readonly say = (line: string): void => log.line(`[${this.host.label}] ${line}`);
@@ -54,7 +55,7 @@ export class HostRun {
       for (const step of steps) {
         this.doing = step.title;
         this.say(step.title);
-        this.assertSuccess(await this.performStep(step));
+        await this.performStep(step);
       }
     } finally {
       clearTimeout(timer);
@@ -63,33 +64,45 @@ export class HostRun {
     }
   }
 
-  private async performStep(step: ReadyStep): Promise<number | undefined> {
-    const { task, env } = this.run;
-    const shell = task.sudo ? 'sudo -n sh' : 'sh';
-    if (step.kind === 'upload') return (await this.connect()).exec(`${shell} -c ${quote(step.receiver)}`, step.content);
-    if (step.kind === 'remote') return (await this.connect()).exec(`${shell} -s`, supervised(step.body, env));
+  private async performStep(step: ReadyStep): Promise<void> {
+    if (step.kind === 'upload') return sendUpload(step.upload, (script) => this.onHost(script));
+    const script = { body: withEnv(step.body, this.run.env) };
+    return step.kind === 'remote' ? this.onHost(script) : this.inContainer(script.body);
+  }
 
-    const { host, id } = this.host;
+  private async onHost(script: HostScript): Promise<void> {
+    const connection = await this.connect();
+    const shell = this.run.task.sudo ? 'sudo -n sh -s' : 'sh -s';
+    this.assertSuccess(await connection.run(shell, { onLine: this.say, ...script }));
+  }
+
+  private async inContainer(body: string): Promise<void> {
+    const { local, login } = this.run;
+    const { host, id, port } = this.host;
+    const { signal } = this.stopper;
+    signal.throwIfAborted();
     const child = execa('sh', ['-s'], {
-      cwd: this.run.local.cwd,
+      cwd: local.cwd,
       env: {
-        ...this.run.local.env,
+        ...local.env,
         PROVISION_HOST: host,
         PROVISION_HOST_ID: id,
-        PROVISION_PORT: String(this.host.port ?? this.run.login?.port ?? 22),
+        PROVISION_PORT: String(port ?? login?.port ?? 22),
       },
       extendEnv: false,
       detached: true,
       buffer: false,
       reject: false,
     });
-    // One stream keeps the step's output and its errors in their order.
-    child.stdin.write(`exec 2>&1\n${supervised(step.body, env)}`);
-    const end = (): void => void child.stdin.end();
-    this.stopper.signal.addEventListener('abort', end);
-    await Promise.all([eachLine(child.stdout, this.say), eachLine(child.stderr, this.say)]);
-    this.stopper.signal.removeEventListener('abort', end);
-    return (await child).exitCode;
+    const { stdin, stdout, stderr } = child;
+    const exitCode = child.then((result) => result.exitCode);
+    const stop = (): void => void stdin.end();
+    signal.addEventListener('abort', stop);
+    const ending = await runScript({ stdin, outputs: [stdout, stderr], exitCode }, { body, onLine: this.say });
+    signal.removeEventListener('abort', stop);
+    // A child that the step has left running holds this open.
+    stdout.destroy();
+    this.assertSuccess(ending);
   }
 
   /** cloud-init may reboot the host midway, or just after it says that it is done. */
@@ -97,11 +110,12 @@ export class HostRun {
     this.doing = 'The wait for cloud-init';
     for (let killed = 0; ; ) {
       const connection = await this.connect();
-      let code = await connection.exec('sh -s', supervised(cloudInitScript(), {}));
-      if (code === 0) code = await connection.exec('sleep 1', '');
-      const ended = code !== undefined && (code <= 128 || ++killed === MOST_KILLED_WAITS);
-      if (ended || this.stopper.signal.aborted) return this.assertSuccess(code);
-      const cause = code === undefined ? 'The host went away' : `The wait ended with exit code ${code}`;
+      const run = (body: string): Promise<Ending> => connection.run('sh -s', { body, onLine: this.say });
+      let ending = await run(cloudInitScript());
+      if (ending.kind === 'exited' && ending.code === 0) ending = await run('sleep 1');
+      const ended = ending.kind !== 'cut off' && (!suggestsReboot(ending) || ++killed === MOST_KILLED_WAITS);
+      if (ended || this.stopper.signal.aborted) return this.assertSuccess(ending);
+      const cause = ending.kind === 'cut off' ? 'The host went away' : `The wait ended with exit code ${ending.code}`;
       this.say(`${cause}, as it does in a reboot. Connecting again.`);
       connection.close();
       this.connection = undefined;
@@ -110,23 +124,29 @@ export class HostRun {
   }
 
   private async connect(): Promise<Connection> {
-    const { login, recordedKeys } = this.run;
-    if (!login) throw new Error('A step on the host has no login.');
-    this.connection ??= await Connection.open({
-      host: this.host,
-      login,
-      recordedKeys,
-      signal: this.stopper.signal,
-      say: this.say,
-    });
+    const { dialler } = this;
+    if (!dialler) throw new Error('A step on the host has no login.');
+    this.connection ??= await dialler.connect(this.host, this.stopper.signal, this.say);
     return this.connection;
   }
 
-  private assertSuccess(code: number | undefined): void {
+  private assertSuccess(ending: Ending): void {
     this.stopper.signal.throwIfAborted();
-    if (code === undefined) {
+    if (ending.kind === 'cut off') {
       throw new Failure(`${this.doing} was cut off: the connection dropped, or the command was killed.`);
     }
-    if (code !== 0) throw new Failure(`${this.doing} failed with exit code ${code}.`);
+    if (ending.kind === 'not run') {
+      const said = ending.said ? `said: ${ending.said.slice(0, 500)}` : 'said nothing.';
+      throw new Failure(
+        `${this.doing} did not run, as happens with a forced command, an account that has no shell, or a sudo that ` +
+          `refuses. The host ended with exit code ${ending.code}, and ${said}`,
+      );
+    }
+    if (ending.code !== 0) throw new Failure(`${this.doing} failed with exit code ${ending.code}.`);
   }
+}
+
+/** A signal has ended the wait, or sshd has turned the session away with 254, as it does while /etc/nologin exists. */
+function suggestsReboot({ kind, code }: Exclude<Ending, { kind: 'cut off' }>): boolean {
+  return kind === 'exited' ? code > 128 : code === 254;
 }

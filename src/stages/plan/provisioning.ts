@@ -5,8 +5,10 @@ import { addressesOf } from '../../model/address.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
 import { createdBy, type Effects, type ProvisioningSummary } from '../../model/summary.ts';
 import type { PutSettings } from '../../options/put.ts';
+import { describeProvisioners } from '../../provision/provisioners/describe.ts';
 import { instancesToReprovision } from '../../provision/provisioners/select.ts';
-import { hostStatus } from '../../provision/tasks/host-status.ts';
+import { recordsAfter } from '../../provision/tasks/after-apply.ts';
+import { dueHosts } from '../../provision/tasks/host-status.ts';
 import { assertOutputs, NotYetKnown, plannedOutputs } from '../../provision/tasks/outputs.ts';
 import { needsSsh, resolveTask } from '../../provision/tasks/resolve.ts';
 import { describeProvisioning, type PredictedTask } from '../../render/provisioning.ts';
@@ -37,11 +39,13 @@ export async function predictProvisioning(
   const { tasks, forced } = prepared.inputs.provisioning;
   const outputs = plannedOutputs(state?.outputs ?? {}, json);
   if (appliedBy && tasks.some(needsSsh)) assertOutputs(appliedBy.ssh, outputs, 'ssh');
-  const attempt = { runId: undefined, forced, build: appliedBy?.build ?? { label: '' } };
+  const build = appliedBy?.build ?? { label: '' };
+  const records = recordsAfter(journal, { state, effects, tasks, build });
+  const attempt = { runId: undefined, forced, build, records, runs: journal.runs };
   const predicted: PredictedTask[] = [];
   for (const task of tasks) {
     const resolved = await resolveTask(put.dir, task, outputs).catch(ignoring(NotYetKnown));
-    const due = resolved?.hosts.filter((host) => hostStatus(journal, resolved, host, attempt) === 'due');
+    const due = resolved && dueHosts(resolved, attempt);
     predicted.push({ task, due, forced: forced.includes(task.name) });
   }
   const summary = {
@@ -49,7 +53,14 @@ export async function predictProvisioning(
     wait_for_cloud_init: declared.waiting,
     tasks: predicted.map(({ task, due }) => ({ name: task.name, hosts_due: due?.length ?? null })),
   };
-  return { summary, text: describeProvisioning(summary, predicted) };
+  const again = summary.reprovision;
+  const text = describeProvisioning({
+    waiting: declared.waiting,
+    reprovisioned: describeProvisioners(again, declared.resources, put.source.engine),
+    tainted: addressesOf(state?.instances.filter(({ address, tainted }) => tainted && again.includes(address))),
+    tasks: predicted,
+  });
+  return { summary, text };
 }
 
 /** The instances that `reprovision` names once the plan is applied, except those whose provisioners run in this put anyway. */

@@ -5,7 +5,7 @@ import { withoutCredentials } from '../../backends/credentials.ts';
 import { log } from '../../concourse/log.ts';
 import type { Engine } from '../../engine/find.ts';
 import { engineEnv } from '../../engine/spawn.ts';
-import { sshEnv } from '../../engine/ssh-agent.ts';
+import { openSshAccess } from '../../engine/ssh-agent.ts';
 import type { Environment } from '../../environment/environment.ts';
 import { bareStateCheck } from '../../environment/same-state.ts';
 import { WorkingDirectory } from '../../environment/working-directory.ts';
@@ -19,6 +19,7 @@ import { type Declared, declare } from '../../provision/provisioners/waits.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { restoreErroredState, warnOfErroredState } from '../apply/errored-state.ts';
 import { assertNothingLost, type Baseline, readBaseline } from './baseline.ts';
+import { recordedGitHostKeys, recordingGitHostKeys } from './git-host-keys.ts';
 import type { Configuration, Inputs, Put } from './inputs.ts';
 import { learnInputs } from './secrets.ts';
 import { engineFor, providersFor } from './tools.ts';
@@ -50,8 +51,12 @@ export async function prepare(inputs: Inputs, put: Put, environment: Environment
   await assertNoOldPlan(environment);
   if (changes) await moveOldState(environment, put);
   const base = engineEnv(put.source.env);
-  const env = { ...base, ...(await sshEnv(put.privateKey, put.knownHosts, base)) };
-  let workdir = configuration && (await initialise(configuration, { put, environment, env }, use));
+  const recordedKeys = await recordedGitHostKeys(environment);
+  const ssh = await openSshAccess({ privateKey: put.privateKey, knownHosts: put.knownHosts, recordedKeys }, base);
+  const env = { ...base, ...ssh.env };
+  let workdir =
+    configuration &&
+    (await recordingGitHostKeys(initialise(configuration, { put, environment, env }, use), ssh, environment));
   if (workdir && changes) {
     warnWithoutLocking(put.source);
     await restoreErroredState(workdir, environment, put);

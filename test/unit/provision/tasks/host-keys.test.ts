@@ -52,6 +52,12 @@ describe('ssh.host_keys', () => {
     ['*.example.com', true],
     ['we?.example.com', true],
     [HASHED_NAME, true],
+    ['[*.example.com]:2222', true],
+    ['[web.example.com]:22??', true],
+    ['WEB.Example.com', true],
+    ['[*.example.com]:2222,![web.*]:2222', false],
+    ['{web,db}*', false],
+    ['[vw]eb.*', false],
     ['db.example.com', false],
     ['example.com', false],
     ['[web.example.com]:22', false],
@@ -59,6 +65,10 @@ describe('ssh.host_keys', () => {
     ['!db.example.com', false],
   ])('a key for %s counts for web.example.com on port 2222: %s', (names, counts) => {
     expect(checkOf({ pins: `${names} ${A}`, mode: 'strict' }).verify(blobOf(A))).toBe(counts);
+  });
+
+  test('a key for the bare name counts only if none names the port', () => {
+    expect(answerTo(A, { pins: [`web.example.com ${A}`, `[web.example.com]:2222 ${B}`] })).toContain('is not among');
   });
 
   test('a hashed name counts for no other host', () => {

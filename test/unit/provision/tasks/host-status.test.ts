@@ -1,8 +1,9 @@
 import { expect, test } from '@jest/globals';
-import { hostStatus, recordName, recordsOf } from '../../../../src/provision/tasks/host-status.ts';
+import { dueHosts, hostStatus } from '../../../../src/provision/tasks/host-status.ts';
+import { addressRecord, recordName } from '../../../../src/provision/tasks/records.ts';
 
 const task = { task: { name: 'setup' }, key: 'new' };
-const host = { id: 'web' };
+const host = { id: 'web', host: '10.0.0.1' };
 const LEFT = 'left to a newer build';
 
 /** Build 12 of the job `deploy` made run 3. The attempt that asks is run 9. */
@@ -10,13 +11,17 @@ function statusWith(record, { build = '20', forced = [] }) {
   const runs = [{ id: 'run-3', build: { job: 'deploy', name: '12' } }];
   const records = record ? { [recordName('web')]: { run: 'run-5', job: 'deploy', build: '13', ...record } } : {};
   const attempt = { runId: 'run-9', build: { job: 'deploy', name: build }, forced };
-  return hostStatus({ runs, tasks: { setup: records } }, task, host, attempt);
+  return hostStatus(task, host, { ...attempt, runs, records: { tasks: { setup: records } } });
 }
 
 test.each([
   ['it has no record', undefined, {}, 'due'],
   ['it has the same key', { key: 'new' }, {}, 'up to date'],
   ['it has another key', { key: 'old' }, {}, 'due'],
+  ['it has the same address', { key: 'new', address: addressRecord(host) }, {}, 'up to date'],
+  ['it had another address', { key: 'new', address: addressRecord({ host: '10.0.0.2' }) }, {}, 'due'],
+  ['it had another port', { key: 'new', address: addressRecord({ ...host, port: 2222 }) }, {}, 'due'],
+  ['a rerun has taken the state back', { key: 'old', rolled_back: true }, { build: '12.1' }, 'due'],
   ['its last run never finished', {}, {}, 'due'],
   ['its task is forced', { key: 'new' }, { forced: ['setup'] }, 'due'],
   ['another task is forced', { key: 'new' }, { forced: ['other'] }, 'up to date'],
@@ -34,8 +39,13 @@ test.each([
   expect(statusWith(record, attempt)).toBe(expected);
 });
 
-test('the records of a task are a copy, which a run may change', () => {
-  const journal = { tasks: { setup: { a: { run: 'run-1' } } } };
-  recordsOf(journal, 'setup').b = { run: 'run-2' };
-  expect(recordsOf(journal, 'setup')).toEqual({ a: { run: 'run-1' } });
+test('hosts that failed go last, and the latest failure at the very end', () => {
+  const hosts = ['a', 'b', 'c', 'd'].map((id) => ({ id, host: id }));
+  const setup = {
+    [recordName('a')]: { run: 'run-2', failed: true },
+    [recordName('b')]: { run: 'run-1', failed: true },
+    [recordName('d')]: { run: 'run-2' },
+  };
+  const due = dueHosts({ ...task, hosts }, { build: {}, forced: [], records: { tasks: { setup } } });
+  expect(due.map(({ id }) => id)).toEqual(['c', 'd', 'b', 'a']);
 });
