@@ -19,6 +19,7 @@ import { assertFits, assertPending, planOfReport } from '../stages/prepare/store
 import { provision } from '../stages/provision.ts';
 import { recheck } from '../stages/recheck.ts';
 import { record } from '../stages/record.ts';
+import { saveInputsOfPlan } from '../stages/save-inputs.ts';
 import { applyOrCleanUp } from './shared/delete-on-failure.ts';
 
 /** Applies exactly the plan of this report, with the files that it was made from, or refuses. */
@@ -36,8 +37,9 @@ export async function applyStored(put: Put, report: Report, environment: Environ
     const cleared = await recheck(judged, prepared);
     if (!prepared.isInThisLog) log.masked(`\n${reviewText(shown)}`);
     if (superseded) log.warn(superseded);
-    const attempt = await begin(cleared, prepared, lease, { inputs: prepared.bundle.stored });
-    await applyOrCleanUp(attempt);
+    const saved = await saveInputsOfPlan(prepared);
+    const attempt = await begin(cleared, prepared, lease, { inputs: saved?.ref });
+    await applyOrCleanUp(attempt).finally(saved?.settle);
     return record(attempt, await provision(attempt));
   });
 }

@@ -9,7 +9,7 @@ import { mountedInputs, requireSource } from '../stages/prepare/mounted-inputs.t
 import { prepare } from '../stages/prepare/prepare.ts';
 import { assertCanLogIn, provision } from '../stages/provision.ts';
 import { record } from '../stages/record.ts';
-import { storeInputs } from '../stages/store.ts';
+import { saveNewInputs } from '../stages/save-inputs.ts';
 import { applyOrCleanUp } from './shared/delete-on-failure.ts';
 import { reprovisionTainted, taintedToReprovision } from './shared/tainted.ts';
 
@@ -23,10 +23,10 @@ export async function applyDirectly(put: Put, environment: Environment): Promise
     const prepared = await reprovisionTainted(reprovisioned, found, lease);
     const plan = await makePlan(prepared, { intent: 'apply', pack: 'inputs', appliedBy: put, reprovisioned });
     const cleared = await gate(plan, put, environment);
-    const saved = await storeInputs(plan, environment);
-    const attempt = await begin(cleared, prepared, lease, { inputs: saved });
+    const saved = await saveNewInputs(plan, prepared);
+    const attempt = await begin(cleared, prepared, lease, { inputs: saved?.ref });
     if (!saved) await lease.update(forgetInputs());
-    await applyOrCleanUp(attempt);
+    await applyOrCleanUp(attempt).finally(saved?.settle);
     return record(attempt, await provision(attempt));
   });
 }

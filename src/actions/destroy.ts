@@ -2,6 +2,7 @@ import { log } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
 import type { Environment, Lease } from '../environment/environment.ts';
 import { responseOf } from '../environment/fetch.ts';
+import { removeSensitiveOutputs } from '../history/report.ts';
 import { forgetEnvironment } from '../history/transitions.ts';
 import { ifReadable, isEmpty } from '../model/state.ts';
 import { effectsOf } from '../model/summary.ts';
@@ -16,7 +17,7 @@ import { inputsIfMounted, withoutConfiguration } from '../stages/prepare/mounted
 import { confirmState, prepare } from '../stages/prepare/prepare.ts';
 import { inputsToDestroy, savedInputs } from '../stages/prepare/stored-inputs.ts';
 import { record } from '../stages/record.ts';
-import { storeInputs } from '../stages/store.ts';
+import { saveNewInputs } from '../stages/save-inputs.ts';
 
 const DIRECTLY = { intent: 'destroy', plan: 'applied at once' } as const;
 
@@ -35,7 +36,7 @@ export async function destroy(mounted: Inputs | undefined, put: Put, lease: Leas
   const prepared = await prepare(await inputsToDestroy(mounted, put, environment), put, environment, DIRECTLY);
   const plan = await makePlan(prepared, { intent: 'destroy', pack: prepared.journal.inputs ? undefined : 'inputs' });
   const cleared = await gate(plan, put, environment);
-  const attempt = await begin(cleared, prepared, lease, { inputs: await storeInputs(plan, environment) });
+  const attempt = await begin(cleared, prepared, lease, { inputs: (await saveNewInputs(plan, prepared))?.ref });
   await apply(attempt);
   return record(attempt);
 }
@@ -55,6 +56,7 @@ async function destroyEmpty(mounted: Inputs | undefined, put: Put, lease: Lease)
     // A destroy that was killed may have left objects that hold variables.
     await lease.release(forgetEnvironment());
     history.dropOrphansBefore(lease.id);
+    await removeSensitiveOutputs(history);
     return announce(`"${name}" is already destroyed.`, previous);
   }
   log.line(`"${name}" holds no resources, so there is nothing to destroy.`);

@@ -6,6 +6,7 @@ import { Environment } from '../environment/environment.ts';
 import { fetchOutsideState, fetchReport } from '../environment/fetch.ts';
 import type { Report } from '../history/formats/current.ts';
 import { findRun } from '../history/journal.ts';
+import { planJsonOf } from '../history/plan-json.ts';
 import { statusNow } from '../history/plan-status.ts';
 import { newReport } from '../history/report.ts';
 import { assertNoOldPlanVersion } from '../legacy/old-plans.ts';
@@ -48,6 +49,12 @@ export async function get(request: Request, givenDir: string | undefined): Promi
     version.plan_id && orWarn('Could not tell whether this plan is still current', () => statusOf(env, fetching)),
   ]);
   show(report, version, status);
+  if (report.removed_outputs?.length) {
+    log.warn(
+      `"${env.name}" has been destroyed since this version, so its sensitive outputs are gone: ` +
+        `${report.removed_outputs.join(', ')}. To have them again, apply the environment and fetch that version.`,
+    );
+  }
   writeGetFiles(dir, version, report);
   if (params.output_planfile) await writePlanJson(dir, env, report);
   if (params.output_statefile) await writeState(dir, env, report);
@@ -85,17 +92,22 @@ function show(report: Report, version: Version, status: string | undefined): voi
   log.line(`Fetched "${summary.env_name}": ${what}, from ${report.build.label}${changes}.`);
 }
 
-async function writePlanJson(dir: string, env: Environment, { id, plan }: Report): Promise<void> {
+async function writePlanJson(dir: string, { name, history }: Environment, report: Report): Promise<void> {
+  const { id, plan } = report;
   if (!plan?.json)
     return log.line("output_planfile: this version holds no plan of the engine's, so there is no plan.json.");
-  const name = { id, kind: 'plan' } as const;
-  const file = await env.history.load(name, plan.json);
-  if (!file && findRun(await env.history.current(), id)?.objects.includes('plan') === false) {
+  const whole = await history.load({ id, kind: 'plan' }, plan.json);
+  if (whole) return writeSecretFile(dir, 'plan.json', { file: whole });
+
+  const journal = await history.read();
+  const stored = planJsonOf(report, journal);
+  if (stored.id === id && findRun(journal, id)?.objects.includes('plan') === false) {
     return log.warn(
-      `output_planfile: "${env.name}" has been destroyed, which deleted this plan's JSON. There is no plan.json.`,
+      `output_planfile: "${name}" has been destroyed, which deleted this plan's JSON. There is no plan.json.`,
     );
   }
-  writeSecretFile(dir, 'plan.json', { file: file ?? (await env.history.require(name, plan.json)) });
+  writeSecretFile(dir, 'plan.json', { file: await history.require({ id: stored.id, kind: 'plan' }, stored.digest) });
+  log.line('output_planfile: this plan is no longer pending, so the secrets in plan.json are masked.');
 }
 
 async function writeState(dir: string, env: Environment, report: Report): Promise<void> {

@@ -126,7 +126,7 @@ function digestInput(
 ): Promise<string> {
   const ignores = readIgnores(dir, [inputOf(root), root]);
   const isLeftOut = ignoredAsInGit(ignores_as === 'git' ? ignores : {});
-  const entries = listFiles(dir, { roots: [path], extras: [], excluded: [], ignores });
+  const entries = listFiles(dir, { roots: [path], extras: [], excluded: [], ignores }, { withGitCrypt: true });
   return digestFiles(
     dir,
     entries.filter((entry) => !isLeftOut(entry.path)),

@@ -34,7 +34,7 @@ export async function preview(
   if (unmounted && failOn !== 'drift') log.warn(notes.join());
 
   const planning = async (): Promise<{ plan: NewPlan; journal: Journal }> => {
-    const inputs = (await inputsIfMounted(put, environment.name)) ?? (await savedInputs(put, environment));
+    const inputs = (await inputsIfMounted(put, environment.name)) ?? (await savedInputs(put, environment, 'preview'));
     const prepared = await prepare(inputs, put, environment, { intent: 'apply', plan: 'only shown' });
     return { plan: await makePlan(prepared, { intent: 'apply', lock: false }), journal: prepared.journal };
   };

@@ -79,7 +79,7 @@ export async function put(
   const backend = await openSource(source, dir);
   const environment = new Environment(backend, given ?? (await newName(backend)), source);
   const response = await runOn(settings, environment, (working) => perform(action, working, fetched, environment));
-  if (rules.changes) await environment.history.finishRotation();
+  if (rules.changes) await environment.history.sealAll();
   return response;
 }
 

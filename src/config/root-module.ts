@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { EngineKind } from '../model/engine.ts';
 import type { Assignment } from '../model/variables.ts';
 import { isFile, namesIn, readEngineFile } from '../runtime/files.ts';
@@ -43,6 +43,10 @@ export function readRootModule(dir: string, engine: EngineKind): RootModule {
 
 /** The values that a root module gives its variables by itself: defaults, and automatic variables files. */
 export function ownValues(dir: string, engine: EngineKind): Assignment[] {
+  return [...defaultValues(dir, engine), ...automaticValues(dir)];
+}
+
+export function defaultValues(dir: string, engine: EngineKind): Assignment[] {
   const defaultOf = ({ labels: [name = ''], attributes }: Block): Assignment[] => {
     try {
       return [{ name, text: attributes.get('default')?.text ?? '', form: 'hcl', file: '', line: 0 }];
@@ -51,7 +55,7 @@ export function ownValues(dir: string, engine: EngineKind): Assignment[] {
       return [];
     }
   };
-  return [...blocksOf(readModule(dir, engine), 'variable').flatMap(defaultOf), ...automaticValues(dir)];
+  return blocksOf(readModule(dir, engine), 'variable').flatMap(defaultOf);
 }
 
 /** The variables files that the engine reads by itself. It passes over a link to nothing. */
@@ -60,13 +64,16 @@ export function automaticFiles(dir: string): string[] {
 }
 
 function automaticValues(dir: string): Assignment[] {
-  return automaticFiles(dir).flatMap((file): Assignment[] => {
-    const content = readEngineFile(join(dir, file), file);
-    if (!file.endsWith('.json')) {
-      return [...scanHcl(content, file).attributes].map(([name, value]) => ({ name, ...value, form: 'hcl', file }));
-    }
-    assertJsonWithinLimits(content, file);
-    // The engine reports a file that is not JSON, with its line.
-    return Object.entries(jsonIn(content) ?? {}).map(([name, value]) => ({ name, text: toJson(value), form: 'json' }));
-  });
+  return automaticFiles(dir).flatMap((file) => assignmentsIn(dir, file));
+}
+
+/** Reads a variables file as the engine does. `file` is absolute, or relative to `dir`. */
+export function assignmentsIn(dir: string, file: string): Assignment[] {
+  const content = readEngineFile(resolve(dir, file), file);
+  if (!file.endsWith('.json')) {
+    return [...scanHcl(content, file).attributes].map(([name, value]) => ({ name, ...value, form: 'hcl', file }));
+  }
+  assertJsonWithinLimits(content, file);
+  // The engine reports a file that is not JSON, with its line.
+  return Object.entries(jsonIn(content) ?? {}).map(([name, value]) => ({ name, text: toJson(value), form: 'json' }));
 }

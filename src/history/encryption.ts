@@ -69,6 +69,11 @@ export async function decrypt(content: Buffer, name: string, keys: readonly stri
   return readFileSync((await decryptFile(scratchFile('download', content), name, keys)).file);
 }
 
+/** Tells one key from another. It is no more help in guessing the key than an encrypted object is. */
+export function idOfKey(key: string): string {
+  return keyAndNonce(key, MAGIC)[1].toString('hex');
+}
+
 /** Keys may be passphrases, so each is stretched, once. Every object then gets a key and nonce of its own. */
 function keyAndNonce(key: string, salt: Buffer): [Buffer, Buffer] {
   const master = getOrAdd(stretched, key, () => scryptSync(key, MAGIC, 32));

@@ -8,14 +8,13 @@ import { envOfKey, JOURNALS, type ObjectName, objectOfKey, runsOf, storeKey } fr
 import type { Condition, Store } from '../backends/store.ts';
 import { orWarn } from '../concourse/log.ts';
 import { timeOfId } from '../model/version.ts';
-import { digestFile, digest as digestOf } from '../runtime/digest.ts';
-import { Failure } from '../runtime/failure.ts';
+import { digestFile } from '../runtime/digest.ts';
+import { Failure, ignoring } from '../runtime/failure.ts';
 import { scratchPath } from '../runtime/scratch.ts';
-import { decrypt, decryptFile, encryptFile } from './encryption.ts';
-import type { Journal, Run } from './formats/current.ts';
+import { decrypt, decryptFile, encryptFile, idOfKey } from './encryption.ts';
+import type { Journal } from './formats/current.ts';
 import { emptyJournal, keysInUse, parseJournal } from './journal.ts';
-import { pendingPlans } from './plan-status.ts';
-import { advance, type Transition } from './transitions.ts';
+import { advance, noteSealed, type Transition } from './transitions.ts';
 
 const WRITE_ATTEMPTS = 50;
 /** An object that no journal names may belong to a put that is still running, but not after this long. */
@@ -39,6 +38,7 @@ export class History {
   /** The keys that the journal named before this step's writes, and those that it names now. */
   private readonly wereUsed = new Set<string>();
   private used = new Set<string>();
+  private written = false;
   /** Objects that no journal names are deleted if their id sorts before this one. */
   private orphansBefore: string | undefined;
 
@@ -55,6 +55,15 @@ export class History {
   /** The journal as this step last saw it. */
   async current(): Promise<Journal> {
     return this.known?.journal ?? this.read();
+  }
+
+  get encrypts(): boolean {
+    return this.settings.encryptionKeys.length > 0;
+  }
+
+  /** Whether this step has changed the journal. One that has not may lack the right to. */
+  get hasWritten(): boolean {
+    return this.written;
   }
 
   /** The tag of the journal as this step last saw it, if there was one. */
@@ -89,7 +98,8 @@ export class History {
 
   /** Resolves to a file, which is verified against `digest` if that is given. */
   async load(name: ObjectName, digest?: string): Promise<string | undefined> {
-    const file = (await this.download(name))?.file;
+    const stored = await this.downloadAsStored(name);
+    const file = stored && (await decryptFile(stored, this.label(name), this.settings.encryptionKeys)).file;
     if (!file || digest === undefined || digest === (await digestFile(file))) return file;
     throw this.alteredFailure(name);
   }
@@ -101,41 +111,35 @@ export class History {
     throw this.missingFailure(name);
   }
 
-  /** Like `require`, but gives the content. One that is not encrypted never touches the disk. */
-  async requireText(name: ObjectName, expected?: string): Promise<string> {
+  /** Like `require`, but gives the content, unverified. One that is not encrypted never touches the disk. */
+  async requireText(name: ObjectName): Promise<string> {
     const found = await this.store.get(storeKey(this.envName, name), async (body) =>
       Buffer.concat(await body.toArray()),
     );
     if (!found) throw this.missingFailure(name);
     const content = await decrypt(found.value, this.label(name), this.settings.encryptionKeys);
-    if (expected !== undefined && expected !== digestOf(content)) throw this.alteredFailure(name);
     return content.toString();
   }
 
-  /** Encrypts all that is still needed with the first of several keys, so that the others can be dropped. */
-  async finishRotation(): Promise<void> {
-    const [first, ...older] = this.settings.encryptionKeys;
-    if (older.length === 0) return;
-    const reseal = async (name: ObjectName, beforehand?: () => Promise<unknown>): Promise<void> => {
-      const found = await this.download(name);
-      if (!found || found.key === first) return;
-      await beforehand?.();
-      await this.save(name, found.file);
-    };
+  /** Encrypts with the first key all that lies in clear or under another key, so that the others can be dropped. */
+  async sealAll(): Promise<void> {
+    const { encryptionKeys } = this.settings;
+    const { keyId } = this;
     const journal = await this.current();
-    const pending = pendingPlans(journal);
-    // A run's report comes last, so that one under the first key shows that its other objects are too.
-    const resealRun = (run: Run): Promise<void> => {
-      const needed = run.objects.filter((kind) => kind === 'plan' || (kind === 'bundle' && pending.includes(run)));
-      return reseal({ id: run.id, kind: 'report' }, () => pMap(needed, (kind) => reseal({ id: run.id, kind })));
+    if (keyId === undefined || journal.sealed_with === keyId) return;
+    const seal = async (name: ObjectName): Promise<void> => {
+      const stored = await this.downloadAsStored(name);
+      // What none of the keys opens is not in clear, and keeping them would not help.
+      const found = stored && (await decryptFile(stored, this.label(name), encryptionKeys).catch(ignoring(Failure)));
+      if (found && found.key !== encryptionKeys[0]) await this.save(name, found.file);
     };
-    await orWarn('Could not encrypt everything with the first encryption_key, so keep the others for now', async () => {
-      if (journal.inputs) await reseal({ id: journal.inputs.id, kind: 'bundle' });
-      await pMap(
-        journal.runs.filter(({ objects }) => objects.length > 0),
-        resealRun,
-        { concurrency: 4, stopOnError: false },
-      );
+    const warning = 'Could not encrypt everything with the first encryption_key. Keep any others until an apply has';
+    await orWarn(warning, async () => {
+      // The listing also has what a killed put left behind.
+      const keys = new Set([...keysInUse(journal), ...(await this.store.list(runsOf(this.envName)))]);
+      const names = [...keys].flatMap((key) => objectOfKey(key) ?? []);
+      await pMap(names, seal, { concurrency: 4, stopOnError: false });
+      await this.update(noteSealed(keyId, keys));
     });
   }
 
@@ -163,12 +167,17 @@ export class History {
     return this.store.locate(storeKey(this.envName, name));
   }
 
-  private async download(name: ObjectName): Promise<{ file: string; key?: string } | undefined> {
-    const stored = scratchPath('download');
+  private get keyId(): string | undefined {
+    const [key] = this.settings.encryptionKeys;
+    return key === undefined ? undefined : idOfKey(key);
+  }
+
+  private async downloadAsStored(name: ObjectName): Promise<string | undefined> {
+    const file = scratchPath('download');
     const found = await this.store.get(storeKey(this.envName, name), (body) =>
-      pipeline(body, createWriteStream(stored, { mode: 0o600 })),
+      pipeline(body, createWriteStream(file, { mode: 0o600 })),
     );
-    return found && decryptFile(stored, this.label(name), this.settings.encryptionKeys);
+    return found && file;
   }
 
   private async fetch(): Promise<{ journal: Journal; condition: Condition }> {
@@ -187,7 +196,7 @@ export class History {
       // Our last write did succeed, and only its reply was lost.
       if (tried && base.writes.includes(writeId)) return this.noteWritten(base, tried);
 
-      const { result, next } = advance(base, change, { keep: this.settings.keep, writeId });
+      const { result, next } = advance(base, change, { keep: this.settings.keep, writeId, keyId: this.keyId });
       if (!next) return result;
       tried = { result, base };
       this.known = undefined;
@@ -205,10 +214,11 @@ export class History {
   private noteWritten<Result>(journal: Journal, { result, base }: { result: Result; base: Journal }): Result {
     for (const key of keysInUse(base)) this.wereUsed.add(key);
     this.used = keysInUse(journal);
+    this.written = true;
     return result;
   }
 
-  private alteredFailure(name: ObjectName): Failure {
+  alteredFailure(name: ObjectName): Failure {
     return new Failure(
       `The ${name.kind} of ${name.id} does not match its checksum, so it is refused: ${this.locate(name)} was ` +
         'changed after it was stored. Find out who can write there, and run the plan job again.',

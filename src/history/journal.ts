@@ -55,6 +55,7 @@ export function keysInUse(journal: Journal): Set<string> {
   const names: ObjectName[] = [
     ...journal.runs.flatMap(({ id, objects }) => objects.map((kind) => ({ id, kind }))),
     ...bundles.flatMap((bundle) => (bundle ? [{ id: bundle.id, kind: 'bundle' as const }] : [])),
+    ...journal.runs.flatMap(({ masked_plan: copy }) => (copy ? [{ id: copy.id, kind: 'plan' as const }] : [])),
     ...[journal.unsaved, journal.takeover?.copy].flatMap((state) =>
       state ? [{ id: state.id, kind: 'state' as const }] : [],
     ),

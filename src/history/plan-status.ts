@@ -111,6 +111,17 @@ export function isDiscardable({ kind }: PlanStatus): boolean {
   return !['expired', 'applying', 'applied', 'failed'].includes(kind);
 }
 
+/** Whether a put may yet need the plan's files and variables: to apply it, or to repeat provisioning that failed. */
+export function canStillRun(journal: Journal, { id, kind, status }: Run): boolean {
+  if (kind !== 'plan') return false;
+  const now = planStatus(journal, id);
+  return status === 'pending' || status === 'applying' || (now.kind === 'applied' && isUnfinished(now));
+}
+
+function isUnfinished({ retry, by }: PlanStatus & { kind: 'applied' }): boolean {
+  return retry || by?.status === 'applying';
+}
+
 /** Whether another attempt has started since planning began. */
 export function isOutrun(journal: Journal, plan: Run): boolean {
   return plan.after !== latestAttempt(journal);

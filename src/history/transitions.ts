@@ -3,8 +3,8 @@ import type { Build } from '../model/build.ts';
 import { headOf, type StateHead } from '../model/state.ts';
 import { classOf, type Version } from '../model/version.ts';
 import { Failure } from '../runtime/failure.ts';
-import type { Journal, JournalDraft, LeaseRecord, ObjectRef, Run } from './formats/current.ts';
-import { latestAttempt, liveLease, movedOutside, runningAttempt } from './journal.ts';
+import type { InputsRef, Journal, JournalDraft, LeaseRecord, ObjectRef, Run } from './formats/current.ts';
+import { keysInUse, latestAttempt, liveLease, movedOutside, runningAttempt } from './journal.ts';
 import { isDiscardable, isOutrun, type PlanStatus, pendingPlans, planStatus } from './plan-status.ts';
 
 declare const TRANSITION: unique symbol;
@@ -26,13 +26,15 @@ const REMEMBERED_WRITES = 32;
 export function advance<Result>(
   journal: Journal,
   change: Transition<Result>,
-  { keep, writeId }: { keep: number; writeId: string },
+  { keep, writeId, keyId }: { keep: number; writeId: string; keyId?: string },
 ): { result: Result; next?: Journal } {
   const before = JSON.stringify(journal);
   const draft: JournalDraft = JSON.parse(before);
   const result = change(draft);
   if (JSON.stringify(draft) === before) return { result };
   prune(draft, keep);
+  // This put may have stored objects under another key, or in clear.
+  if (draft.sealed_with !== keyId) draft.sealed_with = undefined;
   draft.writes = [...draft.writes, writeId].slice(-REMEMBERED_WRITES);
   return { result, next: draft };
 }
@@ -247,10 +249,45 @@ export function forgetInputs(): Transition {
   });
 }
 
+/** Puts other saved inputs in the place of those that an attempt began with. */
+export function replaceInputs(id: string, inputs: InputsRef): Transition {
+  return transition((journal) => {
+    for (const holder of [journal, ...journal.runs]) if (holder.inputs?.id === id) holder.inputs = inputs;
+  });
+}
+
+/** For plans that are over, by id: drops each one's bundle, and its JSON if there is a masked copy of that. */
+export function dropClearSecrets(copies: ReadonlyMap<string, ObjectRef | undefined>): Transition {
+  return transition((journal) => {
+    for (const run of journal.runs.filter(({ id, clear_secrets }) => copies.has(id) && clear_secrets !== false)) {
+      const copy = run.objects.includes('plan') ? copies.get(run.id) : undefined;
+      run.objects = run.objects.filter((kind) => kind === 'report' || (kind === 'plan' && !copy));
+      Object.assign(run, { clear_secrets: false, masked_plan: copy });
+    }
+  });
+}
+
+/** Notes, by id, the digests that the reports of plans are about to have. */
+export function noteStrippedReports(digests: ReadonlyMap<string, string>): Transition {
+  return transition((journal) => {
+    for (const run of journal.runs) run.stripped_report = digests.get(run.id) ?? run.stripped_report;
+  });
+}
+
+/** Notes that these objects are encrypted with the key, unless the journal has come to name others. */
+export function noteSealed(keyId: string, sealed: ReadonlySet<string>): Transition {
+  return transition((journal) => {
+    if ([...keysInUse(journal)].every((key) => sealed.has(key))) journal.sealed_with = keyId;
+  });
+}
+
 /** After a destroy, drops all that could bring the environment back, or that holds its variables. The reports stay. */
 export function forgetEnvironment(): Transition {
   return transition((journal) => {
-    for (const run of journal.runs) run.objects = run.objects.filter((kind) => kind === 'report');
+    for (const run of journal.runs) {
+      run.objects = run.objects.filter((kind) => kind === 'report');
+      run.masked_plan = undefined;
+    }
     markStale(journal, () => true);
     for (const key of ['inputs', 'created_at', 'last_apply_at', 'takeover', 'applied'] as const) delete journal[key];
     for (const key of ['tasks', 'host_keys', 'bastions', 'git_host_keys'] as const) delete journal[key];

@@ -4,6 +4,7 @@ import { basename, dirname, join, relative, resolve } from 'node:path';
 import { TOOLS_MARKER } from '../model/engine.ts';
 import { digestFile } from '../runtime/digest.ts';
 import { isFile, readTextFile } from '../runtime/files.ts';
+import { gitCryptFiles } from './git-crypt.ts';
 import { ignoreRules } from './ignore-rules.ts';
 import { isGenerated } from './overlay.ts';
 import { isInside, isMounted } from './paths.ts';
@@ -55,9 +56,10 @@ export function readIgnores(dir: string, places: readonly string[]): Record<stri
 
 /**
  * Lists a selection in a fixed order, with what its links point to among the inputs.
- * An input that is itself a link counts as the directory behind it.
+ * An input that is itself a link counts as the directory behind it. The files of git-crypt count as ignored.
  */
-export function listFiles(dir: string, selection: Selection): Entry[] {
+export function listFiles(dir: string, selection: Selection, { withGitCrypt = false } = {}): Entry[] {
+  const isEncrypted = gitCryptFiles(dir);
   const { roots, modules, extras, excluded, ignores } = selection;
   const files = Object.entries(ignores).map(([base, text]) => ({ base, rules: ignoreRules(text) }));
   const ignoring = (path: string, directory: boolean) =>
@@ -78,6 +80,7 @@ export function listFiles(dir: string, selection: Selection): Entry[] {
     if (!stats || ignored.some(({ rules }) => !directory || !rules.hasExceptions)) return;
     const link = stats.isSymbolicLink() ? readlinkSync(absolute) : undefined;
     if (!directory && link === undefined && !stats.isFile()) return;
+    if (filtered && !withGitCrypt && stats.isFile() && isEncrypted(path)) return;
     // Engines and providers are too large to store or to hash, and no put may move them.
     if (directory && existsSync(join(absolute, TOOLS_MARKER))) return;
     if (ignored.length > 0) searched.add(path);

@@ -1,7 +1,10 @@
 import type { RootModule } from '../config/root-module.ts';
 import type { PlanJson } from '../model/plan-json.ts';
-import { type Variable, winners } from '../model/variables.ts';
-import { canonicalJson } from '../runtime/json.ts';
+import { type Assignment, type Variable, winners } from '../model/variables.ts';
+import { canonicalJson, jsonIn } from '../runtime/json.ts';
+import { decode, QUOTING } from '../secrets/escapes.ts';
+import type { IsHeld } from '../secrets/held.ts';
+import { secrets } from '../secrets/step.ts';
 
 export interface Merged {
   readonly variables: Variable[];
@@ -42,6 +45,38 @@ export function variablesToSave(
   // A provisioner may read TF_VAR_name itself.
   const fromEnv = [...given.values()].filter(({ form }) => form === 'env');
   return [...fromEnv, ...values].filter(lasting);
+}
+
+/** An assignment's value, or its text where only the engine can tell the value. */
+export function givenValue({ form, text }: Assignment): unknown {
+  return form === 'json' ? jsonIn(text) : text;
+}
+
+/** The known secrets in variables, also in what the user wrote and the engine's conversion dropped. */
+export function secretsAmong(variables: readonly Variable[]): string[] {
+  return secrets.within(variables.map((variable) => [givenValue(variable), writtenValue(variable)]));
+}
+
+/** Leaves out each variable with a secret that is not held. `unsaved` names those that then have no value. */
+export function withoutSecrets(
+  variables: readonly Variable[],
+  isHeld: IsHeld,
+): { variables: Variable[]; unsaved: string[] } {
+  const mayStay = (value: unknown): boolean => secrets.within(value).every(isHeld);
+  // What the build gives is public, and equals a secret only by chance.
+  const kept = new Set(variables.filter((each) => each.origin === 'build' || mayStay(givenValue(each))));
+  const unsaved = [...winners(variables).values()].filter((each) => !kept.has(each)).map(({ name }) => name);
+  return {
+    variables: [...kept]
+      .filter(({ name }) => !unsaved.includes(name))
+      .map((each) => (mayStay(writtenValue(each)) ? each : { ...each, given: undefined })),
+    unsaved,
+  };
+}
+
+/** `given` may be JSON, HCL or plain text. */
+function writtenValue({ given }: Variable): unknown {
+  return given === undefined ? [] : [given, decode(given, QUOTING)];
 }
 
 /** For the apply of a stored plan. This put's values are used only where the plan has none, or OpenTofu would fail. */

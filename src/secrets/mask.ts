@@ -62,8 +62,18 @@ export class Masker {
   maskValue(value: unknown): unknown {
     return mapLeaves(
       value,
-      (leaf) => this.maskLeaf(leaf),
+      (leaf) => this.maskLeaf(leaf, (text) => this.mask(text)),
       (key) => this.mask(key),
+    );
+  }
+
+  /** Like `maskValue`, for data that programs read. Control characters and the short names of attributes stay. */
+  maskData(value: unknown): unknown {
+    const maskText = (text: string): string => text.replace(/[^\n]+/g, (line) => this.maskLine(line));
+    return mapLeaves(
+      value,
+      (leaf) => this.maskLeaf(leaf, maskText),
+      (key) => (/^[a-z_]+$/.test(key) ? key : maskText(key)),
     );
   }
 
@@ -74,10 +84,10 @@ export class Masker {
     return [...new Set(leavesOf(value).flatMap(inText))].filter((secret) => !this.ordinary.has(secret));
   }
 
-  private maskLeaf(value: unknown): unknown {
+  private maskLeaf(value: unknown, maskText: (text: string) => string): unknown {
     const [text] = leavesOf(value);
     if (text === undefined) return value;
-    const masked = this.known.has(text) && !this.ordinary.has(text) ? MASK : this.mask(text);
+    const masked = this.known.has(text) && !this.ordinary.has(text) ? MASK : maskText(text);
     return masked === text ? value : masked;
   }
 

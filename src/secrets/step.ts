@@ -36,6 +36,7 @@ export class StepSecrets {
 
   readonly mask = (text: string): string => this.masker.mask(text);
   readonly maskValue = (value: unknown): unknown => this.masker.maskValue(value);
+  readonly maskData = (value: unknown): unknown => this.masker.maskData(value);
   /** The known secrets that a value holds. */
   readonly within = (value: unknown): string[] => this.masker.within(value);
 

@@ -3,7 +3,7 @@ import { log, orWarn } from '../concourse/log.ts';
 import type { Lease } from '../environment/environment.ts';
 import { OtherState } from '../environment/same-state.ts';
 import { copyStateIfWatched, describeLostInstances } from '../environment/takeover.ts';
-import type { ObjectRef } from '../history/formats/current.ts';
+import type { InputsRef } from '../history/formats/current.ts';
 import { beginAttempt, failAttempt, markApplied, together } from '../history/transitions.ts';
 import type { Cleared } from '../model/plan.ts';
 import type { State } from '../model/state.ts';
@@ -23,7 +23,7 @@ export interface Attempt {
 
 interface Beginning {
   /** The bundle that becomes the saved inputs. */
-  readonly inputs?: ObjectRef;
+  readonly inputs?: InputsRef;
   /** For an attempt at only a part of the plan. */
   readonly intent?: Intent;
 }

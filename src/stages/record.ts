@@ -4,7 +4,7 @@ import type { Response } from '../concourse/request.ts';
 import { responseOf } from '../environment/fetch.ts';
 import { OtherState } from '../environment/same-state.ts';
 import { copyStateIfWatched } from '../environment/takeover.ts';
-import { newReport, saveReport } from '../history/report.ts';
+import { newReport, removeSensitiveOutputs, saveReport } from '../history/report.ts';
 import { finishAttempt, forgetEnvironment } from '../history/transitions.ts';
 import { missingIn, type State } from '../model/state.ts';
 import { createdBy, type Summary, summaryOf } from '../model/summary.ts';
@@ -28,7 +28,7 @@ export async function record(attempt: Attempt, provisioning: Provisioned = { pro
   }
 }
 
-/** Deletes the workspace, and all that was saved to bring the environment back. Releases the lease. */
+/** Deletes the workspace, all that was saved to bring the environment back, and its sensitive outputs. Releases the lease. */
 export async function recordDestroyed(
   { id, prepared, lease }: Attempt,
   state: State | undefined,
@@ -39,6 +39,7 @@ export async function recordDestroyed(
   const deleted = await orWarn(warning, () => environment.deleteWorkspace(workdir?.cli));
   await lease.release(finishAttempt(id, deleted ? undefined : state, version), forgetEnvironment());
   environment.history.dropOrphansBefore(id);
+  await removeSensitiveOutputs(environment.history);
 }
 
 async function recordResult(attempt: Attempt, { provisioned }: Provisioned): Promise<Response> {

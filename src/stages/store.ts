@@ -1,9 +1,9 @@
 import { backendId } from '../backends/credentials.ts';
 import { log, orWarn } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
-import type { Environment } from '../environment/environment.ts';
-import type { Fingerprint, ObjectRef, Run } from '../history/formats/current.ts';
+import type { Fingerprint, Run } from '../history/formats/current.ts';
 import { latestAttempt } from '../history/journal.ts';
+import { maskedPlanJson } from '../history/plan-json.ts';
 import { planStatus } from '../history/plan-status.ts';
 import { newReport, runOfReport, saveReport } from '../history/report.ts';
 import { addRun } from '../history/transitions.ts';
@@ -18,12 +18,6 @@ import { oneLine } from '../runtime/text.ts';
 import type { NewPlan } from './plan/plan.ts';
 import type { Prepared } from './prepare/prepare.ts';
 
-/** Stores the bundle of a plan that this put applies itself. It becomes the environment's saved inputs. */
-export async function storeInputs({ bundleFile }: NewPlan, { history }: Environment): Promise<ObjectRef | undefined> {
-  const id = newId();
-  return bundleFile ? { id, digest: await history.save({ id, kind: 'bundle' }, bundleFile) } : undefined;
-}
-
 /**
  * Stores a plan for review, and prints its headline. One with no bundle is a preview, which can never be applied.
  * The journal names the plan only once all its objects are there.
@@ -35,7 +29,11 @@ export async function storePlan(
 ): Promise<Response> {
   const { build, source, scope } = put;
   const { history, name } = environment;
-  const { intent, effects, state, jsonFile, bundleFile, addresses } = plan;
+  const { intent, effects, state, addresses } = plan;
+  const bundleFile = plan.bundle?.file;
+  const inClear = !history.encrypts && (plan.bundle?.holdsSecrets ?? Boolean(plan.hasSecretVariables));
+  // No apply will ever need a preview's secrets.
+  const jsonFile = plan.jsonFile && inClear && !bundleFile ? maskedPlanJson(plan.jsonFile) : plan.jsonFile;
   const id = newId();
   const kind = bundleFile ? 'plan' : 'preview';
   const [json, bundle, picture] = await Promise.all([
@@ -102,6 +100,7 @@ export async function storePlan(
     intent,
     status: kind === 'plan' ? 'pending' : 'recorded',
     objects: ['report', ...(json ? ['plan' as const] : []), ...(bundle ? ['bundle' as const] : [])],
+    clear_secrets: inClear && kind === 'plan',
     after: latestAttempt(journal),
     source: plan.source,
   };

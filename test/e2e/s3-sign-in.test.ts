@@ -78,14 +78,6 @@ test("the backend's secret rotates between plan and apply, while env holds a pro
   expect(bytes).not.toMatch(/backend-secret|provider-secret/);
 });
 
-test("a backend's secret that is also a variable gets a warning", async () => {
-  const { log } = await resource(s3()).apply(repo('variable "key" {}'), {
-    plan_only: true,
-    vars: { key: KEYS.secretAccessKey },
-  });
-  expect(log).toContain('The variable "key" holds a secret of the backend');
-});
-
 test('keys in env, the older endpoint and path style, and workspace_key_prefix', async () => {
   const config = {
     ...NO_KEYS,

@@ -3,6 +3,7 @@ import { type Backend, openBackend } from '../../backends/backend.ts';
 import { orWarn } from '../../concourse/log.ts';
 import { Environment } from '../../environment/environment.ts';
 import { matchesGlob, namesInUse } from '../../environment/find.ts';
+import { removeSecretsOfEndedPlans } from '../../history/plan-json.ts';
 import { Overlay } from '../../inputs/overlay.ts';
 import { isOldPlanWorkspace } from '../../legacy/old-plans.ts';
 import { withOldStorage } from '../../legacy/old-storage.ts';
@@ -39,6 +40,9 @@ export async function runOn<T>(
     throw withRemedy(error, environment.name);
   } finally {
     await orWarn('Could not put the inputs back as they were', async () => overlay.undo());
-    if (!interruption.aborted) await environment.history.tidy();
+    if (!interruption.aborted) {
+      await removeSecretsOfEndedPlans(environment.history);
+      await environment.history.tidy();
+    }
   }
 }

@@ -12,6 +12,7 @@ export type JournalDraft = journal.Journal;
 export type Journal = Frozen<journal.Journal>;
 export type Run = Frozen<journal.Run>;
 export type ObjectRef = Frozen<journal.ObjectRef>;
+export type InputsRef = Frozen<journal.InputsRef>;
 export type LeaseRecord = Frozen<journal.LeaseRecord>;
 export type HostRecord = Frozen<journal.HostRecord>;
 export type RecordedAddress = Frozen<journal.RecordedAddress>;

@@ -29,7 +29,9 @@ export interface Journal {
   /** Set when a running attempt lost its lease, as its engine may yet overwrite the state. `copy` is the latest good state. */
   takeover?: { build: Build; time: string; copy?: ObjectRef };
   /** The bundle of the saved inputs. */
-  inputs?: ObjectRef;
+  inputs?: InputsRef;
+  /** Names the `encryption_key` that all objects are known to be encrypted with. */
+  sealed_with?: string;
   /** What the last successful apply was made from. */
   applied?: { source?: Commit; components: readonly Component[] };
   created_at?: string;
@@ -68,7 +70,13 @@ export interface Run {
   /** For a plan: the people who have approved it. For its attempt: those who counted. */
   approved_by?: readonly string[];
   /** For a running attempt: the bundle that it started from. */
-  inputs?: ObjectRef;
+  inputs?: InputsRef;
+  /** For a plan or a preview: whether its objects hold secret variables in clear. Earlier releases did not note it. */
+  clear_secrets?: boolean;
+  /** For a plan that is over: the masked copy that has replaced its JSON. */
+  masked_plan?: ObjectRef;
+  /** For a plan: the digest of its report, as a destroy has rewritten it. */
+  stripped_report?: string;
   /** For an attempt: its `reprovision` has succeeded, so a retry leaves that out. */
   reprovisioned?: boolean;
 }
@@ -76,6 +84,11 @@ export interface Run {
 export interface ObjectRef {
   id: string;
   digest: string;
+}
+
+export interface InputsRef extends ObjectRef {
+  /** The run that they are from, if they are stored under another id. */
+  run?: string;
 }
 
 export interface LeaseRecord {

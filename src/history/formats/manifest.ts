@@ -28,8 +28,10 @@ export interface Manifest {
   engine_version?: string;
   /** Values in the variables or the plan that must be masked, although the configuration may not mark them. */
   secrets: string[];
-  /** The names of what the plan was given and we never store. */
-  unstored: { env: string[]; ephemeral: string[] };
+  /** The files that `-var-file` named. */
+  variables_files?: string[];
+  /** The names of what the plan was given and is not stored. `secret` has the variables that saved inputs leave out. */
+  unstored: { env: string[]; ephemeral: string[]; secret?: string[] };
   /** The targets of symbolic links, by path. They are made after all files, so that nothing is written through one. */
   links: Record<string, string>;
   unstored_files: UnstoredFiles;

@@ -1,5 +1,5 @@
-// The stored format of a report, and its upgrades. An upgraded report is never written back, because a plan's version
-// holds the checksum of the stored bytes.
+// The stored format of a report, and its upgrades. An upgraded report is not written back, because a plan's version
+// holds the checksum of the stored bytes. Only a destroy rewrites reports, and the journal then has their new digests.
 
 import { dig, isMap } from '../../runtime/json.ts';
 import { escapeControls } from '../../secrets/escapes.ts';
@@ -30,6 +30,8 @@ export interface Report {
   masked_summary?: Summary;
   /** Secrets inside outputs that are not marked as sensitive. */
   secrets?: string[];
+  /** Set once a destroy has rewritten the report: the names of the outputs that it removed. */
+  removed_outputs?: string[];
 }
 
 export interface PlanFacts {

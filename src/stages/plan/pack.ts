@@ -10,12 +10,14 @@ import { withUtf8Names } from '../../inputs/byte-names.ts';
 import { type Entry, listFiles, listText, type Selection, sizeOf } from '../../inputs/files.ts';
 import { Overlay } from '../../inputs/overlay.ts';
 import { inputOf, isInside, withinAny } from '../../inputs/paths.ts';
-import { effective, variablesToSave } from '../../inputs/saved-variables.ts';
+import { effective, secretsAmong, variablesToSave } from '../../inputs/saved-variables.ts';
+import { assignsSecret, variablesFilesAmong } from '../../inputs/secret-assignments.ts';
 import { type PlanJson, type ShownPlan, variablesIn } from '../../model/plan-json.ts';
 import type { PutSettings } from '../../options/put.ts';
-import { jsonIn, leavesOf, mapValues, parseJson } from '../../runtime/json.ts';
+import { jsonIn, leavesOf, mapValues } from '../../runtime/json.ts';
 import { MIB } from '../../runtime/limits.ts';
 import { secrets } from '../../secrets/step.ts';
+import { flagFiles } from '../prepare/flag-variables.ts';
 import { mountedSelection, placeRoot } from '../prepare/mounted-inputs.ts';
 import { assertNotFresh } from '../prepare/option-paths.ts';
 import type { Prepared } from '../prepare/prepare.ts';
@@ -38,12 +40,18 @@ export interface Packing {
   readonly optional: boolean;
 }
 
-/** Packs the inputs as they are after planning, so that files made at plan time are included. Resolves to the bundle's file. */
-export function packInputs(prepared: Prepared, packing: Packing): Promise<string | undefined> {
+export interface PackedInputs {
+  readonly file: string;
+  /** Whether a secret is among the variables, in a variables file, or in a task. */
+  readonly holdsSecrets: boolean;
+}
+
+/** Packs the inputs as they are after planning, so that files made at plan time are included. */
+export function packInputs(prepared: Prepared, packing: Packing): Promise<PackedInputs | undefined> {
   return withUtf8Names(prepared.put.dir, prepared.put.overlay, () => pack(prepared, packing));
 }
 
-async function pack(prepared: Prepared, { planFile, shown, optional }: Packing): Promise<string | undefined> {
+async function pack(prepared: Prepared, { planFile, shown, optional }: Packing): Promise<PackedInputs | undefined> {
   const { put, inputs } = prepared;
   const { dir } = put;
   const selection = withCalledModules(prepared);
@@ -70,7 +78,15 @@ async function pack(prepared: Prepared, { planFile, shown, optional }: Packing):
     return { entries: files.stored, facts };
   });
   // Waiting for both keeps a failure of `later` from going unhandled while tar is being loaded.
-  return (await Promise.all([packBundle(dir, entries, planFile, later), later]))[0];
+  const [file, { entries: more, facts }] = await Promise.all([packBundle(dir, entries, planFile, later), later]);
+  return { file, holdsSecrets: holdsSecrets(prepared, [...entries, ...more], facts) };
+}
+
+function holdsSecrets({ put, inputs: { configuration } }: Prepared, stored: Entry[], facts: BundleFacts): boolean {
+  if (secretsAmong(facts.variables).length + secrets.within(facts.provisioning.tasks).length > 0) return true;
+  const paths = stored.map(({ path }) => path);
+  const files = variablesFilesAmong(paths, facts.variables_files ?? []);
+  return files.some((path) => configuration && assignsSecret(put.dir, path, configuration.module));
 }
 
 function valuesToStore(
@@ -80,11 +96,12 @@ function valuesToStore(
 ): Omit<BundleFacts, 'selection' | 'unstored_files'> {
   const given = configuration ? [...effective(configuration.variables, configuration.module).keys()] : [];
   const variables = configuration ? variablesToSave(configuration.variables, configuration.module, shown?.json) : [];
-  const inVariables = secrets.within(variables.map(({ form, text }) => (form === 'json' ? parseJson(text) : text)));
+  const inVariables = secretsAmong(variables);
   return {
     root: configuration?.root,
     variables,
     secrets: [...new Set([...inVariables, ...(shown && withPlan ? shown.secrets : [])])],
+    variables_files: configuration && flagFiles(put, configuration.root),
     provisioning,
     plugin_dir: configuration?.pluginDir,
     engine_version: configuration?.engineVersion,

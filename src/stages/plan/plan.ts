@@ -13,7 +13,7 @@ import { secrets } from '../../secrets/step.ts';
 import { noteState } from '../prepare/baseline.ts';
 import { confirmState, type Prepared } from '../prepare/prepare.ts';
 import { runEnginePlan, showPlan } from './engine-plan.ts';
-import { packInputs } from './pack.ts';
+import { type PackedInputs, packInputs } from './pack.ts';
 import { drawPicture } from './picture.ts';
 import { assertScripts, type ProvisioningRequest, predictProvisioning } from './provisioning.ts';
 
@@ -31,7 +31,8 @@ export interface NewPlan extends Plan {
   readonly unmounted?: string;
   readonly secretLeaves?: Record<string, number[]>;
   readonly jsonFile?: string;
-  readonly bundleFile?: string;
+  readonly hasSecretVariables?: boolean;
+  readonly bundle?: PackedInputs;
   /** Only a plan that is stored needs its picture. */
   readonly draw?: () => Promise<Picture | undefined>;
 }
@@ -60,7 +61,7 @@ export async function makePlan(start: Prepared, request: PlanRequest): Promise<N
   // Pack the files while `show` runs.
   const showing = Promise.resolve(planned && showPlan(prepared, planned));
   const planFile = pack === 'inputs' ? undefined : planned?.file;
-  const [shown, bundleFile] = await Promise.all([
+  const [shown, bundle] = await Promise.all([
     showing,
     pack && packInputs(prepared, { planFile, shown: showing, optional: pack === 'inputs' }),
   ]);
@@ -93,7 +94,8 @@ export async function makePlan(start: Prepared, request: PlanRequest): Promise<N
     secretLeaves: shown && mapValues(variablesIn(shown.json), secretLeavesOf),
     jsonFile: shown?.jsonFile,
     draw: workdir && (() => drawPicture(workdir, effects.changes, state)),
-    bundleFile,
+    hasSecretVariables: shown && secrets.within(variablesIn(shown.json)).length > 0,
+    bundle,
   };
 }
 

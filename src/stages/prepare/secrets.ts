@@ -2,8 +2,6 @@
 
 import { readdirSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { backendSecrets } from '../../backends/credentials.ts';
-import { log } from '../../concourse/log.ts';
 import { declaredNames } from '../../config/names.ts';
 import { ownValues } from '../../config/root-module.ts';
 import type { PutSettings } from '../../options/put.ts';
@@ -12,8 +10,7 @@ import { textIfAny } from '../../runtime/files.ts';
 import { jsonIn } from '../../runtime/json.ts';
 import { marksSecret } from '../../secrets/names.ts';
 import { secrets } from '../../secrets/step.ts';
-import { SHORTEST_SECRET } from '../../secrets/text-set.ts';
-import type { Configuration, Inputs } from './inputs.ts';
+import type { Inputs } from './inputs.ts';
 
 /**
  * The sensitive outputs of every get of this resource type that is among the inputs, or that a var_file lies in.
@@ -40,16 +37,4 @@ export function learnInputs({ configuration, provisioning }: Inputs, { dir, sour
     environments,
     names: () => declaredNames(root, source.engine),
   });
-  warnOfBackendSecrets(configuration, backendSecrets(source.backend, source.env));
-}
-
-function warnOfBackendSecrets({ variables, module }: Configuration, credentials: readonly string[]): void {
-  const long = credentials.filter(({ length }) => length >= SHORTEST_SECRET);
-  const stored = variables.filter(({ name }) => module.variables.has(name) && !module.ephemeral.has(name));
-  const leaking = stored.filter(({ text }) => long.some((secret) => text.includes(secret)));
-  for (const name of new Set(leaking.map((variable) => variable.name))) {
-    log.warn(
-      `The variable "${name}" holds a secret of the backend, which is therefore stored with the plan. Pass it in env, or declare the variable ephemeral.`,
-    );
-  }
 }

@@ -6,13 +6,15 @@ import { type Bundle, loadBundle } from '../../history/bundle.ts';
 import { findRun } from '../../history/journal.ts';
 import { listText } from '../../inputs/files.ts';
 import { amongInputs, isMounted, spellingsOf } from '../../inputs/paths.ts';
-import { missingFrom, overSaved, replayVariables } from '../../inputs/saved-variables.ts';
+import { effective, missingFrom, overSaved, replayVariables } from '../../inputs/saved-variables.ts';
 import { asDeclaredIn, readVariables } from '../../inputs/variables.ts';
 import { ifReadable } from '../../model/state.ts';
 import type { Intent } from '../../model/summary.ts';
+import type { Variable } from '../../model/variables.ts';
 import { taskFiles } from '../../provision/tasks/resolve.ts';
 import { timeText } from '../../render/headline.ts';
 import { Failure } from '../../runtime/failure.ts';
+import { flagVariables } from './flag-variables.ts';
 import type { Configuration, Inputs, Put } from './inputs.ts';
 import { withoutConfiguration } from './mounted-inputs.ts';
 import { extraFiles, freshPaths, notStored } from './option-paths.ts';
@@ -25,7 +27,7 @@ export async function inputsToDestroy(
   put: Put,
   environment: Environment,
 ): Promise<Inputs> {
-  return mounted ? withSavedVariables(mounted, environment) : savedInputs(put, environment, 'destroy');
+  return mounted ? withSavedVariables(mounted, put, environment) : savedInputs(put, environment, 'destroy');
 }
 
 /** Tasks need no configuration if their files are mounted, and if we can read the state's outputs without it. */
@@ -65,8 +67,8 @@ export async function inputsOfPlan(bundle: Bundle, put: Put, envName: string): P
   return { configuration, provisioning, selection, fresh, ephemeralFiles: [] };
 }
 
-/** The files and variables of the environment's last apply. */
-export async function savedInputs(put: Put, { name, history }: Environment, neededFor?: Intent): Promise<Inputs> {
+/** The files and variables of the environment's last apply. Without `use`, the engine is not going to plan. */
+export async function savedInputs(put: Put, { name, history }: Environment, use?: Intent | 'preview'): Promise<Inputs> {
   const journal = await history.current();
   if (!journal.inputs) {
     const why = journal.last_apply_at ? 'those of its last apply were too large' : 'this resource has not applied it';
@@ -74,10 +76,14 @@ export async function savedInputs(put: Put, { name, history }: Environment, need
   }
   const today = await readVariables(put.dir, put.variables, name, ['source']);
   const bundle = await loadBundle(history, journal.inputs);
-  const run = findRun(journal, journal.inputs.id);
-  log.line(
-    `Using the inputs saved by run ${journal.inputs.id}${run ? ` (${run.build.label}, ${timeText(run.time)})` : ''}.`,
-  );
+  const { root, unstored } = bundle.manifest;
+  const unsaved = unstored.secret ?? [];
+  // These are read now, because the saved files may displace the mounted ones.
+  const flagged =
+    root && unsaved.length > 0 ? flagVariables(put, root).filter((each) => unsaved.includes(each.name)) : [];
+  const runId = journal.inputs.run ?? journal.inputs.id;
+  const run = findRun(journal, runId);
+  log.line(`Using the inputs saved by run ${runId}${run ? ` (${run.build.label}, ${timeText(run.time)})` : ''}.`);
 
   const named = [...put.include, ...taskFiles(put.provisioning.tasks).map(({ path }) => path)];
   const mounted = named
@@ -90,13 +96,14 @@ export async function savedInputs(put: Put, { name, history }: Environment, need
     );
   }
   const fresh = [...freshPaths(put), ...bundle.manifest.unstored_files.fresh];
-  let configuration = await restore(bundle, put, { neededFor, keep: mounted });
+  let configuration = await restore(bundle, put, { neededFor: use === 'preview' ? undefined : use, keep: mounted });
   if (configuration) {
     const { module } = configuration;
     const { variables, overridden, kept } = overSaved(bundle.manifest.variables, asDeclaredIn(today, module), module);
     if (overridden.length > 0) log.line(`Overridden by today's values: ${overridden.join(', ')}.`);
     if (kept.length > 0) log.line(`Kept as saved, although source now differs: ${kept.join(', ')}.`);
-    configuration = { ...configuration, variables };
+    if (use) assertGiven(unsaved, [...effective(variables, module).values(), ...flagged], name);
+    configuration = { ...configuration, variables: [...lastOfEach(flagged), ...variables] };
   }
   const saved = bundle.manifest.selection;
   const selection = {
@@ -109,18 +116,39 @@ export async function savedInputs(put: Put, { name, history }: Environment, need
 }
 
 /** Adds the saved values of variables that the mounted configuration declares, and this put does not give. */
-async function withSavedVariables(mounted: Inputs, { history }: Environment): Promise<Inputs> {
+async function withSavedVariables(mounted: Inputs, put: Put, { name, history }: Environment): Promise<Inputs> {
   const { inputs } = await history.current();
   const { configuration } = mounted;
   const warning = "Could not read the saved inputs, so only today's variables are used";
   const bundle = inputs && (await orWarn(warning, () => loadBundle(history, inputs)));
   if (!bundle || !configuration) return mounted;
-  const missing = missingFrom(configuration.variables, bundle.manifest.variables, configuration.module);
+  const { module, root, variables } = configuration;
+  const flagged = flagVariables(put, root);
+  const unsaved = (bundle.manifest.unstored.secret ?? []).filter(
+    (each) => module.variables.has(each) && !module.autoVariables.has(each),
+  );
+  assertGiven(unsaved, [...variables, ...flagged], name);
+  const missing = missingFrom([...variables, ...flagged], bundle.manifest.variables, module);
   const names = [...new Set(missing.map(({ name }) => name))];
   if (names.length > 0) {
-    log.line(`Not given, and taken from the inputs saved by run ${inputs.id}: ${names.join(', ')}.`);
+    log.line(`Not given, and taken from the inputs saved by run ${inputs.run ?? inputs.id}: ${names.join(', ')}.`);
   }
   return { ...mounted, configuration: { ...configuration, variables: [...missing, ...configuration.variables] } };
+}
+
+/** A default in the place of a secret could sign in to another account, where a destroy would find nothing. */
+function assertGiven(unsaved: readonly string[], given: readonly Variable[], envName: string): void {
+  const missing = unsaved.filter((name) => !given.some((variable) => variable.name === name));
+  if (missing.length === 0) return;
+  throw new Failure(
+    `The saved inputs of "${envName}" lack the secret variables ${missing.join(', ')}, because the state does not hold ` +
+      'their values. Nothing was changed. Give them to this put, under vars in source or params. ' +
+      'Or set source.encryption_key and apply again, which saves them.',
+  );
+}
+
+function lastOfEach(variables: readonly Variable[]): Variable[] {
+  return [...new Map(variables.map((variable) => [variable.name, variable])).values()];
 }
 
 async function restore(bundle: Bundle, put: Put, restoring: Restoring): Promise<Configuration | undefined> {

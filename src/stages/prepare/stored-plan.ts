@@ -6,6 +6,7 @@ import type { Environment } from '../../environment/environment.ts';
 import { matchesGlob } from '../../environment/find.ts';
 import type { Report } from '../../history/formats/current.ts';
 import { findRun } from '../../history/journal.ts';
+import { planJsonOf } from '../../history/plan-json.ts';
 import { environmentMisfit, type Misfit, type PlanStatus } from '../../history/plan-status.ts';
 import { readMap, readName } from '../../inputs/documents.ts';
 import { isMounted, requirePath } from '../../inputs/paths.ts';
@@ -59,7 +60,8 @@ export async function planOfReport(report: Report, { history }: Environment): Pr
   secrets.fromStored({ secrets: secretKeysIn(report) });
   let json: Promise<string> | undefined;
   const loadJson = async (): Promise<string> => {
-    const file = await history.require({ id, kind: 'plan' }, plan?.json);
+    const stored = planJsonOf(report, journal);
+    const file = await history.require({ id: stored.id, kind: 'plan' }, stored.digest);
     // A policy's message can quote any value in it.
     secrets.fromPlan(parseJson<PlanJson>(readFileSync(file, 'utf8')), plan?.secret_leaves);
     return file;
