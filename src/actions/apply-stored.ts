@@ -3,11 +3,11 @@ import type { Response } from '../concourse/request.ts';
 import type { Environment, Lease } from '../environment/environment.ts';
 import { responseOf } from '../environment/fetch.ts';
 import type { Report } from '../history/formats/current.ts';
-import { buildMisfit, type PlanStatus, planStatus } from '../history/plan-status.ts';
+import { buildMisfit, changesSince, type PlanStatus, planStatus } from '../history/plan-status.ts';
 import { resumeAttempt } from '../history/transitions.ts';
 import { reviewText } from '../render/get-files.ts';
 import { headline } from '../render/headline.ts';
-import { statusText } from '../render/plan-status.ts';
+import { overtakenText, statusText } from '../render/plan-status.ts';
 import { withMaskedAddresses } from '../render/report.ts';
 import { Failure } from '../runtime/failure.ts';
 import { announce } from '../stages/answer.ts';
@@ -56,7 +56,10 @@ async function finishApplied(
   const done = await responseOf(environment, status.result);
   if (done) {
     assertFits(id, buildMisfit(status, put.build));
-    return announce(`Plan ${id} has already been applied, so nothing runs.`, done);
+    const since = changesSince(await environment.history.current(), status.by);
+    if (since.length === 0) return announce(`Plan ${id} has already been applied, so nothing runs.`, done);
+    log.warn(overtakenText(report, since));
+    return done;
   }
   if (!status.retry || !status.by) throw new Failure(statusText(id, environment.name, status));
 

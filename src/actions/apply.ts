@@ -21,11 +21,12 @@ export async function applyDirectly(put: Put, environment: Environment): Promise
     const found = await prepare(inputs, put, environment, { intent: 'apply', plan: 'applied at once' });
     const reprovisioned = taintedToReprovision(found);
     const prepared = await reprovisionTainted(reprovisioned, found, lease);
-    const plan = await makePlan(prepared, { intent: 'apply', pack: 'inputs', appliedBy: put, reprovisioned });
+    const pack = put.scope.refreshOnly ? undefined : 'inputs';
+    const plan = await makePlan(prepared, { intent: 'apply', pack, appliedBy: put, reprovisioned });
     const cleared = await gate(plan, put, environment);
     const saved = await saveNewInputs(plan, prepared);
     const attempt = await begin(cleared, prepared, lease, { inputs: saved?.ref });
-    if (!saved) await lease.update(forgetInputs());
+    if (pack && !saved) await lease.update(forgetInputs());
     await applyOrCleanUp(attempt).finally(saved?.settle);
     return record(attempt, await provision(attempt));
   });

@@ -2,8 +2,10 @@ import { log } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
 import type { Environment, Lease } from '../environment/environment.ts';
 import { responseOf } from '../environment/fetch.ts';
+import { namesLike } from '../environment/find.ts';
 import { removeSensitiveOutputs } from '../history/report.ts';
 import { forgetEnvironment } from '../history/transitions.ts';
+import { listText } from '../inputs/files.ts';
 import { ifReadable, isEmpty } from '../model/state.ts';
 import { effectsOf } from '../model/summary.ts';
 import { Failure } from '../runtime/failure.ts';
@@ -24,7 +26,41 @@ const DIRECTLY = { intent: 'destroy', plan: 'applied at once' } as const;
 /** Plans a destroy and applies it, in one put. */
 export async function destroyDirectly(put: Put, environment: Environment): Promise<Response> {
   const mounted = await inputsIfMounted(put, environment.name);
+  if (await isUnknown(environment)) return destroyNothing(mounted, put, environment);
   return environment.withLease(put, (lease) => destroy(mounted, put, lease));
+}
+
+/** No put has run on it or is running, and it has neither a workspace nor a state. */
+async function isUnknown(environment: Environment): Promise<boolean> {
+  const { runs, lease, unsaved } = await environment.history.current();
+  if (runs.length > 0 || lease || unsaved) return false;
+  if (environment.workspace !== 'default' && (await environment.exists())) return false;
+  return (await ifReadable(environment.head().then((head) => !head))) ?? false;
+}
+
+/** The name may be mistyped, so this takes no lease, which would start a journal. The engine must agree that there is none. */
+async function destroyNothing(mounted: Inputs | undefined, put: Put, environment: Environment): Promise<Response> {
+  const { name } = environment;
+  const inputs = mounted ?? withoutConfiguration(put);
+  const prepared = await prepare(inputs, put, environment, { intent: 'destroy', plan: 'only shown' });
+  if (await confirmState(prepared))
+    throw new Failure(`"${name}" has appeared since this put began. Nothing was changed.`);
+
+  await warnOfNearNames(environment);
+  log.line(`\nThere was no environment "${name}", so nothing was destroyed.`);
+  return { version: { env_name: name, destroyed: 'true' }, metadata: [] };
+}
+
+/** For a destroy that is only planned, and so must store its plan even if there is nothing to destroy. */
+export async function warnIfUnknown(environment: Environment): Promise<void> {
+  if (!(await isUnknown(environment))) return;
+  log.warn(`There is no environment "${environment.name}" to destroy.`);
+  await warnOfNearNames(environment);
+}
+
+async function warnOfNearNames({ name, backend }: Environment): Promise<void> {
+  const near = namesLike(name, await backend.states.workspaces());
+  if (near.length > 0) log.warn(`These environments have names like "${name}", and stay: ${listText(near)}.`);
 }
 
 /** Without `mounted`, it uses the saved inputs. */

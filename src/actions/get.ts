@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { currentBuild } from '../concourse/build.ts';
-import { log, orWarn } from '../concourse/log.ts';
+import { log, orWarn, table } from '../concourse/log.ts';
 import { idOf, type Request, type Response, readVersion, stepDirectory } from '../concourse/request.ts';
 import { Environment } from '../environment/environment.ts';
 import { fetchOutsideState, fetchReport } from '../environment/fetch.ts';
@@ -9,12 +9,13 @@ import { findRun } from '../history/journal.ts';
 import { planJsonOf } from '../history/plan-json.ts';
 import { statusNow } from '../history/plan-status.ts';
 import { newReport } from '../history/report.ts';
+import { Sweeps } from '../history/sweeps.ts';
 import { assertNoOldPlanVersion } from '../legacy/old-plans.ts';
 import { withOlderOptions } from '../legacy/older-options.ts';
 import { isSameBuild } from '../model/build.ts';
-import { summaryOf } from '../model/summary.ts';
+import { type Summary, summaryOf } from '../model/summary.ts';
 import { namesState, newId, stateVersion, type Version } from '../model/version.ts';
-import { resolveSource } from '../options/source.ts';
+import { resolveSource, type Source } from '../options/source.ts';
 import { validate } from '../options/validate.ts';
 import { printPlan, writeGetFiles, writeSecretFile } from '../render/get-files.ts';
 import { countsText, headline } from '../render/headline.ts';
@@ -34,9 +35,9 @@ export async function get(request: Request, givenDir: string | undefined): Promi
   const dir = stepDirectory(givenDir);
   const id = idOf(version);
 
-  // Nothing is stored for a retire, or for a destroy by the older resource.
-  if (!version.env_name || (!id && params.action === 'destroy')) {
-    const summary = summaryOf(version.env_name ? 'destroyed' : 'retire', version.env_name ?? '');
+  // No environment has a report of a retire, of a destroy that found none, or of one by the older resource.
+  if (!version.env_name || (!id && (params.action === 'destroy' || version.destroyed))) {
+    const summary = version.env_name ? summaryOf('destroyed', version.env_name) : await retireSummary(source, id);
     writeGetFiles(dir, version, newReport(id ?? newId(), { label: '' }, { summary, state: undefined, metadata: [] }));
     return { version, metadata: [] };
   }
@@ -59,6 +60,14 @@ export async function get(request: Request, givenDir: string | undefined): Promi
   if (params.output_planfile) await writePlanJson(dir, env, report);
   if (params.output_statefile) await writeState(dir, env, report);
   return { version, metadata: report.metadata };
+}
+
+async function retireSummary(source: Source, id: string | undefined): Promise<Summary> {
+  const environments = id ? await new Sweeps((await openSource(source)).store, source).load(id) : undefined;
+  if (environments)
+    log.line(table([['ENVIRONMENT', 'RESULT'], ...environments.map(({ name, result }) => [name, result])]));
+  else log.warn('No report of this retire is kept, so summary.json does not name its environments.');
+  return { ...summaryOf('retire', ''), environments };
 }
 
 async function reportOf(env: Environment, version: Version): Promise<Report> {

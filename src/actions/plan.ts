@@ -9,6 +9,7 @@ import { inputsIfMounted, mountedSource, requireSource } from '../stages/prepare
 import { prepare } from '../stages/prepare/prepare.ts';
 import { inputsToDestroy, inputsToProvision } from '../stages/prepare/stored-inputs.ts';
 import { storePlan } from '../stages/store.ts';
+import { warnIfUnknown } from './destroy.ts';
 import { startFingerprint } from './plan-run.ts';
 import { assertNoneTainted } from './shared/tainted.ts';
 
@@ -18,6 +19,7 @@ export async function planOnly(put: Put, intent: Intent, environment: Environmen
   if (source !== undefined) assertStorable(put, source);
   const fingerprint = source === undefined ? undefined : await startFingerprint(put.dir, source);
   const mounted = await inputsIfMounted(put, environment.name);
+  if (intent === 'destroy') await warnIfUnknown(environment);
   const inputs = await (intent === 'destroy' ? inputsToDestroy : inputsToProvision)(mounted, put, environment);
   const prepared = await prepare(inputs, put, environment, { intent, plan: 'stored' });
   if (intent === 'apply') assertNoneTainted(prepared);

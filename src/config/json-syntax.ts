@@ -16,6 +16,8 @@ const BLOCKS: Record<string, Record<string, number>> = {
     provider: 1,
     locals: 0,
     import: 0,
+    moved: 0,
+    removed: 0,
     terraform: 0,
     language: 0,
   },

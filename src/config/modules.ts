@@ -115,6 +115,12 @@ export function wordOf(body: Body | undefined, name: string): string | undefined
   return body?.attributes.get(name)?.text.replace(/^"(.*)"$/s, '$1');
 }
 
+/** An attribute that is an address, such as the `to` of an import block. A `.tf.json` file has it in quotes. */
+export function addressIn(body: Body, name: string): string {
+  const text = body.attributes.get(name)?.text ?? '';
+  return text.startsWith('"') ? text.slice(1, -1).replace(/\\(.)/g, '$1') : text;
+}
+
 export function configurationFiles(dir: string, engine: EngineKind): string[] {
   const extension = engine === 'opentofu' ? /\.(tf|tofu)(\.json)?$/ : /\.tf(\.json)?$/;
   const names = readdirSync(dir, { withFileTypes: true })

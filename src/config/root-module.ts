@@ -3,7 +3,7 @@ import type { EngineKind } from '../model/engine.ts';
 import type { Assignment } from '../model/variables.ts';
 import { isFile, namesIn, readEngineFile } from '../runtime/files.ts';
 import { assertJsonWithinLimits, jsonIn, toJson } from '../runtime/json.ts';
-import { blocksOf, readModule, wordOf } from './modules.ts';
+import { addressIn, blocksOf, readModule, wordOf } from './modules.ts';
 import { type Block, scanHcl } from './scanner.ts';
 
 /** What we need to know about a root module before the plan, or cannot get from the plan's JSON. */
@@ -32,10 +32,7 @@ export function readRootModule(dir: string, engine: EngineKind): RootModule {
     sensitive: marked('sensitive'),
     ephemeral: marked('ephemeral'),
     autoVariables: new Set(automaticValues(dir).map(({ name }) => name)),
-    imports: blocksOf(blocks, 'import').map((block) => {
-      const to = block.attributes.get('to')?.text ?? '';
-      return to.startsWith('"') ? to.slice(1, -1).replace(/\\(.)/g, '$1') : to;
-    }),
+    imports: blocksOf(blocks, 'import').map((block) => addressIn(block, 'to')),
     encryptsState: encryption.some((block) => blocksOf(block.blocks, 'state').length > 0),
     encrypts: encryption.length > 0,
   };

@@ -1,11 +1,12 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
 import { typeOf } from '../backends/registry.ts';
 import { log } from '../concourse/log.ts';
 import type { InitFlags } from '../engine/args.ts';
 import { type CliSettings, EngineCli } from '../engine/cli.ts';
 import { withReviewedProviders } from '../engine/reviewed-providers.ts';
-import type { Invocation } from '../engine/spawn.ts';
+import { EngineFailure, type Invocation } from '../engine/spawn.ts';
 import type { BackendSetup, EngineKind } from '../model/engine.ts';
 import { parseState, type State } from '../model/state.ts';
 import { interruption } from '../runtime/interrupt.ts';
@@ -66,7 +67,7 @@ export class WorkingDirectory {
       return await first.initialised({ shown: true, rewrite });
     } catch (error) {
       const older = !first.cli.hasBackend && setupFor(await first.cli.version().catch(() => undefined));
-      if (!older) throw error;
+      if (!older) throw withHeldErrors(error, held);
       held.length = 0;
       return await new WorkingDirectory(environment, { ...settings, backend: older }).initialised({ shown: true });
     } finally {
@@ -126,4 +127,11 @@ export class WorkingDirectory {
     const init = (): Promise<void> => this.cli.init(workspace, flags, output);
     await (this.settings.initFlags.keepProviders ? withReviewedProviders(this.dir, init) : init());
   }
+}
+
+/** Lines that were held back from the log are missing from the failure too, which must still tell its cause. */
+function withHeldErrors(error: unknown, held: readonly string[]): unknown {
+  if (!(error instanceof EngineFailure)) return error;
+  const errors = stripVTControlCharacters([...held, error.errors].join('\n')).trim();
+  return new EngineFailure(error.message, error.outcome, errors);
 }

@@ -5,7 +5,7 @@ import { type Build, buildKey, isSameBuild, rerunOf } from '../model/build.ts';
 import type { EngineKind } from '../model/engine.ts';
 import { isSameState, type StateHead } from '../model/state.ts';
 import type { Intent } from '../model/summary.ts';
-import type { Version } from '../model/version.ts';
+import { namesState, type Version } from '../model/version.ts';
 import type { Journal, Report, Run } from './formats/current.ts';
 import { findRun, latestAttempt } from './journal.ts';
 
@@ -104,6 +104,18 @@ export function buildMisfit(status: PlanStatus, build: Build): Misfit | undefine
   if (status.kind !== 'applied' || !status.newer || buildKey(build) === '') return undefined;
   const repeats = rerunOf(build) || (status.by && isSameBuild(status.by.build, build));
   return repeats ? undefined : { kind: 'pinned', newer: status.newer };
+}
+
+/** What has changed the environment, or may have, since an attempt. Oldest first. */
+export function changesSince({ runs }: Journal, attempt: Run | undefined): Run[] {
+  if (!attempt) return [];
+  const later = runs.slice(runs.findIndex(({ id }) => id === attempt.id) + 1);
+  // An attempt that changed nothing has no version, or one of the same state.
+  const isIdle = ({ status, version }: Run): boolean =>
+    status === 'applied' && (!version || (version.serial !== undefined && namesState(version, attempt.version ?? {})));
+  const applies = ({ kind, intent, refresh_only }: Run): boolean =>
+    kind === 'change' && intent !== 'provision' && !refresh_only;
+  return later.filter((run) => run.kind === 'outside' || (applies(run) && !isIdle(run)));
 }
 
 /** A plan can be discarded until its apply starts. */

@@ -160,7 +160,10 @@ export function observeState(
 
 /** With `planId`, the attempt begins only if that plan is pending. Otherwise the result is its status. */
 export function beginAttempt(
-  attempt: Pick<Run, 'id' | 'intent' | 'build' | 'inputs' | 'source' | 'components' | 'approved_by'>,
+  attempt: Pick<
+    Run,
+    'id' | 'intent' | 'build' | 'inputs' | 'source' | 'components' | 'reads' | 'refresh_only' | 'approved_by'
+  >,
   planId?: string,
 ): Transition<PlanStatus | undefined> {
   return transition((journal) => {
@@ -233,6 +236,13 @@ export function finishAttempt(
   });
 }
 
+/** Adds to the environments that the last apply read. */
+export function noteReads(names: readonly string[]): Transition {
+  return transition((journal) => {
+    if (names.length > 0) journal.reads = [...new Set([...(journal.reads ?? []), ...names])];
+  });
+}
+
 export function failAttempt(id: string, state: StateHead | undefined | 'unknown'): Transition {
   return transition((journal) => {
     endAttempt(journal, id, state).status = 'failed';
@@ -291,6 +301,7 @@ export function forgetEnvironment(): Transition {
     markStale(journal, () => true);
     for (const key of ['inputs', 'created_at', 'last_apply_at', 'takeover', 'applied'] as const) delete journal[key];
     for (const key of ['tasks', 'host_keys', 'bastions', 'git_host_keys'] as const) delete journal[key];
+    delete journal.reads;
   });
 }
 
@@ -318,14 +329,16 @@ function endAttempt(journal: JournalDraft, id: string, state: StateHead | undefi
   if (state === 'unknown') journal.unsettled = true;
   else noteState(journal, state);
 
-  if (attempt.intent === 'apply') {
+  // A refresh does not make an environment one that this resource has applied.
+  if (attempt.intent === 'apply' && (!attempt.refresh_only || journal.created_at)) {
+    journal.reads = attempt.reads ?? journal.reads;
     journal.inputs = attempt.inputs ?? journal.inputs;
     journal.created_at ??= attempt.time;
     journal.last_apply_at = attempt.time;
   }
   // An adopted state has no saved inputs. Keep those of its destroy, so that a failed one can be tried again by name.
   if (attempt.intent === 'destroy') journal.inputs ??= attempt.inputs;
-  Object.assign(attempt, { inputs: undefined, components: undefined });
+  Object.assign(attempt, { inputs: undefined, components: undefined, reads: undefined });
   return attempt;
 }
 

@@ -11,6 +11,7 @@ import { LIMITS, overLimit } from '../runtime/limits.ts';
 import { getOrAdd } from '../runtime/maps.ts';
 import { asDeclared, holdsAmbiguousScalar } from './ambiguous-yaml.ts';
 import { parseMap, readText } from './documents.ts';
+import { getIn, outputsOf } from './gets.ts';
 import { isMounted } from './paths.ts';
 
 const BUILD = [
@@ -27,12 +28,19 @@ export function isGivenByBuild(name: string): boolean {
   return name === 'env_name' || BUILD.includes(name);
 }
 
-/** A value from a YAML file that is null, or whose reading depends on the variable's type, has `open`. */
-export type GivenVariable = Variable & { readonly open?: { readonly file: string; readonly value: unknown } };
+export type GivenVariable = Variable & {
+  /** For a value from a YAML file that is null, or whose reading depends on the variable's type. */
+  readonly open?: { readonly file: string; readonly value: unknown };
+  /** For a value from YAML or JSON: its file. */
+  readonly varFile?: string;
+  /** For a value that the put gives by name: what gives it, in the words of a message. */
+  readonly setBy?: 'vars' | 'vars_from' | "the environment's name";
+};
 
 /**
  * Every value that this put gives to a variable, in rising precedence. `asDeclaredIn` makes them ready for a module.
  * A missing file is an error, except at the levels in `optional`, whose files this put need not have mounted.
+ * An output that `vars_from` cannot find is left out, for `settleVariables` to refuse.
  */
 export async function readVariables(
   dir: string,
@@ -44,8 +52,10 @@ export async function readVariables(
   const variables: GivenVariable[][] = [
     fromEnv(process.env, 'source'),
     ...layers.map(({ env, level }) => fromEnv(env, level)),
-    fromEnv({ ...build, TF_VAR_env_name: envName }, 'build'),
+    fromEnv(build, 'build'),
+    [{ name: 'env_name', text: envName, form: 'env', origin: 'build', setBy: "the environment's name" }],
     ...layers.map(({ vars, level }) => fromValues(vars, level)),
+    ...layers.map((layer) => fromOutputs(dir, layer)),
   ];
   for (const { files, level } of layers) {
     for (const file of files.filter((path) => !optional.includes(level) || isMounted(dir, path))) {
@@ -61,8 +71,8 @@ export async function readVariables(
 export function asDeclaredIn(variables: readonly GivenVariable[], module: RootModule): Variable[] {
   const warnings = new Map<string, Set<string>>();
   const settled = variables.flatMap((given): Variable[] => {
-    if (!given.open) return [given];
-    const { open, ...variable } = given;
+    const { open, varFile, setBy, ...variable } = given;
+    if (!open) return [variable];
     const note = (text: string): void => {
       if (module.variables.has(variable.name))
         getOrAdd(warnings, `"${open.file}" ${text}`, () => new Set()).add(variable.name);
@@ -101,7 +111,7 @@ async function fromMap(dir: string, file: string, origin: Origin): Promise<Given
     const value = values[name];
     const isOpen = value === null || holdsAmbiguousScalar(value);
     const text = canonicalJson(isOpen ? asDeclared(value, 'other', () => {}) : value);
-    return isOpen ? { name, text, form: 'json', origin, open: { file, value } } : { name, text, form: 'json', origin };
+    return { name, text, form: 'json', origin, varFile: file, ...(isOpen && { open: { file, value } }) };
   });
 }
 
@@ -127,8 +137,23 @@ function fromEnv(env: Env, origin: Origin): Variable[] {
   return given.map(([name, text = '']) => ({ name: name.slice('TF_VAR_'.length), text, form: 'env', origin }));
 }
 
-function fromValues(values: Readonly<Fields>, origin: Origin): Variable[] {
-  return Object.entries(values).map(([name, value]) => ({ name, text: canonicalJson(value), form: 'json', origin }));
+function fromValues(values: Readonly<Fields>, origin: Origin): GivenVariable[] {
+  return Object.entries(values).map(([name, value]) => ({
+    name,
+    text: canonicalJson(value),
+    form: 'json',
+    origin,
+    setBy: 'vars',
+  }));
+}
+
+function fromOutputs(dir: string, { outputs = [], level: origin }: VariableLayer): GivenVariable[] {
+  return outputs.flatMap(({ variable: name, input, output }): GivenVariable[] => {
+    const get = getIn(dir, input);
+    const values = get ? outputsOf(dir, get) : {};
+    if (!Object.hasOwn(values, output)) return [];
+    return [{ name, text: canonicalJson(values[output]), form: 'json', origin, setBy: 'vars_from' }];
+  });
 }
 
 function fromHcl(dir: string, file: string, origin: Origin): Variable[] {

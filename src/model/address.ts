@@ -88,6 +88,18 @@ export function normalAddress(address: string): string {
   return address.replace(KEYS, (key) => formatKey(valueOfKey(key)));
 }
 
+/** The same for an address that a person wrote, which may have spaces outside its keys, or `resource.` before its type. */
+export function compactAddress(text: string): string {
+  const { module, resource } = splitAddress(text.replace(/("(?:[^"\\]|\\.)*")|\s+/g, '$1'));
+  const plain = resource.replace(/^resource\.(?=[^.[]+\.)/, '');
+  return normalAddress(module ? `${module}.${plain}` : plain);
+}
+
+/** Whether an address is `outer`, or one of its instances, or lies in that module. */
+export function isWithin(address: string, outer: string): boolean {
+  return address === outer || address.startsWith(`${outer}.`) || address.startsWith(`${outer}[`);
+}
+
 /** A key as the engine prints it. */
 export function formatKey(key: string | number | undefined): string {
   if (key === undefined) return '';

@@ -1,5 +1,5 @@
 import type { Build } from './build.ts';
-import type { Provenance } from './review.ts';
+import type { Provenance, Upstream } from './review.ts';
 import type { State } from './state.ts';
 import type { Effects, Intent } from './summary.ts';
 
@@ -21,6 +21,10 @@ export interface Plan extends Provenance {
   /** Every instance in the plan or the state. Absent if the engine made no plan. */
   readonly addresses?: readonly string[];
   readonly engineVersion?: string;
+  /** The fetched states whose outputs are among its variables. */
+  readonly upstream?: readonly Upstream[];
+  /** Set if it only brings the state up to date, and so applies nothing of its configuration. */
+  readonly refreshOnly?: boolean;
   /** For a plan that this put has made: the state that it starts from. */
   readonly state?: State;
   /** Set if an earlier put made the plan and stored it. */

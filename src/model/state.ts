@@ -16,6 +16,7 @@ export type Outputs = Record<string, { readonly value: unknown; readonly sensiti
 
 export interface Instance {
   readonly address: string;
+  readonly id?: string;
   readonly tainted: boolean;
   /** Addresses without keys. */
   readonly dependencies: readonly string[];
@@ -52,6 +53,7 @@ interface StoredResource {
 
 interface StoredInstance extends MarkedInstance {
   index_key?: string | number;
+  attributes?: Fields;
   status?: string;
   deposed?: string;
   dependencies?: string[];
@@ -88,6 +90,7 @@ export function parseState(text: string, envName: string): State | undefined {
       .filter(({ deposed }) => !deposed)
       .map((instance) => ({
         address: addressOf(resource, instance),
+        id: typeof instance.attributes?.id === 'string' ? instance.attributes.id : undefined,
         tainted: instance.status === 'tainted',
         dependencies: instance.dependencies ?? [],
       })),

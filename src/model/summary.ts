@@ -52,6 +52,13 @@ export interface Summary extends Effects, ReviewFacts {
   readonly kind: 'plan' | 'preview' | 'state' | 'destroyed' | 'provision' | 'discard' | 'unlock' | 'retire';
   readonly env_name: string;
   readonly action?: Intent;
+  /** For a retire: the rows of its table. */
+  readonly environments?: readonly Swept[];
+}
+
+export interface Swept {
+  readonly name: string;
+  readonly result: 'retired' | 'would retire' | 'failed' | 'skipped' | 'remaining';
 }
 
 export function summaryOf(

@@ -28,6 +28,7 @@ export interface Retirement {
   readonly match: string;
   readonly idleFor: number | undefined;
   readonly groupBy: RegExp | undefined;
+  readonly exceptFile: string | undefined;
   readonly dryRun: boolean;
 }
 
@@ -67,6 +68,7 @@ export const EVERYWHERE: Param[] = [
   'action',
   'terraform_source',
   'vars',
+  'vars_from',
   'var_files',
   'env',
   'import_files',
@@ -141,7 +143,7 @@ const ACTIONS: Record<ActionName, Row> = {
     resolve: (params) => ({ kind: 'unlock', lockId: String(params.lock_id) }),
   },
   retire: {
-    takes: [...CHANGING, 'match', 'idle_for', 'group_by', 'dry_run'],
+    takes: [...CHANGING, 'match', 'idle_for', 'group_by', 'except_file', 'dry_run'],
     needsOneOf: ['match'],
     root: 'saved',
     uses: ['engine', 'tools', 'policy'],
@@ -151,6 +153,7 @@ const ACTIONS: Record<ActionName, Row> = {
     ifEmpty: {
       dry_run: 'the environments would really be destroyed',
       idle_for: 'environments that are in use could be destroyed',
+      except_file: 'no environment would be spared',
       group_by: 'environments that are in use could be destroyed',
     },
     resolve: (params) => ({
@@ -158,6 +161,7 @@ const ACTIONS: Record<ActionName, Row> = {
       match: String(params.match),
       idleFor: params.idle_for === undefined ? undefined : parseDuration(params.idle_for),
       groupBy: params.group_by === undefined ? undefined : groupPattern(params.group_by),
+      exceptFile: params.except_file,
       dryRun: params.dry_run ?? false,
     }),
   },
@@ -212,6 +216,7 @@ export const RESTRAINTS: Partial<Record<Param, string>> = {
   env_name: 'A retire destroys every environment that "match" selects.',
   env_name_file: 'A retire destroys every environment that "match" selects.',
   match: 'It selects environments only for "action: retire".',
+  except_file: 'It spares environments only with "action: retire".',
   idle_for: 'It spares environments in use only with "action: retire".',
 };
 

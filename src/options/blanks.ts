@@ -16,7 +16,7 @@ export function blankEntries(place: Place, value: unknown, path: readonly string
   const option = path.findLast((key) => !/^\d+$/.test(key)) ?? '';
   if (DATA.includes(option) || !(Array.isArray(value) || isMap(value))) return [];
   const pins = path.includes('host_keys');
-  const needed = Array.isArray(value) || BY_HOST.includes(option);
+  const needed = Array.isArray(value) || BY_HOST.includes(option) || option === 'vars_from';
   // Only the first key encrypts. The others may be left unset between rotations.
   const keys = Object.keys(value).slice(0, option === 'encryption_key' ? 1 : undefined);
   const problems: Problem[] = [];

@@ -13,6 +13,16 @@ export function nearest(word: string, choices: readonly string[]): string {
   return close.length > 0 ? `Did you mean "${closest(typed, close)}"?` : '';
 }
 
+/** For a message about an address: up to three that are like it, after a space. Gives no text if there are no others. */
+export function nearestAmong(address: string, known: readonly string[]): string {
+  const typed = address.slice(0, 500);
+  const others = [...new Set(known)].filter((each) => each !== address);
+  // An address that lacks its module or its key is many edits away, and yet the likeliest to be meant.
+  const ranked = others.map((each) => ({ each, edits: each.includes(typed) ? 0 : distance(typed, each) }));
+  const near = ranked.sort((a, b) => a.edits - b.edits).slice(0, 3);
+  return near.length > 0 ? ` The nearest addresses are: ${near.map(({ each }) => each).join(', ')}.` : '';
+}
+
 function isMisspelling(typed: string, choice: string): boolean {
   const edits = distance(typed, choice);
   if (!DANGEROUS.includes(choice)) return edits <= Math.max(2, choice.length / 2);

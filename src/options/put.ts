@@ -1,4 +1,4 @@
-import { relative, resolve } from 'node:path';
+import { basename, dirname, relative, resolve } from 'node:path';
 import { currentBuild } from '../concourse/build.ts';
 import { parsePattern } from '../model/address.ts';
 import type { Build } from '../model/build.ts';
@@ -6,7 +6,7 @@ import { envName } from '../model/env-name.ts';
 import type { PolicySource, Scope } from '../model/plan.ts';
 import type { Level } from '../model/variables.ts';
 import { parseDuration } from '../runtime/duration.ts';
-import { type Fields, mapValues } from '../runtime/json.ts';
+import { type Fields, filterMap, mapValues } from '../runtime/json.ts';
 import { type Action, type ActionRules, resolveAction, rulesOf } from './actions.ts';
 import { blankOptions } from './blanks.ts';
 import { refuse } from './problem.ts';
@@ -16,10 +16,18 @@ import type { Ssh, Task } from './schema-provisioning.ts';
 import { resolveSource, type Source } from './source.ts';
 import { validate } from './validate.ts';
 
+/** An entry of `vars_from`. `input` is the directory of a get. */
+export interface OutputReference {
+  readonly variable: string;
+  readonly input: string;
+  readonly output: string;
+}
+
 export interface VariableLayer {
   readonly level: Level;
   readonly env: Readonly<Record<string, string>>;
   readonly vars: Readonly<Fields>;
+  readonly outputs?: readonly OutputReference[];
   readonly files: readonly string[];
 }
 
@@ -89,7 +97,7 @@ export function resolvePut(dir: string, givenSource: unknown, givenParams: unkno
     root: both.terraform_source
       ? { path: both.terraform_source, level: params.terraform_source ? 'params' : 'source' }
       : undefined,
-    variables: [layer('source', params.var_files ? { ...shared, var_files: [] } : shared), layer('params', params)],
+    variables: [layer('source', notReplaced(shared, params)), layer('params', params)],
     importFiles: both.import_files ?? [],
     overrides: [...(both.override_files ?? []).map((src) => ({ src })), ...(both.module_override_files ?? [])],
     bundle: both.bundle ?? 'input',
@@ -113,6 +121,22 @@ export function resolvePut(dir: string, givenSource: unknown, givenParams: unkno
   };
 }
 
-function layer(level: Level, options: Pick<SourceOptions, 'env' | 'vars' | 'var_files'>): VariableLayer {
-  return { level, env: mapValues(options.env ?? {}, String), vars: options.vars ?? {}, files: options.var_files ?? [] };
+type VariableOptions = Pick<SourceOptions, 'env' | 'vars' | 'vars_from' | 'var_files'>;
+
+/** Without the files and the gets that params replace, because those need not be mounted. */
+function notReplaced(shared: VariableOptions, { var_files, vars_from = {} }: VariableOptions): VariableOptions {
+  return {
+    ...shared,
+    vars_from: filterMap(shared.vars_from ?? {}, (name) => !Object.hasOwn(vars_from, name)),
+    var_files: var_files ? [] : shared.var_files,
+  };
+}
+
+function layer(level: Level, { env = {}, vars = {}, vars_from = {}, var_files = [] }: VariableOptions): VariableLayer {
+  const outputs = Object.entries(vars_from).map(([variable, path]) => ({
+    variable,
+    input: dirname(path),
+    output: basename(path),
+  }));
+  return { level, env: mapValues(env, String), vars, outputs, files: var_files };
 }

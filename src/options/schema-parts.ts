@@ -1,4 +1,6 @@
 export const DURATION = '^(0|(\\d+(\\.\\d+)?(ms|[dhms]))+)$';
+/** A get's directory, and the name of one of its outputs. */
+export const OUTPUT_REFERENCE = '^[^\\u0000]+/[^/]+$';
 
 export const text = (description: string) => ({ type: 'string', minLength: 1, description }) as const;
 export const flag = (description: string) => ({ type: 'boolean', description }) as const;

@@ -1,6 +1,6 @@
 import type { FromSchema } from 'json-schema-to-ts';
 import { ENGINE_VERSION } from '../model/constraint.ts';
-import { anyMap, duration, environment, flag, object, scalar, text, texts } from './schema-parts.ts';
+import { anyMap, duration, environment, flag, OUTPUT_REFERENCE, object, scalar, text, texts } from './schema-parts.ts';
 import { provisioning, ssh } from './schema-provisioning.ts';
 
 const backend = {
@@ -65,7 +65,15 @@ export const sourceOnly = {
 export const sourceOrPut = {
   env_name: scalar("The environment, which is the engine's workspace. Trimmed, and spaces become hyphens."),
   terraform_source: text('Directory of the root module.'),
-  vars: anyMap('Input variables. Rising precedence: source `vars`, put `vars`, then `var_files` in order.'),
+  vars: anyMap(
+    'Input variables. Rising precedence: source `vars`, put `vars`, `vars_from`, then `var_files` in order.',
+  ),
+  vars_from: {
+    type: 'object',
+    additionalProperties: { type: 'string', pattern: OUTPUT_REFERENCE },
+    description:
+      'Input variables from the outputs of gets of this resource type: `{vpc: network/vpc_id}` gives `vpc` the output `vpc_id` of the get `network`.',
+  },
   var_files: texts('Files of variables: `.tfvars` is HCL, anything else is YAML 1.1 or JSON.'),
   env: environment('Environment variables for the engine, its providers and the backend. Never stored.'),
   import_files: texts('YAML or JSON files that map addresses to ids. Those not yet in the state are imported.'),
@@ -157,6 +165,7 @@ export const putOnly = {
   match: text('With `retire`: a glob of the environments to destroy.'),
   idle_for: duration('With `retire`: only environments with no apply attempted for this long.'),
   group_by: text('With `retire`: a regular expression. Names with the same match are retired together or not at all.'),
+  except_file: text('With `retire`: a file of names or globs, one on each line, that are spared with their groups.'),
   dry_run: flag('With `retire`: only prints the table.'),
 } as const;
 

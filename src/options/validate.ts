@@ -7,7 +7,7 @@ import { nearest } from './hints.ts';
 import { overlong } from './lengths.ts';
 import { MOST_PROBLEMS, nameOf, type Place, type Problem, refuse } from './problem.ts';
 import { type GetOptions, type PutOptions, type SourceOptions, schemas } from './schema.ts';
-import { DURATION } from './schema-parts.ts';
+import { DURATION, OUTPUT_REFERENCE } from './schema-parts.ts';
 import { get, put, source } from './validators.ts';
 
 export interface Options {
@@ -28,6 +28,7 @@ const TYPES: Record<string, string> = {
 const PATTERNS: Record<string, string> = {
   [ENGINE_VERSION]: 'must be a version such as "1.9.8", a constraint such as "~> 1.9.0", or auto',
   [DURATION]: 'must be a duration, such as 90s, 5m, 1h30m or 7d',
+  [OUTPUT_REFERENCE]: 'must name a get and one of its outputs, such as network/vpc_id',
 };
 
 const RETIRED: Record<string, string> = {

@@ -1,6 +1,8 @@
+import type { Report, Run } from '../history/formats/current.ts';
 import type { EngineVersion, Misfit, PlanStatus, StateComparison } from '../history/plan-status.ts';
 import { ENGINE_NAMES } from '../model/engine.ts';
-import { timeText } from './headline.ts';
+import { listed } from '../runtime/text.ts';
+import { commitText, timeText } from './headline.ts';
 
 /** Why a plan cannot be applied, or what to know before it is. A get and a put say the same. */
 export function statusText(id: string, envName: string, status: PlanStatus): string | undefined {
@@ -28,6 +30,21 @@ export function statusText(id: string, envName: string, status: PlanStatus): str
     case 'failed':
       return `Plan ${id} was started before${by} and did not finish. A half-applied plan never runs again. ${again}`;
   }
+}
+
+/** For a plan that is applied again after later changes, most likely to undo those. */
+export function overtakenText({ id, summary }: Report, since: readonly Run[]): string {
+  const describe = ({ kind, intent, status, source, build, time }: Run): string => {
+    if (kind === 'outside') return `a change made elsewhere, seen at ${timeText(time)}`;
+    const what = `${status === 'applied' ? '' : 'unfinished '}${intent}${source ? ` of ${commitText(source)}` : ''}`;
+    return `${what}, by ${build.label} at ${timeText(time)}`;
+  };
+  const commit = summary.source ? `commit ${summary.source.commit.slice(0, 12)}` : 'the older configuration';
+  return (
+    `Nothing was rolled back. Plan ${id} has already been applied, and a plan never runs twice. ` +
+    `"${summary.env_name}" has been changed since, and stays as it is:${listed(since.map(describe))}\n` +
+    `To roll back, revert to ${commit} or pin it, run the plan job, and apply the new plan.`
+  );
 }
 
 export function misfitText(id: string, misfit: Misfit): string {

@@ -40,8 +40,10 @@ export async function begin(
   const planId = stored?.id;
   // A direct apply has just stored its own bundle, and shares that id.
   const id = inputs && !planId ? inputs.id : newId();
+  const reads = plan.upstream?.map(({ env_name }) => env_name);
+  const applies = plan.refreshOnly ? { refresh_only: true } : { inputs, source, components, reads };
   const refused = await lease.update(
-    beginAttempt({ id, intent, build: lease.build, inputs, source, components, approved_by: approvedBy }, planId),
+    beginAttempt({ id, intent, build: lease.build, ...applies, approved_by: approvedBy }, planId),
   );
   if (refused) throw new Failure(statusText(String(planId), lease.environment.name, refused));
   return { id, plan, prepared, lease };

@@ -2,10 +2,11 @@
 import { orWarn } from '../concourse/log.ts';
 import type { Response } from '../concourse/request.ts';
 import { responseOf } from '../environment/fetch.ts';
+import { remoteStatesIn } from '../environment/remote-states.ts';
 import { OtherState } from '../environment/same-state.ts';
 import { copyStateIfWatched } from '../environment/takeover.ts';
 import { newReport, removeSensitiveOutputs, saveReport } from '../history/report.ts';
-import { finishAttempt, forgetEnvironment } from '../history/transitions.ts';
+import { finishAttempt, forgetEnvironment, noteReads } from '../history/transitions.ts';
 import { missingIn, type State } from '../model/state.ts';
 import { createdBy, type Summary, summaryOf } from '../model/summary.ts';
 import { actionVersion, classOf, destroyedVersion, stateVersion, type Version } from '../model/version.ts';
@@ -46,8 +47,9 @@ async function recordResult(attempt: Attempt, { provisioned }: Provisioned): Pro
   const { id, plan, lease } = attempt;
   const { environment } = lease;
   const { name, history } = environment;
-  const { intent, effects, stored, engineVersion, source, approvedBy } = plan;
-  const [state, { latest }] = await Promise.all([stateAfter(attempt), history.current()]);
+  const { intent, effects, stored, engineVersion, approvedBy } = plan;
+  const [state, { latest, applied }] = await Promise.all([stateAfter(attempt), history.current()]);
+  const source = plan.refreshOnly ? applied?.source : plan.source;
   const changes = countsText(effects, 'done');
   const report = async (kind: Summary['kind'], of: State | undefined, version: Version): Promise<Response> => {
     const facts = {
@@ -75,17 +77,19 @@ async function recordResult(attempt: Attempt, { provisioned }: Provisioned): Pro
   if (overwritten.length > 0) {
     throw new Failure(`Another put has overwritten the state. Import what this one created:${listed(overwritten)}`);
   }
+  // `retire` cannot look into a state that only the configuration can decrypt.
+  const reads = noteReads(remoteStatesIn(state, environment.backend.settings));
   const unchanged = intent === 'apply' && !stored && !effects.has_changes && !provisioned;
   const previous = unchanged && classOf(latest) === 'states' && (await responseOf(environment, latest));
   if (previous) {
-    await lease.release(finishAttempt(id, state, 'same'), watch);
+    await lease.release(finishAttempt(id, state, 'same'), watch, reads);
     return announce(`"${name}" is up to date, so its version stays the same.`, previous);
   }
   const response =
     intent === 'provision'
       ? await report(intent, state, actionVersion(name, intent, id))
       : await report('state', state, stateVersion(name, state, id));
-  await lease.release(finishAttempt(id, state, response.version), watch);
+  await lease.release(finishAttempt(id, state, response.version), watch, reads);
   const result = intent === 'provision' ? 'provisioned' : `at serial ${state?.serial ?? 0}: ${changes}`;
   return announce(`"${name}" is ${result}.`, response);
 }

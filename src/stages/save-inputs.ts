@@ -37,7 +37,8 @@ export async function saveNewInputs({ bundle }: NewPlan, prepared: Prepared): Pr
 /** For a stored plan that is about to be applied. */
 export async function saveInputsOfPlan(prepared: PreparedStored): Promise<SavedInputs | undefined> {
   const { bundle, report, journal, environment, inputs } = prepared;
-  const { action } = report.summary;
+  const { action, scope } = report.summary;
+  if (scope?.refresh_only) return undefined;
   if (!inputs.configuration || action === 'provision' || (action === 'destroy' && journal.inputs)) return undefined;
   if (environment.history.encrypts || findRun(journal, report.id)?.clear_secrets === false) return whole(bundle.stored);
   return saveWithoutSecrets(bundle.unpackAgain, { id: newId(), run: report.id }, prepared);

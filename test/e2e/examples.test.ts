@@ -5,6 +5,8 @@ import { execa } from 'execa';
 import { addressesIn } from '../support/backends.ts';
 import { CONCOURSE_VERSIONS, Concourse, green } from '../support/concourse/concourse.ts';
 import { freshDir, read, unique, writeFiles } from '../support/machine.ts';
+import { recipe } from '../support/manual.ts';
+import { holding, resource } from '../support/resource.ts';
 import { startSshd, user } from '../support/sshd.ts';
 
 const EXAMPLES = readdirSync('examples').filter((name) => name.endsWith('.yml'));
@@ -119,6 +121,25 @@ describe.each(CONCOURSE_VERSIONS)('on Concourse %s', (version) => {
     ci.push('nightly');
     await ci.settle();
     ci.builds.forEach(green);
+    expect(await backend.workspaces()).toEqual(['pr-42-web']);
+    const got = await resource(backend).get(ci.builds.at(-1).step('put', 'environments').version);
+    expect(got.json('summary.json').environments).toEqual([
+      { name: 'pr-42-web', result: 'remaining' },
+      { name: 'pr-4-web', result: 'retired' },
+    ]);
+  });
+
+  test('the recipe for a sweep spares the open requests, and reports what went', async () => {
+    const ci = new Concourse(recipe('Retire all but the open pull requests'), { version, secrets: SECRETS });
+    const backend = ci.backend('environments');
+    for (const env_name of ['pr-4-web', 'pr-42-web']) await resource(backend, { env_name }).plan(holding('a'));
+    ci.push('repo', { 'ci/open-requests.sh': 'echo pr-42' });
+    ci.push('nightly');
+    await ci.settle();
+    expect(JSON.parse(green(ci.builds[0]).step('task', 'report').log).environments).toEqual([
+      { name: 'pr-4-web', result: 'retired' },
+      { name: 'pr-42-web', result: 'remaining' },
+    ]);
     expect(await backend.workspaces()).toEqual(['pr-42-web']);
   });
 

@@ -136,6 +136,7 @@ test('import_files are reviewed as part of the plan, and skip what is present, g
   const infra = resource(s3());
   const inputs = {
     'repo/main.tf': `resource "terraform_data" "a" { count = 1 }\nmodule "m" { source = "./m" }\nresource "terraform_data" "own" {}
+      removed { from = terraform_data.gone }
       import {\n to = terraform_data.own\n id = "own-block"\n}\noutput "ids" { value = [terraform_data.a[0].id, module.m.id, terraform_data.own.id] }`,
     'repo/m/main.tf':
       'resource "terraform_data" "b" { for_each = toset(["k"]) }\noutput "id" { value = terraform_data.b["k"].id }',
@@ -146,7 +147,7 @@ test('import_files are reviewed as part of the plan, and skip what is present, g
   const params = { import_files: ['ids/a.yml', 'ids/b.yml'] };
   const plan = await infra.plan(inputs, params);
   expect(plan.json('summary.json').counts).toMatchObject({ import: 3, create: 0 });
-  expect(plan.put.log).toContain('terraform_data.gone is not in the configuration');
+  expect(plan.put.log).toContain('terraform_data.gone has left the configuration');
   expect((await infra.backend.state('prod')).resources).toEqual([]);
   expect(await infra.outputs(await infra.applyPlan(plan))).toEqual({ ids: ['007', 'a${b}"c', 'own-block'] });
   expect((await infra.apply(inputs, params)).log).toContain('is up to date');

@@ -5,13 +5,13 @@ import { holding, resource } from '../support/resource.ts';
 
 test('a plan names the fetched states whose metadata fed it, and no other input', async () => {
   const pipeline = recipe('Pass outputs between stacks').replace(
-    '[network/metadata]',
-    '[repo/metadata, ./network/metadata]',
+    'vars_from: {vpc: network/vpc_id}',
+    'vars_from: {vpc: network/value}, var_files: [repo/metadata, ./network/metadata]',
   );
   const ci = new Concourse(pipeline, { secrets: { repo_uri: 'repo.git' } });
   const { version } = await resource(ci.backend('network'), { env_name: 'default' }).apply(holding('vpc-1'));
   ci.push('repo', {
-    'app/main.tf': 'variable "value" {}\noutput "vpc" { value = var.value }',
+    'app/main.tf': 'variable "value" {}\nvariable "vpc" {}\noutput "vpc" { value = "${var.value} ${var.vpc}" }',
     metadata: '{}',
     'version.json': '{"ref": "abc"}',
   });
@@ -19,7 +19,7 @@ test('a plan names the fetched states whose metadata fed it, and no other input'
   const put = green(ci.builds[0]).step('put', 'app');
   const got = await resource(ci.backend('app')).get(put.version);
 
-  expect(put.log).toContain('"vpc-1"');
+  expect(put.log).toContain('"vpc-1 vpc-1"');
   expect(got.json('summary.json').upstream).toEqual([
     { input: 'network', env_name: 'default', serial: Number(version.serial) },
   ]);

@@ -93,7 +93,7 @@ export const COMMITS = {
   }),
 };
 
-async function committed(files) {
+export async function committed(files) {
   const dir = join(writeFiles(freshDir(), files), 'repo');
   const identity = ['-c', 'user.name=Test Author', '-c', 'user.email=author@example.com'];
   for (const args of [['init'], ['add', '.'], ['commit', '-m', 'Add it']]) {

@@ -13,6 +13,7 @@ import { begin, recordFailure } from '../../stages/attempt.ts';
 import { gate } from '../../stages/gate.ts';
 import { trialPlan } from '../../stages/plan/engine-plan.ts';
 import { maskedCommit } from '../../stages/plan/plan.ts';
+import { assertScopeMatches } from '../../stages/plan/scope.ts';
 import { confirmState, type Prepared, readState, requireWorkdir } from '../../stages/prepare/prepare.ts';
 
 /** The tainted instances that `reprovision` names and that have provisioners. */
@@ -39,6 +40,7 @@ export async function reprovisionTainted(
   const { json, jsonFile } = await workdir.onCopyOf(withoutTaints(before.text, addresses), (copy) =>
     trialPlan({ ...prepared, workdir: copy }, put.scope),
   );
+  assertScopeMatches(prepared, json);
   const trial = effectsOf(json, { refreshOnly: put.scope.refreshOnly });
   const effects = withProvisioning(trial, { ...trial.provisioning, reprovision: addresses });
   const plan = { intent: 'apply', effects, json: async () => jsonFile, source: maskedCommit(inputs.commit) } as const;

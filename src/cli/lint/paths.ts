@@ -38,15 +38,17 @@ export function pathsRead(source: Fields, params: Fields, isMounted: (path: stri
     ...(rules.uses.includes('policy') ? given('guard.policy') : []),
     ...(rules.takes.includes('fresh') ? [...pathsOf('fresh', source, {}), ...pathsOf('fresh', {}, params)] : []),
     ...given('env_name_file'),
+    ...given('except_file'),
     ...given('plan'),
   ];
   if (!rules.root || namesStoredPlan(params)) return always;
-  const ownVariables = given('var_files').filter(({ level }) => level === 'params');
+  const variables = [...outputPaths(source, params), ...given('var_files')];
+  const ownVariables = variables.filter(({ level }) => level === 'params');
   if (rules.root === 'saved') return [...always, ...ownVariables];
 
   const [root] = given('terraform_source');
   const extras = [...given('include'), ...given('provision')];
-  const beside = ['var_files', 'import_files', 'override_files', 'module_override_files'].flatMap(given);
+  const beside = [...variables, ...['import_files', 'override_files', 'module_override_files'].flatMap(given)];
   if (root) {
     const plugins = given('plugin_dir')
       .filter(({ path }) => !path.startsWith('/') && !hasVariable(path) && !hasVariable(root.path))
@@ -71,6 +73,16 @@ export function pathsOf(option: string, source: Fields, params: Fields): OptionP
     .flatMap((item) => (isMap(item) ? [item.src, item.dst, ...taskFiles(item)] : [item]))
     .filter((path) => typeof path === 'string')
     .map((path) => ({ level, option, path }));
+}
+
+/** The entries of `vars_from`. One in params replaces that for the same variable in source. */
+function outputPaths(source: Fields, params: Fields): OptionPath[] {
+  const entriesOf = (level: OptionPath['level'], { vars_from }: Fields): [string, OptionPath][] =>
+    Object.entries(isMap(vars_from) ? vars_from : {}).map(([name, path]) => [
+      name,
+      { level, option: 'vars_from', path: String(path) },
+    ]);
+  return [...new Map([...entriesOf('source', source), ...entriesOf('params', params)]).values()];
 }
 
 function taskFiles({ steps }: Fields): unknown[] {

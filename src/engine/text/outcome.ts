@@ -183,3 +183,8 @@ export function firstErrorIn(errors: string): string | undefined {
   const detail = rest.filter((line) => /^\S/.test(line)).join(' ');
   return `${summary.replace(ERROR, '$1')}${place ? `, ${place}` : ''}${detail && `: ${detail}`}`;
 }
+
+/** Whether the engine turned a configuration or a state away because of its own version. */
+export function refusesEngineVersion(errors: string): boolean {
+  return /Unsupported \w+ Core version|Unsupported state file format|Error: Incompatible module/.test(errors);
+}

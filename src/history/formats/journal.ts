@@ -34,6 +34,8 @@ export interface Journal {
   sealed_with?: string;
   /** What the last successful apply was made from. */
   applied?: { source?: Commit; components: readonly Component[] };
+  /** The environments that the last apply read, through a get or by `terraform_remote_state`. */
+  reads?: readonly string[];
   created_at?: string;
   last_apply_at?: string;
   /** By task name, then by a digest of the host's id. */
@@ -67,6 +69,10 @@ export interface Run {
   source?: Commit;
   /** For a running attempt: the versions that it uses. */
   components?: readonly Component[];
+  /** For a running attempt: the environments whose gets fed it. */
+  reads?: readonly string[];
+  /** For an attempt: it only refreshed the state. */
+  refresh_only?: boolean;
   /** For a plan: the people who have approved it. For its attempt: those who counted. */
   approved_by?: readonly string[];
   /** For a running attempt: the bundle that it started from. */

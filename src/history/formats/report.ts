@@ -100,6 +100,7 @@ export interface Summary {
   scope?: { targets: string[]; replace: string[]; refresh_only: boolean };
   guard?: { verdict: 'pass' | 'refuse'; findings: { rule: string; severity: 'refuse' | 'warn'; message: string }[] };
   error?: string;
+  environments?: { name: string; result: 'retired' | 'would retire' | 'failed' | 'skipped' | 'remaining' }[];
 }
 
 type ChangeAction = 'create' | 'update' | 'replace' | 'delete' | 'import' | 'move' | 'forget';

@@ -32,5 +32,5 @@ export async function apply(attempt: Attempt): Promise<void> {
     await saveErroredState({ id, text, before: stateBefore(attempt), dir: prepared.put.dir }, workdir, lease);
   await recordFailure(attempt, { applied: false });
   // A backend that could not take the state is no reason for delete_on_failure to destroy what was built.
-  throw text === undefined ? new ApplyFailure(error.message) : new Failure(error.message);
+  throw text === undefined ? new ApplyFailure(error.message, { cause: error }) : new Failure(error.message);
 }

@@ -1,14 +1,10 @@
 import { log } from '../../concourse/log.ts';
-import { readResources } from '../../config/resources.ts';
-import { block, hclString } from '../../config/write.ts';
 import type { PlanFlags } from '../../engine/args.ts';
 import { PlanOutput } from '../../engine/plan-output.ts';
-import { GeneratedFiles } from '../../inputs/generated-files.ts';
-import { isImportedBy } from '../../inputs/imports.ts';
-import { addressesOf, withoutKeys } from '../../model/address.ts';
 import type { ShownPlan } from '../../model/plan-json.ts';
 import type { State } from '../../model/state.ts';
 import { type Prepared, requireWorkdir } from '../prepare/prepare.ts';
+import { writeImports } from './imports.ts';
 
 /** The engine's saved plan, the text that it printed, and the state that it starts from. */
 export interface EnginePlan {
@@ -20,7 +16,7 @@ export interface EnginePlan {
 /** Fails unless the plan starts from the state that we read. */
 export async function runEnginePlan(prepared: Prepared, flags: PlanFlags): Promise<EnginePlan> {
   const { cli, workspace, envName, hint } = requireWorkdir(prepared);
-  if (!flags.destroy) writeImports(prepared);
+  await prepareImports(prepared, flags);
   log.heading(`Planning ${flags.destroy ? 'to destroy ' : ''}"${envName}"`);
   // Only `show` tells which values are sensitive, so everything but progress and errors waits for that.
   const output = new PlanOutput();
@@ -35,7 +31,7 @@ export async function runEnginePlan(prepared: Prepared, flags: PlanFlags): Promi
 /** What a plan would do. It prints nothing, and leaves no plan to apply. */
 export async function trialPlan(prepared: Prepared, flags: PlanFlags): Promise<ShownPlan> {
   const { cli, workspace } = requireWorkdir(prepared);
-  if (!flags.destroy) writeImports(prepared);
+  await prepareImports(prepared, flags);
   const file = await cli.plan(workspace, flags);
   await confirmedStart(prepared, file);
   return cli.show(workspace, file);
@@ -55,20 +51,8 @@ async function confirmedStart({ workdir, state }: Prepared, file: string): Promi
   return workdir?.check ? workdir.check.ofNewPlan(file, state) : state;
 }
 
-/**
- * Turns `import_files` into import blocks, which makes the imports part of the plan. A block would fail the plan if its
- * address is not in the configuration, or if the user has the same block, so those are left out.
- */
-function writeImports({ inputs: { configuration }, workdir, put, state }: Prepared): void {
-  if (!workdir || !configuration?.imports.size) return;
-  const present = new Set(addressesOf(state?.instances));
-  const declared = new Set(addressesOf(readResources(workdir.dir, workdir.engine)));
-  const files = new GeneratedFiles();
-  for (const [to, id] of configuration.imports) {
-    if (present.has(to) || configuration.module.imports.some((own) => isImportedBy(own, to))) continue;
-    if (declared.has(withoutKeys(to)))
-      files.add(workdir.dir, 'imports.tf', block('import', [], { to, id: hclString(id) }));
-    else log.warn(`import_files: ${to} is not in the configuration, so it is not imported.`);
-  }
-  files.writeTo(put.overlay);
+async function prepareImports(prepared: Prepared, flags: PlanFlags): Promise<void> {
+  if (flags.destroy) return;
+  const { cli, workspace } = requireWorkdir(prepared);
+  await writeImports(prepared, async () => (await cli.show(workspace, await cli.plan(workspace, flags))).json);
 }

@@ -5,7 +5,7 @@ import type { IgnoredPaths } from '../../model/drift.ts';
 import type { Plan } from '../../model/plan.ts';
 import { type PlanJson, variablesIn } from '../../model/plan-json.ts';
 import type { Picture } from '../../model/reach.ts';
-import type { Commit, Upstream } from '../../model/review.ts';
+import type { Commit } from '../../model/review.ts';
 import { isEmpty, isSameState, type State } from '../../model/state.ts';
 import { effectsOf, type Intent, withMaskedText, withProvisioning } from '../../model/summary.ts';
 import { leavesOf, mapValues } from '../../runtime/json.ts';
@@ -16,6 +16,7 @@ import { runEnginePlan, showPlan } from './engine-plan.ts';
 import { type PackedInputs, packInputs } from './pack.ts';
 import { drawPicture } from './picture.ts';
 import { assertScripts, type ProvisioningRequest, predictProvisioning } from './provisioning.ts';
+import { assertScopeMatches } from './scope.ts';
 
 /** A plan that this put has made, with all that is needed to show it or store it. */
 export interface NewPlan extends Plan {
@@ -24,7 +25,6 @@ export interface NewPlan extends Plan {
   readonly text: string;
   readonly provisioningText: string;
   readonly notes: readonly string[];
-  readonly upstream?: readonly Upstream[];
   /** For a preview that failed: the first error, in one line. */
   readonly error?: string;
   /** See `PlanFacts` for these two. */
@@ -66,6 +66,8 @@ export async function makePlan(start: Prepared, request: PlanRequest): Promise<N
     pack && packInputs(prepared, { planFile, shown: showing, optional: pack === 'inputs' }),
   ]);
 
+  if (shown) assertScopeMatches(prepared, shown.json);
+
   const note = intent === 'apply' ? await noteOnDefault(prepared) : undefined;
   const found = withMaskedText(
     effectsOf(shown?.json, { refreshOnly: put.scope.refreshOnly, ignored: ignoredIn(prepared) }),
@@ -84,6 +86,7 @@ export async function makePlan(start: Prepared, request: PlanRequest): Promise<N
     engineVersion,
     source: maskedCommit(inputs.commit),
     upstream: inputs.upstream,
+    refreshOnly: put.scope.refreshOnly,
     components: workdir && [
       { kind: 'engine', name: workdir.engine, version: engineVersion },
       ...installedComponents(workdir.dir),

@@ -39,4 +39,6 @@ export interface Inputs {
   readonly commit?: Commit;
   /** The fetched states whose outputs are among the variables. */
   readonly upstream?: readonly Upstream[];
+  /** For a destroy: why a get's values were left out, so that it needs the saved ones. */
+  readonly upstreamFault?: string;
 }

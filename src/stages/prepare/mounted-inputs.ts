@@ -9,14 +9,15 @@ import { readIgnores, type Selection } from '../../inputs/files.ts';
 import { readImports } from '../../inputs/imports.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
 import { absentInput, amongInputs, inputOf, isInside, requirePath } from '../../inputs/paths.ts';
-import { asDeclaredIn, readVariables } from '../../inputs/variables.ts';
+import { readVariables } from '../../inputs/variables.ts';
 import type { PutSettings } from '../../options/put.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
 import type { Configuration, Inputs, Put } from './inputs.ts';
 import { assertNotFresh, companionsOf, extraFiles, freshPaths, notStored } from './option-paths.ts';
 import { assertOutsideTools, versionFiles } from './tools.ts';
-import { ephemeralFiles, upstreamOf } from './variable-files.ts';
+import { settleVariables, upstreamOf } from './upstream.ts';
+import { ephemeralFiles } from './variable-files.ts';
 
 /** The put's `terraform_source`, for an action that cannot do without it. */
 export function requireSource(put: PutSettings): string {
@@ -81,10 +82,11 @@ export async function mountedInputs(put: Put, path: string, envName: string): Pr
     throw new Failure(`terraform_source: "${path}" holds no configuration files.`);
   }
   const module = readRootModule(join(dir, root), source.engine);
+  const settled = settleVariables(variables, module, put);
   const configuration: Configuration = {
     root,
     module,
-    variables: asDeclaredIn(variables, module),
+    variables: settled.variables,
     imports,
     pluginDir: put.pluginDir,
     from: 'mounted',
@@ -97,6 +99,7 @@ export async function mountedInputs(put: Put, path: string, envName: string): Pr
     selection,
     commit,
     upstream: upstreamOf(dir, put.variables),
+    upstreamFault: settled.upstreamFault,
     ephemeralFiles: await ephemeralFiles(put, module),
   };
 }

@@ -13,11 +13,14 @@ import { secrets } from '../../secrets/step.ts';
 import type { Inputs } from './inputs.ts';
 
 /**
- * The sensitive outputs of every get of this resource type that is among the inputs, or that a var_file lies in.
+ * The sensitive outputs of every get of this resource type that is among the inputs, or that `var_files` or `vars_from` names.
  * They are read first of all, because stored files may displace those inputs.
  */
 export function learnFetchedOutputs({ dir, variables }: PutSettings): void {
-  const places = [...readdirSync(dir), ...variables.flatMap(({ files }) => files.map(dirname))];
+  const places = [
+    ...readdirSync(dir),
+    ...variables.flatMap(({ files, outputs = [] }) => [...files.map(dirname), ...outputs.map(({ input }) => input)]),
+  ];
   secrets.fromGets(places.map((place) => jsonIn(textIfAny(resolve(dir, place, SENSITIVE_FILE)))));
 }
 

@@ -19,6 +19,7 @@ import type { Configuration, Inputs, Put } from './inputs.ts';
 import { withoutConfiguration } from './mounted-inputs.ts';
 import { extraFiles, freshPaths, notStored } from './option-paths.ts';
 import { logSetAside, type Restoring, restoreFiles } from './restore-files.ts';
+import { settleVariables } from './upstream.ts';
 import { ephemeralFiles } from './variable-files.ts';
 
 /** `mounted` are the inputs of the put's own `terraform_source`, if any. */
@@ -99,7 +100,8 @@ export async function savedInputs(put: Put, { name, history }: Environment, use?
   let configuration = await restore(bundle, put, { neededFor: use === 'preview' ? undefined : use, keep: mounted });
   if (configuration) {
     const { module } = configuration;
-    const { variables, overridden, kept } = overSaved(bundle.manifest.variables, asDeclaredIn(today, module), module);
+    const given = settleVariables(today, module, put, ['source']).variables;
+    const { variables, overridden, kept } = overSaved(bundle.manifest.variables, given, module);
     if (overridden.length > 0) log.line(`Overridden by today's values: ${overridden.join(', ')}.`);
     if (kept.length > 0) log.line(`Kept as saved, although source now differs: ${kept.join(', ')}.`);
     if (use) assertGiven(unsaved, [...effective(variables, module).values(), ...flagged], name);
@@ -121,6 +123,9 @@ async function withSavedVariables(mounted: Inputs, put: Put, { name, history }: 
   const { configuration } = mounted;
   const warning = "Could not read the saved inputs, so only today's variables are used";
   const bundle = inputs && (await orWarn(warning, () => loadBundle(history, inputs)));
+  if (!bundle && mounted.upstreamFault) {
+    throw new Failure(`${mounted.upstreamFault}\nNo saved values can take their place. Give them in vars instead.`);
+  }
   if (!bundle || !configuration) return mounted;
   const { module, root, variables } = configuration;
   const flagged = flagVariables(put, root);

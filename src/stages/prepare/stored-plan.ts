@@ -73,6 +73,8 @@ export async function planOfReport(report: Report, { history }: Environment): Pr
     addresses: plan?.addresses,
     engineVersion: plan?.engine.version,
     source: summary.source,
+    upstream: summary.upstream,
+    refreshOnly: summary.scope?.refresh_only,
     components: plan?.components,
     stored: { id, time, build, approvals },
   };

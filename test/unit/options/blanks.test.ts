@@ -29,6 +29,8 @@ const REFUSED = [
   ['params.env_name', { env_name: 'prod' }, { action: 'destroy', env_name: null }],
   ['params.env_name_file', { env_name: 'prod' }, { env_name_file: null }],
   ['params.dry_run', {}, { ...retire, dry_run: null }],
+  ['params.except_file', {}, { ...retire, except_file: null }],
+  ['params.vars_from.vpc', {}, { vars_from: { vpc: null } }],
   ['params.idle_for', {}, { ...retire, idle_for: null }],
   ['params.group_by', {}, { ...retire, group_by: null }],
   ['source.encryption_key', { encryption_key: null }, {}],

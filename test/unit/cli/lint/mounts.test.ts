@@ -12,6 +12,7 @@ const task = (step) => ({ provision: [{ name: 'deploy', hosts: 'h', steps: [step
 
 const SHARED = [
   ['var_files', { var_files: ['repo/a.yml', 'extra/b.yml'] }],
+  ['vars_from', { vars_from: { vpc: 'extra/vpc_id' } }],
   ['import_files', { import_files: ['extra/ids.yml'] }],
   ['override_files', { override_files: ['./extra/override.tf'] }],
   ['module_override_files src', { module_override_files: [{ src: 'extra/o.tf', dst: 'repo/m' }] }],
@@ -102,6 +103,12 @@ describe('terraform_source in source', () => {
   ])('and its var_files need no mount for %j', (params) => {
     const source = { ...ROOT, var_files: ['extra/a.yml'] };
     expect(lint(source, [...gets, { get: 'infra', passed: ['plan'] }, put(params)])).toEqual([]);
+  });
+
+  test('and a retire needs the input of its except_file', () => {
+    expect(lint(ROOT, [...gets, put({ action: 'retire', match: '*', except_file: 'open/names' })])).toEqual(
+      absent('open'),
+    );
   });
 
   test('makes a destroy read the other files of source, once it is mounted', () => {
