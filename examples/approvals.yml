@@ -25,7 +25,6 @@ resources:
         bucket: ((state_bucket))
         key: web/terraform.tfstate
         region: eu-west-1
-        use_lockfile: true
       guard:
         policy: [rules/policy]
         approvals: 2

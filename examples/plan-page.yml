@@ -18,7 +18,6 @@ resources:
         bucket: ((state_bucket))
         key: web/terraform.tfstate
         region: eu-west-1
-        use_lockfile: true
 
   # A private bucket with versioning on, so that each plan keeps its own page. The page shows all that the build log does.
   - name: page

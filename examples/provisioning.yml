@@ -18,7 +18,6 @@ resources:
         bucket: ((state_bucket))
         key: servers/terraform.tfstate
         region: eu-west-1
-        use_lockfile: true
       vars: { addresses: ((server_addresses)), ssh_user: ((ssh_user)), ssh_port: ((ssh_port)) }
       # For the resources' own provisioners, through an agent, and for the tasks.
       private_key: ((ssh_private_key))

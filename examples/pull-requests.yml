@@ -29,7 +29,6 @@ resources:
         bucket: ((state_bucket))
         key: web/terraform.tfstate
         region: eu-west-1
-        use_lockfile: true
 
   # Previews have a resource of their own, because every put's version becomes the latest of its resource.
   - name: production-preview

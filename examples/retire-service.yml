@@ -19,7 +19,6 @@ resources:
         bucket: ((state_bucket))
         key: billing/data/terraform.tfstate
         region: eu-west-1
-        use_lockfile: true
 
   - name: billing-web
     type: terraform

@@ -13,7 +13,6 @@ resource_types:
         bucket: ((state_bucket))
         key: web/terraform.tfstate
         region: eu-west-1
-        use_lockfile: true
 
 resources:
   - name: repo

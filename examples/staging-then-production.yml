@@ -18,7 +18,6 @@ resources:
         bucket: ((state_bucket))
         key: web/terraform.tfstate
         region: eu-west-1
-        use_lockfile: true
       vars: { servers: 1 }
 
   - name: production

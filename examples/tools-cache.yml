@@ -19,7 +19,6 @@ resources:
         bucket: ((state_bucket))
         key: web/terraform.tfstate
         region: eu-west-1
-        use_lockfile: true
 
 jobs:
   - name: plan

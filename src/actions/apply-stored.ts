@@ -12,7 +12,7 @@ import { withMaskedAddresses } from '../render/report.ts';
 import { Failure } from '../runtime/failure.ts';
 import { announce } from '../stages/answer.ts';
 import { begin } from '../stages/attempt.ts';
-import { gate } from '../stages/gate.ts';
+import { gate, gateStored } from '../stages/gate.ts';
 import type { Put } from '../stages/prepare/inputs.ts';
 import { prepareApplied, prepareStored } from '../stages/prepare/prepare-stored.ts';
 import { assertFits, assertPending, planOfReport } from '../stages/prepare/stored-plan.ts';
@@ -32,7 +32,7 @@ export async function applyStored(put: Put, report: Report, environment: Environ
     const superseded = assertPending(report.id, environment.name, status);
 
     // A plan that the guard refuses never reaches `init`.
-    const judged = await gate(await planOfReport(report, environment), put, environment);
+    const judged = await gateStored(await planOfReport(report, environment), put, lease);
     const prepared = await prepareStored(report, put, environment);
     const cleared = await recheck(judged, prepared);
     if (!prepared.isInThisLog) log.masked(`\n${reviewText(shown)}`);

@@ -42,6 +42,7 @@ export async function check(request: Request): Promise<Version[]> {
 
 async function readEvents(env: Environment, { withStates }: { withStates: boolean }): Promise<Reading<Event[]>> {
   const journal = await env.history.read();
+  await env.assertOwnJournal();
   const head = withStates ? await ifReadable(env.head()) : undefined;
   return { result: await eventsOf(env, journal, head), head };
 }

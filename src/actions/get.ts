@@ -13,6 +13,7 @@ import { Sweeps } from '../history/sweeps.ts';
 import { assertNoOldPlanVersion } from '../legacy/old-plans.ts';
 import { withOlderOptions } from '../legacy/older-options.ts';
 import { isSameBuild } from '../model/build.ts';
+import { problemText, stateProblem } from '../model/state-problem.ts';
 import { type Summary, summaryOf } from '../model/summary.ts';
 import { namesState, newId, stateVersion, type Version } from '../model/version.ts';
 import { resolveSource, type Source } from '../options/source.ts';
@@ -83,6 +84,8 @@ async function statusOf(env: Environment, fetching: Promise<Report>): Promise<st
     env.seenHead(),
     fetching.catch(() => undefined),
   ]);
+  const problem = head && !report?.summary.state_problem && stateProblem(journal.state, head.current);
+  if (problem) return problemText(problem, env.name);
   return report && statusText(report.id, env.name, statusNow(journal, report, head));
 }
 

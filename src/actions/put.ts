@@ -52,6 +52,8 @@ export async function put(
   const resolved = withUserFlags(resolvePut(stepDirectory(givenDir), options.source, options.params));
   const settings = {
     ...resolved,
+    // On the command line, a person has named the plan and was shown it.
+    guard: outside ? { ...resolved.guard, confirm_losses: false } : resolved.guard,
     build: outside ? { ...resolved.build, by: undefined } : resolved.build,
     policy: readPolicy(outside?.policyDir ?? resolved.dir, resolved.guard.policy ?? []),
   };

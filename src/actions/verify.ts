@@ -25,7 +25,11 @@ export async function verify(
   if (summary.error !== undefined) throw new Failure(`${name} failed: ${summary.error}`);
   assertCanTell(failOn, plan?.unmounted);
 
-  const { verdict, findings } = await predictGate(await planOfReport(report, environment), put, environment);
+  const { verdict, findings } = await predictGate(
+    { ...(await planOfReport(report, environment)), stateProblem: summary.state_problem },
+    put,
+    environment,
+  );
   logWarnings(findings);
   if (verdict === 'refuse') throw new Failure(`The guard refuses ${name}.\n${refusalsIn(findings)}`);
   assertClean(failOn, withMaskedAddresses(report).summary, environment.name);

@@ -49,6 +49,17 @@ interface Particulars {
     | undefined;
   /** If these settings leave the state without locking: the setting that turns it on. */
   readonly missingLock: (config: BackendConfig, env: Env) => string | undefined;
+  /**
+   * For a backend that can lock by a conditional write. `isUsed` tells whether these settings rest on that alone, and
+   * `byDefault` turns it on unless they say anything about locks. Engines have it from the version `since`.
+   */
+  readonly lockFile:
+    | {
+        readonly since: string;
+        readonly isUsed: (config: BackendConfig) => boolean;
+        readonly byDefault: (config: BackendConfig) => BackendConfig | undefined;
+      }
+    | undefined;
   /** Whether a locked workspace cannot even be opened, and a lock is freed by its id from any workspace. */
   readonly locksToRead: boolean;
   /** Whether deleting a workspace leaves pieces of a large state behind. */
@@ -79,6 +90,7 @@ const USUAL: Particulars = {
   moveCredentials: (config) => ({ config }),
   forEngine: undefined,
   missingLock: () => undefined,
+  lockFile: undefined,
   locksToRead: false,
   splitsStates: false,
 };

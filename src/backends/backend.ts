@@ -1,10 +1,12 @@
 import { log } from '../concourse/log.ts';
 import { engineEnv } from '../engine/spawn.ts';
+import { engineVersion } from '../engine/version.ts';
 import { Engines } from '../engine/versions/engines.ts';
-import type { BackendSettings } from '../model/engine.ts';
+import { type BackendSettings, isBefore } from '../model/engine.ts';
 import { EncryptedState, type State } from '../model/state.ts';
 import type { Source } from '../options/source.ts';
 import { Failure } from '../runtime/failure.ts';
+import { scratchDirectory } from '../runtime/scratch.ts';
 import { secrets } from '../secrets/step.ts';
 import { withConfigFlags } from './config-flags.ts';
 import { backendSecrets } from './credentials.ts';
@@ -25,6 +27,12 @@ export interface Backend extends Reached {
   readonly engines: Engines;
   /** The engine, initialised on the backend with no configuration. */
   bare(): Promise<BareBackend>;
+  /** `settings`, with a lock where they have none and the engine and the server can hold one. */
+  settingsFor(version: () => Promise<string>): Promise<BackendSettings>;
+  /** Whether the engine really holds a lock under these settings. */
+  locks(settings: BackendSettings): Promise<boolean>;
+  /** Whether the store's conditional writes hold, on which the lease rests. */
+  storeIsAtomic(): Promise<boolean>;
 }
 
 /** Refuses settings that cannot work, and masks their secrets from now on. It reaches no server. */
@@ -50,16 +58,6 @@ export function resolveBackends(source: Source): [backend: BackendSettings, plan
   return [backend, planStore];
 }
 
-/** Our lease keeps other puts out, but only the engine's own lock can stop an engine that has outlived its put. */
-export function warnWithoutLocking({ backend, env }: Source): void {
-  const setting = typeOf(backend).missingLock(backend.config, env);
-  if (!setting) return;
-  log.warn(
-    `This ${backend.type} backend does no state locking, so a frozen worker or a run by hand can overwrite the state. ` +
-      `In backend_config, set ${setting}.`,
-  );
-}
-
 export function assertWorkspaces(backend: BackendSettings, option: string): void {
   if (!typeOf(backend).singleState) return;
   throw new Failure(`${option} needs several environments, and the ${backend.type} backend holds only one state.`);
@@ -69,9 +67,27 @@ export function assertWorkspaces(backend: BackendSettings, option: string): void
 export async function openBackend(source: Source, inputs?: string): Promise<Backend> {
   const [settings, planStore] = resolveBackends(source);
   const engines = new Engines(source, inputs);
+  const { lockFile } = typeOf(settings);
+  const serverLocks = async (): Promise<boolean> => (await own.store.probe?.()) ?? true;
+  const settingsFor: Backend['settingsFor'] = async (version) => {
+    // A `check` or a get, which has no inputs, takes no lock and writes no probe.
+    const config = inputs === undefined ? undefined : lockFile?.byDefault(settings.config);
+    if (!config || !lockFile) return settings;
+    const [engine, canLock] = await Promise.all([version(), serverLocks()]);
+    return canLock && !isBefore(engine, lockFile.since) ? { ...settings, config } : settings;
+  };
+  const hasLock = (of: BackendSettings): boolean => !typeOf(of).missingLock(of.config, source.env);
   const openBare = async (of: BackendSettings): Promise<BareBackend> => {
     const { BareBackend } = await import('./workspaces/bare-backend.ts');
-    return engines.forBackend((engine) => BareBackend.open(engine, of, source.env, typeOf(of).locksToRead));
+    return engines.forBackend(async (engine) => {
+      const version = (): Promise<string> => engineVersion(engine, source.env, scratchDirectory('empty'));
+      return BareBackend.open(
+        engine,
+        of === settings ? await settingsFor(version) : of,
+        source.env,
+        typeOf(of).locksToRead,
+      );
+    });
   };
   let opening: Promise<BareBackend> | undefined;
   const bare = (): Promise<BareBackend> => (opening ??= openBare(settings));
@@ -93,13 +109,18 @@ export async function openBackend(source: Source, inputs?: string): Promise<Back
   };
 
   const [own, other] = await Promise.all([reach(settings), planStore === settings ? undefined : reach(planStore)]);
+  const { store } = other ?? own;
   return {
     settings,
     hasWorkspaces: !typeOf(settings).singleState,
-    store: (other ?? own).store,
+    store,
     states: own.states,
     concurrency: [own, other].some((each) => each?.store instanceof WorkspaceStore) ? 4 : 8,
     engines,
     bare,
+    settingsFor,
+    locks: async (of) => hasLock(of) && (!lockFile?.isUsed(of.config) || (await serverLocks())),
+    storeIsAtomic: async () =>
+      store instanceof WorkspaceStore ? hasLock(planStore) : ((await store.probe?.()) ?? true),
   };
 }

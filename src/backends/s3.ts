@@ -36,7 +36,15 @@ export const s3: BackendType = defineBackend({
   ownEnv: (config) => (config.access_key && config.secret_key ? /^AWS_(?!ACCESS_KEY|SECRET_|SESSION_TOKEN)/ : /^AWS_/),
   secrets: { sse_customer_key: 'AWS_SSE_CUSTOMER_KEY' },
   missingLock: ({ use_lockfile, dynamodb_table }) =>
-    isTrue(use_lockfile) || dynamodb_table ? undefined : 'use_lockfile: true (engines from 1.10) or dynamodb_table',
+    isTrue(use_lockfile) || dynamodb_table
+      ? undefined
+      : 'dynamodb_table, or use_lockfile: true with an engine from 1.10',
+  lockFile: {
+    since: '1.10',
+    isUsed: ({ use_lockfile, dynamodb_table }) => isTrue(use_lockfile) && !dynamodb_table,
+    byDefault: (config) =>
+      config.dynamodb_table || 'use_lockfile' in config ? undefined : { ...config, use_lockfile: true },
+  },
   secretEnv: (config) => (config.secret_key ? [] : ['AWS_SECRET_ACCESS_KEY', 'AWS_SESSION_TOKEN']),
 
   resolve: (config, place) => assertSettings('s3', ['bucket', 'key'], config, place),

@@ -39,8 +39,8 @@ export interface Store {
   now?(): number | undefined;
   /** For a store that writes under the engine's lock: frees the lock on a key if it has this id, and says whether it did. */
   unlock?(key: string, lockId: string): Promise<boolean>;
-  /** Tests whether the server honours conditions, and warns if it does not. It never fails. */
-  probe?(): Promise<void>;
+  /** For a server that may not honour conditions: tests once whether it does. It never fails. */
+  probe?(): Promise<boolean>;
 }
 
 /** `modified` and `tag` are set only if the backend returns them. */

@@ -1,11 +1,14 @@
 import type { Backend } from '../backends/backend.ts';
+import { backendId } from '../backends/credentials.ts';
 import type { DatedHead } from '../backends/store.ts';
 import type { EngineCli } from '../engine/cli.ts';
-import { History, type HistorySettings } from '../history/history.ts';
+import { History } from '../history/history.ts';
 import { HeldLease, type LeaseRequest } from '../history/lease.ts';
 import type { Seen } from '../history/plan-status.ts';
 import { addressesOf } from '../model/address.ts';
 import { EncryptedState, ifReadable, parseState, type State } from '../model/state.ts';
+import type { Source } from '../options/source.ts';
+import { Failure } from '../runtime/failure.ts';
 import { secrets } from '../secrets/step.ts';
 
 export type Lease = HeldLease<Environment>;
@@ -19,10 +22,10 @@ export class Environment {
   constructor(
     readonly backend: Backend,
     readonly name: string,
-    settings: HistorySettings,
+    private readonly source: Source,
   ) {
     secrets.fromEnvironment(name);
-    this.history = new History(backend.store, name, settings);
+    this.history = new History(backend.store, name, { ...source, backendId: backendId(source.backend) });
     this.workspace = backend.hasWorkspaces ? name : 'default';
   }
 
@@ -41,6 +44,18 @@ export class Environment {
     return holding.finally(() => {
       this.held = undefined;
     });
+  }
+
+  /** Refuses the journal of another backend that shares our `plan_store`. A backend that has moved still has the state. */
+  async assertOwnJournal(): Promise<void> {
+    if (!this.source.planStore) return;
+    const { backend, state } = await this.history.current();
+    if (!backend || backend === backendId(this.source.backend)) return;
+    if (state && state.lineage === (await this.seenHead())?.current?.lineage) return;
+    throw new Failure(
+      `The history of "${this.name}" in plan_store is that of another backend, and holds that one's plans and inputs. ` +
+        `Give each backend a plan_store of its own. If this one has moved, bring its state along, or delete ${this.history.locate()}.`,
+    );
   }
 
   exists(): Promise<boolean> {

@@ -29,7 +29,7 @@ export class StateCheck {
   /** Needs no process, unless the plan is encrypted. `read` is the state as we read it before the plan. */
   async ofNewPlan(file: string, read: State | undefined): Promise<State | undefined> {
     const start = await startOfPlan(file);
-    // Planning creates a missing workspace, so we must find that too.
+    // Planning gives a missing workspace an empty state, so we must find that too.
     return start ? this.compare(start.head ?? 'blank', read) : this.ask(read);
   }
 
@@ -100,7 +100,8 @@ export async function assertSameWorkspaces(backend: Backend, matches: (name: str
 }
 
 function isSame(a: Sight, b: Sight): boolean {
-  return typeof a === 'string' || typeof b === 'string' ? a === b : a.lineage === b.lineage && a.serial === b.serial;
+  if (typeof a === 'string' || typeof b === 'string') return typeof a === typeof b;
+  return a.lineage === b.lineage && a.serial === b.serial;
 }
 
 function cameBetween(before: StateHead | undefined, engine: Sight, now: Sight): boolean {

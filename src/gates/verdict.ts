@@ -3,14 +3,16 @@ import type { Finding, GuardVerdict } from '../model/review.ts';
 import { effectsOf, withProvisioning } from '../model/summary.ts';
 import { secrets } from '../secrets/step.ts';
 import { approvals, approvalsNeeded, countedApprovals } from './approvals.ts';
+import { confirmLosses } from './confirm-losses.ts';
 import { maxDestroy } from './max-destroy.ts';
 import { planAge } from './plan-age.ts';
 import { policy } from './policy.ts';
 import { protect } from './protect.ts';
 import { type Replanned, recheck } from './recheck.ts';
 import type { Judge, Rule } from './rule.ts';
+import { sameState } from './same-state.ts';
 
-const RULES: readonly Rule[] = [protect, maxDestroy, planAge, approvals, policy];
+const RULES: readonly Rule[] = [sameState, protect, maxDestroy, planAge, approvals, policy, confirmLosses];
 
 export interface Verdict extends GuardVerdict {
   /** Present only if the plan passes, and the judge is applying it. */

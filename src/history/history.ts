@@ -23,6 +23,8 @@ const ORPHAN_AGE_MS = 86_400_000;
 export interface HistorySettings {
   readonly keep: number;
   readonly encryptionKeys: readonly string[];
+  /** The id of the backend that holds the state. */
+  readonly backendId?: string;
 }
 
 /** The names of the environments that have a journal. */
@@ -196,7 +198,8 @@ export class History {
       // Our last write did succeed, and only its reply was lost.
       if (tried && base.writes.includes(writeId)) return this.noteWritten(base, tried);
 
-      const { result, next } = advance(base, change, { keep: this.settings.keep, writeId, keyId: this.keyId });
+      const { keep, backendId: backend } = this.settings;
+      const { result, next } = advance(base, change, { keep, writeId, backend, keyId: this.keyId });
       if (!next) return result;
       tried = { result, base };
       this.known = undefined;

@@ -2,6 +2,7 @@
 
 import { type ObjectName, storeKey } from '../backends/keys.ts';
 import { isSameState, type StateHead } from '../model/state.ts';
+import { stateProblem } from '../model/state-problem.ts';
 import { Failure } from '../runtime/failure.ts';
 import { jsonIn } from '../runtime/json.ts';
 import type { Journal, LeaseRecord, Run } from './formats/current.ts';
@@ -46,7 +47,7 @@ export function latestAttempt(journal: Journal): string | undefined {
 /** Whether something other than a put has changed the state to `head`. False while a put runs, as we cannot tell then. */
 export function movedOutside(journal: Journal, head: StateHead | undefined, now: number, ownLease?: string): boolean {
   const busy = journal.unsettled || runningAttempt(journal) || liveLease(journal, now, ownLease);
-  return !busy && head !== undefined && !isSameState(head, journal.state);
+  return !busy && head !== undefined && !isSameState(head, journal.state) && !stateProblem(journal.state, head);
 }
 
 /** The keys of all objects that a journal still needs. */

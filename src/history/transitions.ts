@@ -1,6 +1,7 @@
 // Every way in which a journal can change. These functions touch only the journal that they are given.
 import type { Build } from '../model/build.ts';
-import { headOf, type StateHead } from '../model/state.ts';
+import { headOf, isEmpty, type StateHead } from '../model/state.ts';
+import { stateProblem } from '../model/state-problem.ts';
 import { classOf, type Version } from '../model/version.ts';
 import { Failure } from '../runtime/failure.ts';
 import type { InputsRef, Journal, JournalDraft, LeaseRecord, ObjectRef, Run } from './formats/current.ts';
@@ -26,12 +27,14 @@ const REMEMBERED_WRITES = 32;
 export function advance<Result>(
   journal: Journal,
   change: Transition<Result>,
-  { keep, writeId, keyId }: { keep: number; writeId: string; keyId?: string },
+  { keep, writeId, backend, keyId }: { keep: number; writeId: string; backend?: string; keyId?: string },
 ): { result: Result; next?: Journal } {
   const before = JSON.stringify(journal);
   const draft: JournalDraft = JSON.parse(before);
   const result = change(draft);
   if (JSON.stringify(draft) === before) return { result };
+  // Once there is a state, only an attempt shows whose journal this is.
+  if (isEmpty(journal.state) || draft.last_change !== journal.last_change) draft.backend = backend ?? draft.backend;
   prune(draft, keep);
   // This put may have stored objects under another key, or in clear.
   if (draft.sealed_with !== keyId) draft.sealed_with = undefined;
@@ -134,6 +137,20 @@ export function approvePlan(id: string, person: string): Transition<PlanStatus> 
   });
 }
 
+/** Notes the first build that was told of a plan's losses. */
+export function tellOfLosses(id: string, build: Build): Transition {
+  return transition((journal) => {
+    runOf(journal, id).told ??= build;
+  });
+}
+
+/** Comes before an emptied workspace is deleted. If the put is then killed, the next one does not miss its state. */
+export function noteEmptied(state: StateHead | undefined): Transition {
+  return transition((journal) => {
+    journal.state = state && { serial: state.serial, lineage: state.lineage, empty: true };
+  });
+}
+
 /**
  * Notes the state that a put has just read. `outside` is the run to add if it was changed elsewhere.
  * Does nothing if another put has been at work since `seen`, because the state may then be its doing.
@@ -147,6 +164,8 @@ export function observeState(
 ): Transition {
   return transition((journal) => {
     if (latestAttempt(journal) !== latestAttempt(seen) || liveLease(journal, now, ownLease)) return;
+    // The journal keeps the state that should be there.
+    if (stateProblem(journal.state, state)) return;
     if (outside && movedOutside(journal, state, now, ownLease)) {
       markStale(journal, () => true);
       addRun(outside)(journal);

@@ -20,10 +20,10 @@ export function holdsAmbiguousScalar(value: unknown): boolean {
  * Gives each `AmbiguousYamlScalar` within a variable's value its text where the variable takes a string, and else its meaning.
  * Where any type will do, digits with a leading zero are text too. `note` is called if YAML's reading is set aside.
  */
-export function asDeclared(value: unknown, type: VariableType, note: () => void): unknown {
+export function asDeclared(value: unknown, type: VariableType, note: (scalar: AmbiguousYamlScalar) => void): unknown {
   if (value instanceof AmbiguousYamlScalar) {
     const isText = type === 'string' || (type === 'any' && /^[-+]?0\d/.test(value.text));
-    if (isText) note();
+    if (isText) note(value);
     return isText ? value.text : value.value;
   }
   const inner = (item: unknown, key: string | number): unknown =>

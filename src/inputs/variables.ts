@@ -3,7 +3,7 @@ import type { RootModule } from '../config/root-module.ts';
 import { scanHcl } from '../config/scanner.ts';
 import { parseType } from '../config/variable-type.ts';
 import type { Env } from '../model/engine.ts';
-import type { Level, Origin, Variable } from '../model/variables.ts';
+import { type Level, type Origin, type Variable, winners } from '../model/variables.ts';
 import type { VariableLayer } from '../options/put.ts';
 import { Failure, ParseFailure } from '../runtime/failure.ts';
 import { canonicalJson, type Fields } from '../runtime/json.ts';
@@ -70,6 +70,7 @@ export async function readVariables(
 /** Reads each open value by the type that the module declares for it. A null means absent. */
 export function asDeclaredIn(variables: readonly GivenVariable[], module: RootModule): Variable[] {
   const warnings = new Map<string, Set<string>>();
+  const counting = winners(variables.filter(({ open }) => open?.value !== null));
   const settled = variables.flatMap((given): Variable[] => {
     const { open, varFile, setBy, ...variable } = given;
     if (!open) return [variable];
@@ -81,9 +82,16 @@ export function asDeclaredIn(variables: readonly GivenVariable[], module: RootMo
       note('gives no value to these variables, so each keeps its earlier value or its default');
       return [];
     }
-    const value = asDeclared(open.value, parseType(module.variables.get(variable.name)), () =>
-      note('has unquoted values such as 0123, 1.10 or no, which are passed as typed. Put them in quotes'),
-    );
+    const value = asDeclared(open.value, parseType(module.variables.get(variable.name)), (scalar) => {
+      if (typeof scalar.value !== 'boolean')
+        note('has unquoted values such as 0123 or 1.10, which are passed as typed. Put them in quotes');
+      else if (counting.get(variable.name) === given) {
+        throw new Failure(
+          `var_files: "${open.file}" gives the variable "${variable.name}" a bare ${scalar.text} where it takes a string. ` +
+            `That can mean "${scalar.text}", or as in YAML 1.1 "${scalar.value}". Write the one that you mean, in quotes.`,
+        );
+      }
+    });
     return [{ ...variable, text: canonicalJson(value) }];
   });
   for (const [text, names] of warnings) log.warn(`var_files: ${text}: ${[...names].join(', ')}.`);

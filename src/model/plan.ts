@@ -1,6 +1,7 @@
 import type { Build } from './build.ts';
 import type { Provenance, Upstream } from './review.ts';
 import type { State } from './state.ts';
+import type { StateProblem } from './state-problem.ts';
 import type { Effects, Intent } from './summary.ts';
 
 /** The options that narrow or force a plan. */
@@ -27,6 +28,7 @@ export interface Plan extends Provenance {
   readonly refreshOnly?: boolean;
   /** For a plan that this put has made: the state that it starts from. */
   readonly state?: State;
+  readonly stateProblem?: StateProblem;
   /** Set if an earlier put made the plan and stored it. */
   readonly stored?: StoredPlan;
   /** Set if the engine has applied it already, so that only its provisioning is left to judge. */
@@ -40,6 +42,10 @@ export interface StoredPlan {
   readonly build: Build;
   /** The people who have approved it. */
   readonly approvals: readonly string[];
+  /** The build that was told of its losses. */
+  readonly told?: Build;
+  /** Loads the environment's other pending plans, any of which a person may have read in its place. */
+  readonly others?: () => Promise<readonly OtherPlan[]>;
 }
 
 export interface PolicyFile {
@@ -59,6 +65,14 @@ export interface PolicyFiles {
 
 /** The files of one entry of `guard.policy`, or why they could not be read. */
 export type PolicySource = { readonly entry: string } & (PolicyFiles | { readonly fault: string });
+
+export interface OtherPlan {
+  readonly id: string;
+  readonly build: Build;
+  readonly isNewer: boolean;
+  /** Undefined if its report cannot be read. */
+  readonly effects: Effects | undefined;
+}
 
 /** Exists only as a type. Because its member is private, no object literal or copy of a plan can have it. */
 declare class Clearance {

@@ -1,5 +1,7 @@
 // What a reviewer needs to know beside the changes themselves. These are keys of `summary.json`.
 
+import type { StateProblem } from './state-problem.ts';
+
 /** The commit of a git input. `dirty` means that its files were edited after that commit. */
 export interface Commit {
   readonly commit: string;
@@ -53,6 +55,7 @@ export interface ReviewFacts {
     readonly refresh_only: boolean;
   };
   readonly guard?: GuardVerdict;
+  readonly state_problem?: StateProblem;
   /** For a preview that failed: the first error, in one line. */
   readonly error?: string;
 }

@@ -48,6 +48,9 @@ export const sourceOnly = {
     items: { type: 'string', minLength: 1 },
     description: 'The first key encrypts all that is stored except the journal. Any of them decrypts.',
   },
+  serialised: flag(
+    'Says that all jobs which put to this resource share a serial group. Needed only if neither the store nor the backend keeps two puts apart.',
+  ),
   track: {
     enum: ['all', 'plans', 'states'],
     description: 'What `check` reports. Default `all`. `states` leaves out destroys.',
@@ -126,6 +129,12 @@ export const sourceOrPut = {
       ...texts('The people whose approval counts, as in `BUILD_CREATED_BY`. Alone, it means `approvals: 1`.'),
       minItems: 1,
     },
+    confirm_losses: flag(
+      'Default true. A stored plan that deletes, replaces or forgets what another pending plan does not is refused once. The next build applies it.',
+    ),
+    same_state: flag(
+      'Default true. Refuses every change while the state is missing, is of another lineage, or is older than the one that the last put left.',
+    ),
     recheck: flag(
       'Plans again before a stored plan is applied, and refuses it if the infrastructure has changed since.',
     ),

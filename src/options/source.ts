@@ -20,6 +20,7 @@ export interface Source {
   readonly env: Readonly<Record<string, string>>;
   readonly encryptionKeys: readonly string[];
   readonly keep: number;
+  readonly serialised: boolean;
   readonly track: 'all' | 'plans' | 'states';
   readonly envName: string | undefined;
   readonly envPattern: string | undefined;
@@ -51,6 +52,7 @@ export function resolveSource(given: unknown, step: StepOptions = {}): Source {
     env,
     encryptionKeys,
     keep: options.keep ?? 20,
+    serialised: options.serialised ?? false,
     track: options.track ?? 'all',
     envName: options.env_name === undefined ? undefined : envName(options.env_name),
     envPattern: options.env_pattern,

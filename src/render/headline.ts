@@ -1,6 +1,7 @@
 import { colour } from '../concourse/log.ts';
 import type { Report } from '../history/formats/current.ts';
 import type { Commit, ReviewFacts } from '../model/review.ts';
+import { problemText } from '../model/state-problem.ts';
 import { type Effects, isDue, lossesOf, type ResourceChange, type Summary } from '../model/summary.ts';
 
 const REASONS: Record<string, string> = {
@@ -99,6 +100,7 @@ export function headline(report: Report): string {
     : [];
   return [
     colour.bold(`${titleOf(report)} ${report.id} for "${summary.env_name}"`),
+    ...(summary.state_problem ? [colour.red(problemText(summary.state_problem, summary.env_name))] : []),
     `Made ${timeText(report.time)} by ${build.label}${build.url ? `, ${build.url}` : ''}`,
     ...(source ? [`Commit: ${commitText(source)}, by ${source.author}`] : []),
     ...(applied_source ? [`Now running: ${commitText(applied_source)}`] : []),

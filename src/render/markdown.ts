@@ -1,5 +1,6 @@
 import { diffOf, signsFirst } from '../engine/text/diff.ts';
 import type { Report } from '../history/formats/current.ts';
+import { problemText } from '../model/state-problem.ts';
 import { lossesOf } from '../model/summary.ts';
 import { withoutColours } from '../secrets/escapes.ts';
 import { commitText, countsText, reasonOf, sectionsOf, timeText, titleOf } from './headline.ts';
@@ -24,6 +25,7 @@ export function planMarkdown(report: Report, diff = diffOf(report.plan?.text ?? 
   const sections = sectionsOf(summary);
   const top = [
     `### ${titleOf(report)} for ${code(summary.env_name)}: ${countsText(summary)}\n`,
+    summary.state_problem ? `\n> **Warning:** ${prose(problemText(summary.state_problem, summary.env_name))}\n` : '',
     ...(plan?.notes ?? []).map((note) => `\n> **Note:** ${prose(note)}\n`),
     error ? `\n**Error:** ${code(error)}\n` : '',
     guard && findings.length === 0

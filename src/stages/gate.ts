@@ -1,9 +1,14 @@
 import { log } from '../concourse/log.ts';
-import type { Environment } from '../environment/environment.ts';
+import type { Environment, Lease } from '../environment/environment.ts';
+import { CONFIRM_LOSSES } from '../gates/confirm-losses.ts';
 import type { Rules } from '../gates/rule.ts';
+import { sameState } from '../gates/same-state.ts';
 import { evaluateGuard, type Verdict } from '../gates/verdict.ts';
-import type { Cleared, Plan } from '../model/plan.ts';
+import { tellOfLosses } from '../history/transitions.ts';
+import type { Cleared, Plan, StoredPlan } from '../model/plan.ts';
 import type { Finding, GuardVerdict } from '../model/review.ts';
+import type { StateProblem } from '../model/state-problem.ts';
+import { effectsOf } from '../model/summary.ts';
 import { Failure } from '../runtime/failure.ts';
 
 /** Resolves to the plan as cleared, or fails with every rule that it breaks. */
@@ -11,11 +16,28 @@ export async function gate(plan: Plan, rules: Rules, { name }: Environment): Pro
   return clearedBy(await evaluateGuard(plan, { ...rules, envName: name, applying: true }));
 }
 
+/** Like `gate`. If the plan's losses have to be confirmed, the journal notes that this build was told of them. */
+export async function gateStored(plan: Plan & { stored: StoredPlan }, rules: Rules, lease: Lease): Promise<Cleared> {
+  const verdict = await evaluateGuard(plan, { ...rules, envName: lease.environment.name, applying: true });
+  const asks = verdict.findings.some(({ rule }) => rule === CONFIRM_LOSSES);
+  if (asks) await lease.update(tellOfLosses(plan.stored.id, rules.build));
+  return clearedBy(verdict);
+}
+
+/** The one rule that needs no plan. Fails before the engine has touched a state that is not the right one. */
+export async function gateState(stateProblem: StateProblem, rules: Rules, { name }: Environment): Promise<void> {
+  const plan = { intent: 'apply', effects: effectsOf(undefined), stateProblem } as const;
+  const findings = await sameState(plan, { ...rules, envName: name, applying: true });
+  if (findings.length > 0)
+    throw new Failure(`The guard refuses every change, and nothing was changed.\n${refusalsIn(findings)}`);
+}
+
 export function clearedBy({ findings, cleared }: Verdict): Cleared {
   logWarnings(findings);
   if (cleared) return cleared;
   const lifted = findings.some(
-    ({ rule, severity }) => severity === 'refuse' && !['policy', 'approvals', 'recheck'].includes(rule),
+    ({ rule, severity }) =>
+      severity === 'refuse' && !['policy', 'approvals', 'recheck', 'same_state', CONFIRM_LOSSES].includes(rule),
   );
   throw new Failure(
     `The guard refuses this plan, and none of it was applied.\n${refusalsIn(findings)}` +

@@ -6,7 +6,7 @@ import { remoteStatesIn } from '../environment/remote-states.ts';
 import { OtherState } from '../environment/same-state.ts';
 import { copyStateIfWatched } from '../environment/takeover.ts';
 import { newReport, removeSensitiveOutputs, saveReport } from '../history/report.ts';
-import { finishAttempt, forgetEnvironment, noteReads } from '../history/transitions.ts';
+import { finishAttempt, forgetEnvironment, noteEmptied, noteReads } from '../history/transitions.ts';
 import { missingIn, type State } from '../model/state.ts';
 import { createdBy, type Summary, summaryOf } from '../model/summary.ts';
 import { actionVersion, classOf, destroyedVersion, stateVersion, type Version } from '../model/version.ts';
@@ -37,6 +37,7 @@ export async function recordDestroyed(
 ): Promise<void> {
   const { environment, workdir } = prepared;
   const warning = `Could not delete the empty workspace "${environment.workspace}"`;
+  if (environment.workspace !== 'default') await lease.update(noteEmptied(state));
   const deleted = await orWarn(warning, () => environment.deleteWorkspace(workdir?.cli));
   await lease.release(finishAttempt(id, deleted ? undefined : state, version), forgetEnvironment());
   environment.history.dropOrphansBefore(id);
@@ -79,7 +80,8 @@ async function recordResult(attempt: Attempt, { provisioned }: Provisioned): Pro
   }
   // `retire` cannot look into a state that only the configuration can decrypt.
   const reads = noteReads(remoteStatesIn(state, environment.backend.settings));
-  const unchanged = intent === 'apply' && !stored && !effects.has_changes && !provisioned;
+  const unchanged =
+    intent === 'apply' && !stored && !effects.has_changes && !provisioned && !attempt.prepared.stateProblem;
   const previous = unchanged && classOf(latest) === 'states' && (await responseOf(environment, latest));
   if (previous) {
     await lease.release(finishAttempt(id, state, 'same'), watch, reads);

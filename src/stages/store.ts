@@ -55,6 +55,7 @@ export async function storePlan(
     action: intent,
     error,
     guard,
+    state_problem: plan.stateProblem,
     source: plan.source,
     applied_source: applied?.source,
     upgrades: upgradesBetween(before, components),

@@ -48,8 +48,8 @@ describe('races', () => {
     ['ignores', ['if-match', 'if-none-match']],
     ['ignores', ['if-match']],
     ['refuses', ['if-match', 'if-none-match']],
-  ])('a server that %s %j gets one warning', async (kind, conditions) => {
-    const [infra, proxy] = await behindProxy({ use_lockfile: false });
+  ])('on a server that %s %j, a change is refused until the jobs are serialised', async (kind, conditions) => {
+    const [infra, proxy] = await behindProxy({ use_lockfile: null });
     // The conditions are signed, so a server that ignores them is played by signing again without them.
     proxy.rule = async (request) => {
       const { method, headers, path, body } = request;
@@ -58,8 +58,11 @@ describe('races', () => {
       const { ETag } = await infra.backend.objects.put(/^\/states\/([^?]*)/.exec(path)[1], await body());
       return { status: 200, body: '', headers: { etag: ETag } };
     };
-    const applied = await infra.applyPlan(await infra.plan(holding('a')));
-    expect(applied.log.match(/has no conditional writes/g)).toHaveLength(1);
+    const plan = await infra.plan(holding('a'));
+    expect((await infra.refusePlan(plan)).error).toMatch(
+      /two puts could apply at once.*serial_groups.*serialised: true/s,
+    );
+    expect((await infra.with({ serialised: true }).applyPlan(plan)).log).not.toContain('Warning');
     expect(await infra.check()).toHaveLength(2);
   });
 });

@@ -10,6 +10,7 @@ import { withOldStorage } from '../../legacy/old-storage.ts';
 import type { PutSettings } from '../../options/put.ts';
 import type { Source } from '../../options/source.ts';
 import { withRemedy } from '../../render/engine-failure.ts';
+import { Failure } from '../../runtime/failure.ts';
 import { interruption } from '../../runtime/interrupt.ts';
 import type { Put } from '../../stages/prepare/inputs.ts';
 
@@ -33,6 +34,14 @@ export async function runOn<T>(
   environment: Environment,
   action: (put: Put) => Promise<T>,
 ): Promise<T> {
+  const workspace = settings.source.env.TF_WORKSPACE;
+  if (workspace && workspace !== environment.name) {
+    throw new Failure(
+      `env.TF_WORKSPACE is "${workspace}", and this put is for the environment "${environment.name}". Nothing was changed. ` +
+        'Remove TF_WORKSPACE, and choose the workspace with env_name.',
+    );
+  }
+  await environment.assertOwnJournal();
   const overlay = new Overlay();
   try {
     return await action({ ...settings, overlay });

@@ -1,4 +1,3 @@
-import { log } from '../../concourse/log.ts';
 import { codeOf } from '../../runtime/failure.ts';
 import type { Content } from '../../runtime/files.ts';
 import { isRefusal } from '../../runtime/network/failures.ts';
@@ -14,7 +13,7 @@ const WRONG_TAG = `"${'0'.repeat(32)}"`;
 
 /** Keeps everything under `<key>.concourse/`. That is outside the workspace prefix, which the engine lists on every command. */
 export class S3Store implements Store {
-  private probed: Promise<void> | undefined;
+  private probed: Promise<boolean> | undefined;
   private conditionalWrites = true;
   private bareTags = false;
 
@@ -44,7 +43,7 @@ export class S3Store implements Store {
       }
       if (codeOf(error) === 'NoSuchKey' || isRefusal(error, 409, 412)) return undefined;
       if (!isRefusal(error, NOT_IMPLEMENTED)) throw error;
-      this.doWithoutConditions();
+      this.conditionalWrites = false;
       return this.putIf(key, content, condition);
     }
   }
@@ -69,13 +68,11 @@ export class S3Store implements Store {
     return this.bucket.clock.now();
   }
 
-  probe(): Promise<void> {
-    this.probed ??= this.honoursConditions().then(
-      (honours) => (honours ? undefined : this.doWithoutConditions()),
-      // Ignore other errors here: the next real request will report them.
-      (error) => (isRefusal(error, NOT_IMPLEMENTED) ? this.doWithoutConditions() : undefined),
-    );
-    return this.probed;
+  async probe(): Promise<boolean> {
+    // Other errors are ignored here, as the next real request will report them.
+    this.probed ??= this.honoursConditions().catch((error) => !isRefusal(error, NOT_IMPLEMENTED));
+    if (!(await this.probed)) this.conditionalWrites = false;
+    return this.conditionalWrites;
   }
 
   /**
@@ -97,15 +94,6 @@ export class S3Store implements Store {
     const { key: stateKey, workspace_key_prefix: prefix = 'env:' } = this.bucket.settings;
     const shared = prefix === 'env:' || envOfKey(key) === 'default';
     return `${stateKey}.concourse/${shared ? '' : `prefixes/${prefix || '-'}/`}${key}`;
-  }
-
-  private doWithoutConditions(): void {
-    if (!this.conditionalWrites) return;
-    this.conditionalWrites = false;
-    log.warn(
-      'This S3 server has no conditional writes, so concurrent puts are not serialised and may lose each ' +
-        "other's plans. Put their jobs in one serial group.",
-    );
   }
 }
 

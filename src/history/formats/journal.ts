@@ -13,6 +13,8 @@ export const JOURNAL: Format<Journal> = {
 export interface Journal {
   format: 2;
   env_name: string;
+  /** The id of the backend that holds the state. That matters if the journal is in a `plan_store`. */
+  backend?: string;
   /** The ids of the latest writes. A put recognises its own here when the reply to a write was lost. */
   writes: string[];
   runs: Run[];
@@ -75,6 +77,8 @@ export interface Run {
   refresh_only?: boolean;
   /** For a plan: the people who have approved it. For its attempt: those who counted. */
   approved_by?: readonly string[];
+  /** For a plan: the build that `confirm_losses` refused. */
+  told?: Build;
   /** For a running attempt: the bundle that it started from. */
   inputs?: InputsRef;
   /** For a plan or a preview: whether its objects hold secret variables in clear. Earlier releases did not note it. */

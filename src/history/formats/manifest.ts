@@ -32,6 +32,8 @@ export interface Manifest {
   variables_files?: string[];
   /** The names of what the plan was given and is not stored. `secret` has the variables that saved inputs leave out. */
   unstored: { env: string[]; ephemeral: string[]; secret?: string[] };
+  /** The values in `env` that say where the providers work. Format 1 noted only their names, which gives null. */
+  place: Record<string, string | null>;
   /** The targets of symbolic links, by path. They are made after all files, so that nothing is written through one. */
   links: Record<string, string>;
   unstored_files: UnstoredFiles;
@@ -80,7 +82,7 @@ export type Variable = {
   given?: string;
 } & ({ form: 'env' | 'json' } | { form: 'hcl'; file: string; line: number });
 
-type Manifest1 = Omit<Manifest, 'format' | 'unstored_files' | 'secrets'> & {
+type Manifest1 = Omit<Manifest, 'format' | 'unstored_files' | 'secrets' | 'place'> & {
   secrets?: string[];
   /** Release 0.1 did not write this. */
   surroundings?: Pick<UnstoredFiles, 'watched' | 'needed'> & {
@@ -106,5 +108,6 @@ function withUnstoredFiles({ surroundings, secrets = [], ...manifest }: Manifest
     needed: surroundings?.needed ?? { apply: [], destroy: [], provision: [] },
     credentials: [],
   };
-  return { ...manifest, secrets, unstored_files };
+  const names = manifest.unstored.env.filter((name) => /_(REGION|ZONE|PROJECT|SUBSCRIPTION_ID)$/.test(name));
+  return { ...manifest, secrets, unstored_files, place: Object.fromEntries(names.map((name) => [name, null])) };
 }

@@ -101,6 +101,11 @@ export interface Summary {
   guard?: { verdict: 'pass' | 'refuse'; findings: { rule: string; severity: 'refuse' | 'warn'; message: string }[] };
   error?: string;
   environments?: { name: string; result: 'retired' | 'would retire' | 'failed' | 'skipped' | 'remaining' }[];
+  state_problem?: {
+    kind: 'missing' | 'foreign' | 'older';
+    expected: { serial: number; lineage: string };
+    found?: { serial: number; lineage: string };
+  };
 }
 
 type ChangeAction = 'create' | 'update' | 'replace' | 'delete' | 'import' | 'move' | 'forget';

@@ -1,5 +1,6 @@
 import type { Report } from '../../history/formats/current.ts';
 import type { Commit } from '../../model/review.ts';
+import { problemText } from '../../model/state-problem.ts';
 import { lossesOf, type Summary } from '../../model/summary.ts';
 import { counted } from '../../runtime/text.ts';
 import { commitText, countsText, LOSSES_FIRST, reasonOf, timeText, titleOf } from '../headline.ts';
@@ -21,6 +22,7 @@ export function overview(report: Report): Html {
 <p class="made"><code>${report.id}</code>, made ${timeText(report.time)} by ${maker}</p>
 <div class="title"><h1>${titleOf(report)} for <span>${summary.env_name}</span></h1>
 ${error ? html`<p class="verdict refuse">Failed</p>` : guard && html`<p class="verdict ${guard.verdict}">Guard: ${guard.verdict}</p>`}</div>
+${summary.state_problem && html`<p class="card refuse">${problemText(summary.state_problem, summary.env_name)}</p>`}
 <dl>${source && commitRow('Commit', source, `by ${source.author}`)}${applied_source && commitRow('Now running', applied_source)}</dl>
 <ul class="counts" aria-label="Changes">${bar}${more && html`<li class="other">${error ? `Changes: ${others}` : others}</li>`}</ul>
 ${plan?.notes.map((note) => html`<p class="card warn"><b>Note:</b> ${note}</p>`)}

@@ -20,6 +20,7 @@ import { secrets } from '../../secrets/step.ts';
 import { flagFiles } from '../prepare/flag-variables.ts';
 import { mountedSelection, placeRoot } from '../prepare/mounted-inputs.ts';
 import { assertNotFresh } from '../prepare/option-paths.ts';
+import { placeIn } from '../prepare/place.ts';
 import type { Prepared } from '../prepare/prepare.ts';
 import { isForeignCredential, type NamedFiles, namedFiles } from './named-files.ts';
 import { describeUnstored } from './unstored-files.ts';
@@ -103,6 +104,7 @@ function valuesToStore(
     secrets: [...new Set([...inVariables, ...(shown && withPlan ? shown.secrets : [])])],
     variables_files: configuration && flagFiles(put, configuration.root),
     provisioning,
+    place: placeIn(put.source.env),
     plugin_dir: configuration?.pluginDir,
     engine_version: configuration?.engineVersion,
     unstored: {

@@ -7,6 +7,7 @@ import { type PlanJson, variablesIn } from '../../model/plan-json.ts';
 import type { Picture } from '../../model/reach.ts';
 import type { Commit } from '../../model/review.ts';
 import { isEmpty, isSameState, type State } from '../../model/state.ts';
+import { stateProblem } from '../../model/state-problem.ts';
 import { effectsOf, type Intent, withMaskedText, withProvisioning } from '../../model/summary.ts';
 import { leavesOf, mapValues } from '../../runtime/json.ts';
 import { secrets } from '../../secrets/step.ts';
@@ -81,6 +82,7 @@ export async function makePlan(start: Prepared, request: PlanRequest): Promise<N
     effects: withProvisioning(effects, provisioning.summary),
     file: planned?.file,
     state,
+    stateProblem: stateProblem(start.journal.state, state),
     addresses: shown && knownAddresses(shown.json, state),
     json: shown && (async () => shown.jsonFile),
     engineVersion,

@@ -10,6 +10,7 @@ import { runOfReport, saveReport } from '../../history/report.ts';
 import { observeState } from '../../history/transitions.ts';
 import { isImportedBy } from '../../inputs/imports.ts';
 import type { State } from '../../model/state.ts';
+import { type StateProblem, stateProblem } from '../../model/state-problem.ts';
 import { stateVersion } from '../../model/version.ts';
 import { outsideReport } from '../../render/report.ts';
 import { Failure } from '../../runtime/failure.ts';
@@ -20,6 +21,7 @@ export interface Baseline {
   readonly state: State | undefined;
   /** The journal from just before the state was read. */
   readonly journal: Journal;
+  readonly stateProblem: StateProblem | undefined;
 }
 
 /** `cli` has the keys to an encrypted state. */
@@ -32,11 +34,14 @@ export async function readBaseline(environment: Environment, cli: EngineCli | un
   if (running) log.warn(interruptedText(running, name, 'seems to have been interrupted'));
   if (journal.runs.length === 0) await assertOwnState(environment, state);
   await noteState(environment, { state, journal });
-  return { state, journal };
+  return { state, journal, stateProblem: stateProblem(journal.state, state) };
 }
 
 /** If the state was changed elsewhere, this records that, so that its version comes before the plan's. */
-export async function noteState({ history, name, leaseId }: Environment, { state, journal }: Baseline): Promise<void> {
+export async function noteState(
+  { history, name, leaseId }: Environment,
+  { state, journal }: Pick<Baseline, 'state' | 'journal'>,
+): Promise<void> {
   let outside: Run | undefined;
   if (state && movedOutside(journal, state, history.now(), leaseId)) {
     const report = outsideReport(name, state);

@@ -4,7 +4,7 @@ import { LOCK_FILE } from '../../config/lock-file.ts';
 import { configurationFiles } from '../../config/modules.ts';
 import { readRootModule } from '../../config/root-module.ts';
 import { readCommit } from '../../inputs/commit.ts';
-import { assertEngineReads } from '../../inputs/engine-files.ts';
+import { assertEngineReads, assertOwnEngine } from '../../inputs/engine-files.ts';
 import { readIgnores, type Selection } from '../../inputs/files.ts';
 import { readImports } from '../../inputs/imports.ts';
 import type { Overlay } from '../../inputs/overlay.ts';
@@ -77,6 +77,7 @@ export async function mountedInputs(put: Put, path: string, envName: string): Pr
     const target = join(requirePath(dir, dst ?? root, option, 'directory'), basename(src));
     overlay.write(target, readFileSync(requirePath(dir, src, option, 'file')));
   }
+  assertOwnEngine(dir, [join(dir, root)], source.engine);
   // To the engine an empty directory is a valid configuration, whose plan deletes everything.
   if (configurationFiles(join(dir, root), source.engine).length === 0) {
     throw new Failure(`terraform_source: "${path}" holds no configuration files.`);

@@ -1,26 +1,32 @@
 import { join } from 'node:path';
-import { warnWithoutLocking } from '../../backends/backend.ts';
 import { assertConfigFlags } from '../../backends/config-flags.ts';
 import { withoutCredentials } from '../../backends/credentials.ts';
 import { log } from '../../concourse/log.ts';
+import { moduleCalls } from '../../config/modules.ts';
+import type { EngineCli } from '../../engine/cli.ts';
 import type { Engine } from '../../engine/find.ts';
 import { engineEnv } from '../../engine/spawn.ts';
 import { openSshAccess } from '../../engine/ssh-agent.ts';
+import { engineVersion } from '../../engine/version.ts';
 import type { Environment } from '../../environment/environment.ts';
 import { bareStateCheck } from '../../environment/same-state.ts';
 import { WorkingDirectory } from '../../environment/working-directory.ts';
+import { assertOwnEngine } from '../../inputs/engine-files.ts';
 import { requirePath } from '../../inputs/paths.ts';
 import { moveOldState } from '../../legacy/adopt.ts';
 import { assertNoOldPlan } from '../../legacy/old-plans.ts';
 import { ENGINE_NAMES, type Env } from '../../model/engine.ts';
-import type { State } from '../../model/state.ts';
+import { ifReadable, type State } from '../../model/state.ts';
+import { problemText } from '../../model/state-problem.ts';
 import type { Intent } from '../../model/summary.ts';
 import { type Declared, declare } from '../../provision/provisioners/waits.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { restoreErroredState, warnOfErroredState } from '../apply/errored-state.ts';
+import { gateState } from '../gate.ts';
 import { assertNothingLost, type Baseline, readBaseline } from './baseline.ts';
 import { recordedGitHostKeys, recordingGitHostKeys } from './git-host-keys.ts';
 import type { Configuration, Inputs, Put } from './inputs.ts';
+import { assertKeptApart } from './locks.ts';
 import { learnInputs } from './secrets.ts';
 import { engineFor, providersFor } from './tools.ts';
 
@@ -47,9 +53,20 @@ export type PlanUse = { readonly intent: Intent } & (
 export async function prepare(inputs: Inputs, put: Put, environment: Environment, use: PlanUse): Promise<Prepared> {
   const { configuration, provisioning } = inputs;
   const changes = use.plan !== 'only shown';
+  const checkedBaseline = async (cli: EngineCli | undefined): Promise<Baseline> => {
+    const baseline = await readBaseline(environment, cli);
+    const { stateProblem } = baseline;
+    if (stateProblem && put.rules.changes) await gateState(stateProblem, put, environment);
+    if (stateProblem) log.warn(problemText(stateProblem, environment.name));
+    return baseline;
+  };
   learnInputs(inputs, put);
   await assertNoOldPlan(environment);
   if (changes) await moveOldState(environment, put);
+  // The state comes first, unless it takes the engine to decrypt or to restore it.
+  const { unsaved } = await environment.history.current();
+  const early = unsaved ? undefined : await ifReadable(checkedBaseline(undefined));
+
   const base = engineEnv(put.source.env);
   const recordedKeys = await recordedGitHostKeys(environment);
   const ssh = await openSshAccess({ privateKey: put.privateKey, knownHosts: put.knownHosts, recordedKeys }, base);
@@ -57,20 +74,14 @@ export async function prepare(inputs: Inputs, put: Put, environment: Environment
   let workdir =
     configuration &&
     (await recordingGitHostKeys(initialise(configuration, { put, environment, env }, use), ssh, environment));
-  if (workdir && changes) {
-    warnWithoutLocking(put.source);
-    await restoreErroredState(workdir, environment, put);
-  } else await warnOfErroredState(environment);
+  if (!configuration) await assertKeptApart(environment.backend, undefined, put);
+  if (workdir && changes) await restoreErroredState(workdir, environment, put);
+  else await warnOfErroredState(environment);
+  let baseline = early ?? (await checkedBaseline(workdir?.cli));
 
-  let baseline = await readBaseline(environment, workdir?.cli);
-  if (changes && use.plan !== 'reviewed') await assertNothingLost(inputs, environment, baseline);
-  if (
-    changes &&
-    use.plan !== 'reviewed' &&
-    use.intent === 'apply' &&
-    workdir?.workspace === 'default' &&
-    !baseline.state
-  ) {
+  const plansAnew = changes && use.plan !== 'reviewed';
+  if (plansAnew) await assertNothingLost(inputs, environment, baseline);
+  if (plansAnew && use.intent === 'apply' && workdir?.workspace === 'default' && !baseline.state) {
     await environment.withLease(put, async () => workdir?.check?.markPlace());
     baseline = await readBaseline(environment, workdir.cli);
   }
@@ -117,12 +128,11 @@ async function initialise(
         'that are stored with each run would be unencrypted beside the state.',
     );
   }
-  const { settings } = environment.backend;
   const dir = join(put.dir, root);
   const reviewed = use.plan === 'reviewed' ? use : undefined;
   // The engine copies the backend's settings into its plan, so the credentials must be apart if that is stored.
   const isStored = use.plan === 'stored' || use.plan === 'reviewed';
-  assertConfigFlags(settings, env, dir, isStored);
+  assertConfigFlags(environment.backend.settings, env, dir, isStored);
   const initFlags = {
     pluginDir: pluginDir && requirePath(dir, pluginDir, 'plugin_dir', 'directory'),
     getModules: configuration.from === 'mounted',
@@ -130,11 +140,19 @@ async function initialise(
   };
   log.heading(`Initialising ${ENGINE_NAMES[source.engine]} in ${root}`);
   const engine = reviewed?.engine ?? (await engineFor(configuration, put, environment));
+  const settings = await environment.backend.settingsFor(() => engineVersion(engine, source.env, dir));
   const credentials = { engine: source.engine, throughEnv: reviewed?.credentials === 'env' };
-  return WorkingDirectory.open(environment, {
+  const workdir = await WorkingDirectory.open(environment, {
     ...{ engine, dir, overlay, env, lockTimeout, parallelism, encryptsState },
     configuration: { module, variables, typed: use.intent === 'destroy' ? 'destroy' : 'apply' },
     backend: isStored ? withoutCredentials(settings, source.env, credentials) : settings,
     initFlags: { ...initFlags, offer: await providersFor(root, put, env, initFlags) },
   });
+  if (use.plan !== 'only shown') await assertKeptApart(environment.backend, settings, put);
+  // A downloaded module is not the user's to mend, and may well have files for OpenTofu alone.
+  const local = moduleCalls(dir)
+    .map((call) => call.dir)
+    .filter((each) => !each.startsWith(join(dir, '.terraform/')));
+  assertOwnEngine(put.dir, local, source.engine);
+  return workdir;
 }

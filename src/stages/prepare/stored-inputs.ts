@@ -18,6 +18,7 @@ import { flagVariables } from './flag-variables.ts';
 import type { Configuration, Inputs, Put } from './inputs.ts';
 import { withoutConfiguration } from './mounted-inputs.ts';
 import { extraFiles, freshPaths, notStored } from './option-paths.ts';
+import { assertSamePlace } from './place.ts';
 import { logSetAside, type Restoring, restoreFiles } from './restore-files.ts';
 import { settleVariables } from './upstream.ts';
 import { ephemeralFiles } from './variable-files.ts';
@@ -47,6 +48,7 @@ export async function inputsToProvision(
 /** The files and variables that a stored plan was made from. */
 export async function inputsOfPlan(bundle: Bundle, put: Put, envName: string): Promise<Inputs> {
   const { variables: saved, unstored, provisioning, selection } = bundle.manifest;
+  assertSamePlace(bundle.manifest, put.source.env, 'plan');
   // Only ephemeral variables come from this put. Without any, its var_files need not be mounted.
   const layers =
     unstored.ephemeral.length > 0 ? put.variables : put.variables.map((layer) => ({ ...layer, files: [] }));
@@ -77,6 +79,7 @@ export async function savedInputs(put: Put, { name, history }: Environment, use?
   }
   const today = await readVariables(put.dir, put.variables, name, ['source']);
   const bundle = await loadBundle(history, journal.inputs);
+  assertSamePlace(bundle.manifest, put.source.env, 'saved inputs');
   const { root, unstored } = bundle.manifest;
   const unsaved = unstored.secret ?? [];
   // These are read now, because the saved files may displace the mounted ones.

@@ -1,24 +1,27 @@
 // Finds a stored plan, and turns what `plan-status.ts` says of it into refusals.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import pMap from 'p-map';
 import { idOf, readVersion } from '../../concourse/request.ts';
 import type { Environment } from '../../environment/environment.ts';
+import { fetchReport } from '../../environment/fetch.ts';
 import { matchesGlob } from '../../environment/find.ts';
-import type { Report } from '../../history/formats/current.ts';
+import type { Report, Run } from '../../history/formats/current.ts';
 import { findRun } from '../../history/journal.ts';
 import { planJsonOf } from '../../history/plan-json.ts';
-import { environmentMisfit, type Misfit, type PlanStatus } from '../../history/plan-status.ts';
+import { environmentMisfit, type Misfit, type PlanStatus, pendingPlans } from '../../history/plan-status.ts';
 import { readMap, readName } from '../../inputs/documents.ts';
 import { isMounted, requirePath } from '../../inputs/paths.ts';
 import { envName } from '../../model/env-name.ts';
-import type { Plan, StoredPlan } from '../../model/plan.ts';
+import type { OtherPlan, Plan, StoredPlan } from '../../model/plan.ts';
 import type { PlanJson } from '../../model/plan-json.ts';
+import { isSameState } from '../../model/state.ts';
 import { type Summary, withAddresses } from '../../model/summary.ts';
 import type { Version } from '../../model/version.ts';
 import type { PutSettings } from '../../options/put.ts';
 import { VERSION_FILE } from '../../render/get-files.ts';
 import { misfitText, statusText } from '../../render/plan-status.ts';
-import { Failure } from '../../runtime/failure.ts';
+import { Failure, ignoring } from '../../runtime/failure.ts';
 import { parseJson } from '../../runtime/json.ts';
 import { decode, QUOTING } from '../../secrets/escapes.ts';
 import { secrets } from '../../secrets/step.ts';
@@ -52,7 +55,8 @@ export function configuredName({ dir, naming }: PutSettings): string | undefined
 }
 
 /** A stored plan or preview, as the gates judge it. Its JSON is downloaded only if a rule asks for it. */
-export async function planOfReport(report: Report, { history }: Environment): Promise<Plan & { stored: StoredPlan }> {
+export async function planOfReport(report: Report, environment: Environment): Promise<Plan & { stored: StoredPlan }> {
+  const { history } = environment;
   const { id, time, build, summary, plan } = report;
   const journal = await history.current();
   const run = findRun(journal, id);
@@ -76,8 +80,21 @@ export async function planOfReport(report: Report, { history }: Environment): Pr
     upstream: summary.upstream,
     refreshOnly: summary.scope?.refresh_only,
     components: plan?.components,
-    stored: { id, time, build, approvals },
+    stored: { id, time, build, approvals, told: run?.told, others: () => otherPlans(report, environment) },
   };
+}
+
+/** One that was made from another state is left out: it can never be applied in this one's place. */
+async function otherPlans({ id, state }: Report, environment: Environment): Promise<OtherPlan[]> {
+  const pending = pendingPlans(await environment.history.current());
+  const own = pending.findIndex((run) => run.id === id);
+  const load = async (run: Run, index: number): Promise<OtherPlan[]> => {
+    if (index === own) return [];
+    const report = await fetchReport(environment, run.version ?? {}).catch(ignoring(Failure));
+    if (report && !isSameState(report.state, state)) return [];
+    return [{ id: run.id, build: run.build, isNewer: index > own, effects: report?.summary }];
+  };
+  return (await pMap(pending, load, { concurrency: 4 })).flat();
 }
 
 /** Fails unless the plan is pending. Returns a warning if there is a newer one. */
