@@ -12,7 +12,8 @@ export async function startOfPlan(file: string): Promise<PlanStart | undefined> 
   for await (const entry of zip?.eachEntry() ?? []) {
     if (entry.fileName !== 'tfstate' || !zip) continue;
     const head = headIn(await text(await zip.openReadStreamPromise(entry)));
-    return head && { head: head.empty && head.lineage === '' ? undefined : head };
+    // Where there was no state, the entry may still hold the outputs and data sources that planning came by.
+    return head && { head: head.serial === 0 && head.lineage === '' ? undefined : head };
   }
   return undefined;
 }

@@ -1,27 +1,23 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { stripVTControlCharacters } from 'node:util';
 import { typeOf } from '../backends/registry.ts';
-import { log } from '../concourse/log.ts';
 import type { InitFlags } from '../engine/args.ts';
 import { type CliSettings, EngineCli } from '../engine/cli.ts';
 import { withReviewedProviders } from '../engine/reviewed-providers.ts';
-import { EngineFailure, type Invocation } from '../engine/spawn.ts';
-import type { BackendSetup, EngineKind } from '../model/engine.ts';
+import type { Invocation } from '../engine/spawn.ts';
+import type { EngineKind } from '../model/engine.ts';
 import { parseState, type State } from '../model/state.ts';
 import { interruption } from '../runtime/interrupt.ts';
 import { scratchDirectory } from '../runtime/scratch.ts';
 import type { Environment } from './environment.ts';
 import { StateCheck } from './same-state.ts';
 
-const MOST_HELD_LINES = 100;
-
 export interface WorkingDirectorySettings extends CliSettings {
   readonly initFlags: InitFlags;
   readonly encryptsState: boolean;
 }
 
-type Output = Pick<Invocation, 'shown' | 'rewrite'>;
+type Output = Pick<Invocation, 'shown'>;
 
 /** A root module in which the engine has been initialised for one environment. */
 export class WorkingDirectory {
@@ -47,31 +43,17 @@ export class WorkingDirectory {
       : new StateCheck(environment, this.cli, settings.encryptsState);
   }
 
-  /**
-   * Runs `init` on the real backend. An older engine has other settings for some backends. Unless its version is known,
-   * that is asked for only if `init` fails, so that others pay nothing.
-   */
+  /** Runs `init` on the real backend, with the settings that the engine's version takes. */
   static async open(environment: Environment, settings: WorkingDirectorySettings): Promise<WorkingDirectory> {
-    const { backend, engine, env } = settings;
-    const { forEngine } = typeOf(backend);
-    const setupFor = (version?: string): BackendSetup | undefined =>
-      version ? forEngine?.(backend, engine.kind, version, env) : undefined;
-    const first = new WorkingDirectory(environment, { ...settings, backend: setupFor(engine.version) ?? backend });
-    if (engine.version || !forEngine) return first.initialised({ shown: true });
-
-    // Errors are held back, as they may be about settings that we chose.
-    const held: string[] = [];
-    const rewrite: Output['rewrite'] = (line, stream) =>
-      stream === 'stderr' && held.length < MOST_HELD_LINES ? void held.push(line) : line;
+    const { backend, engine, env, initFlags } = settings;
+    const older = engine.version ? typeOf(backend).forEngine?.(backend, engine.kind, engine.version, env) : undefined;
+    const opened = new WorkingDirectory(environment, { ...settings, backend: older ?? backend });
     try {
-      return await first.initialised({ shown: true, rewrite });
+      await opened.init(initFlags, { shown: true });
+      return opened;
     } catch (error) {
-      const older = !first.cli.hasBackend && setupFor(await first.cli.version().catch(() => undefined));
-      if (!older) throw withHeldErrors(error, held);
-      held.length = 0;
-      return await new WorkingDirectory(environment, { ...settings, backend: older }).initialised({ shown: true });
-    } finally {
-      for (const line of held) log.line(line);
+      if (opened.cli.hasBackend && !interruption.aborted) await opened.check?.ofFailedInit();
+      throw error;
     }
   }
 
@@ -111,27 +93,9 @@ export class WorkingDirectory {
     return { ...this.settings.initFlags, getModules: false, keepProviders: true };
   }
 
-  private async initialised(output: Output): Promise<this> {
-    try {
-      // Test the server's conditional writes while `init` runs, to hide the latency.
-      await Promise.all([this.init(this.settings.initFlags, output), this.environment.backend.store.probe?.()]);
-      return this;
-    } catch (error) {
-      if (this.cli.hasBackend && !interruption.aborted) await this.check?.ofFailedInit();
-      throw error;
-    }
-  }
-
   private async init(flags: InitFlags, output: Output): Promise<void> {
     const workspace = (await this.environment.exists()) ? this.workspace : 'default';
     const init = (): Promise<void> => this.cli.init(workspace, flags, output);
     await (this.settings.initFlags.keepProviders ? withReviewedProviders(this.dir, init) : init());
   }
-}
-
-/** Lines that were held back from the log are missing from the failure too, which must still tell its cause. */
-function withHeldErrors(error: unknown, held: readonly string[]): unknown {
-  if (!(error instanceof EngineFailure)) return error;
-  const errors = stripVTControlCharacters([...held, error.errors].join('\n')).trim();
-  return new EngineFailure(error.message, error.outcome, errors);
 }

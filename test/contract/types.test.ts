@@ -11,15 +11,16 @@ import type { History } from '${project}/src/history/history.ts';
 import type { Cleared, Plan } from '${project}/src/model/plan.ts';
 import { reprovision } from '${project}/src/provision/provisioners/reprovision.ts';
 import { runTasks } from '${project}/src/provision/tasks/run-tasks.ts';
-import { apply, begin } from '${project}/src/stages/apply/apply.ts';
+import { apply } from '${project}/src/stages/apply/apply.ts';
+import { begin } from '${project}/src/stages/attempt.ts';
 import { gate } from '${project}/src/stages/gate.ts';
 import { provision } from '${project}/src/stages/provision.ts';
 declare const plan: Plan, cleared: Cleared, cli: EngineCli, journal: Journal, history: History, _: never;
 `;
 const USES = [
   'begin(PLAN, _)',
-  "apply({ id: '', plan: PLAN }, _, _, _)",
-  "provision({ id: '', plan: PLAN }, _, _, _)",
+  "apply({ id: '', plan: PLAN, prepared: _, lease: _ })",
+  "provision({ id: '', plan: PLAN, prepared: _, lease: _ })",
   "cli.apply('', PLAN)",
   'reprovision(PLAN, _, _)',
   'runTasks(PLAN, [], _)',

@@ -28,7 +28,7 @@ const since = (all) => {
   };
 };
 
-test('on S3, check and get start no engine and read little, and a put starts three at most', async () => {
+test('on S3, check and get start no engine and read little, and a put starts four at most', async () => {
   const [proxy, engine] = [await startProxy(), watchedEngine()];
   const [commands, requests] = [since(engine.commands), since(proxy.ours)];
   const infra = resource(s3({ endpoints: { s3: proxy.endpoint } }), { engine_path: engine.path });
@@ -37,7 +37,7 @@ test('on S3, check and get start no engine and read little, and a put starts thr
   const named = ({ requests }) =>
     requests.map(({ method, path }) => `${method} ${/(\w+)(\.\w+)?\?/.exec(path)[1]}`).sort();
   expect(Object.values(steps).map(({ commands }) => commands)).toEqual([
-    ['init', 'plan', 'show'],
+    ['version', 'init', 'plan', 'show'],
     [],
     ['version', 'init', 'apply'],
     [],
@@ -48,21 +48,21 @@ test('on S3, check and get start no engine and read little, and a put starts thr
   expect(named(steps.get)).toEqual(['GET prod', 'GET report', 'GET terraform']);
   expect(named(steps.getState)).toEqual(['GET report']);
   expect(steps.plan.requests).toHaveLength(9);
-  expect(steps.apply.requests).toHaveLength(12);
+  expect(steps.apply.requests).toHaveLength(11);
 });
 
 test('on S3, the first plan of an environment reads the workspace that the engine has made', async () => {
   const proxy = await startProxy();
   await resource(s3({ endpoints: { s3: proxy.endpoint } })).apply(holding('a'), { plan_only: true });
   proxy.stop();
-  expect(proxy.ours()).toHaveLength(12);
+  expect(proxy.ours()).toHaveLength(13);
 });
 
 test('on the workspace store, the number of engine processes is fixed', async () => {
   const engine = watchedEngine();
   const steps = await eachStep(resource(consul(), { engine_path: engine.path }), since(engine.commands));
   const counts = Object.fromEntries(Object.entries(steps).map(([step, { length }]) => [step, length]));
-  expect(counts).toEqual({ plan: 11, get: 5, apply: 14, getState: 3, check: 4 });
+  expect(counts).toEqual({ plan: 12, get: 5, apply: 14, getState: 3, check: 4 });
 });
 
 test('env_pattern reads every page of a listing, several environments at a time', async () => {

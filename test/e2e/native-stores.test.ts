@@ -6,9 +6,9 @@ import { ENGINES, holding, repo, resource, running, trace, watchedEngine } from 
 
 afterAll(stopEmulators);
 
-describe.each(NATIVE)('on %s', (_, create) => {
+describe.each(NATIVE)('on %s', (type, create) => {
   test.each(ENGINES)(
-    'the main job on %s takes at most three engine processes for a put, and none else',
+    'the main job on %s takes at most four engine processes for a put, and none else',
     async (kind) => {
       const engine = watchedEngine('', tool(kind === 'opentofu' ? 'tofu' : 'terraform'));
       const infra = resource(await create(), { engine: kind, engine_path: engine.path });
@@ -16,9 +16,9 @@ describe.each(NATIVE)('on %s', (_, create) => {
       const applied = await infra.applyPlan(plan);
       expect(await infra.outputs(applied)).toEqual({ value: 'a' });
       expect(await infra.check()).toEqual([plan.version, applied.version]);
-      // Only Terraform's init notes the engine's version.
-      const asking = kind === 'opentofu' ? ['version'] : [];
-      expect(engine.commands()).toEqual(['init', 'plan', 'show', ...asking, 'init', 'apply']);
+      // Older engines have other settings for this backend.
+      const asking = type === 'azurerm' ? ['version'] : [];
+      expect(engine.commands()).toEqual([...asking, 'init', 'plan', 'show', 'version', 'init', 'apply']);
       expect(await infra.backend.allWorkspaces()).toEqual(['prod']);
       await infra.put({ action: 'destroy' });
       expect(await infra.backend.allWorkspaces()).toEqual([]);

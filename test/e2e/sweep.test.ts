@@ -16,10 +16,10 @@ async function proxiedS3() {
 const BACKENDS = Object.fromEntries([['s3', proxiedS3], ...NATIVE]);
 /** The requests of an undisturbed put on an environment that exists. The first test keeps these numbers true. */
 const REQUESTS = {
-  s3: { plan: 9, apply: 14 },
-  gcs: { plan: 9, apply: 14 },
-  azurerm: { plan: 9, apply: 14 },
-  pg: { plan: 8, apply: 13 },
+  s3: { plan: 9, apply: 13 },
+  gcs: { plan: 9, apply: 13 },
+  azurerm: { plan: 9, apply: 13 },
+  pg: { plan: 8, apply: 12 },
 };
 const FAULTS = [503, 'cut', 'lost'];
 const casesOf = (backend) =>

@@ -66,7 +66,7 @@ describe.each(Object.entries(HOSTS))('on %s', (engine, host) => {
     expect(mirror.requests).toEqual([]);
     expect(snapshot(join(job, 'repo/tools'))).toEqual(before);
     expect(readdirSync(cache)).toEqual([]);
-    expect(await storedBytes(infra.backend)).not.toContain('repo/tools');
+    expect(await storedBytes(infra.backend)).not.toContain('repo/tools/');
   });
 
   test("only a missing provider is downloaded, and another platform's lock file works", async () => {

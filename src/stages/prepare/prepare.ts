@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { assertConfigFlags } from '../../backends/config-flags.ts';
 import { withoutCredentials } from '../../backends/credentials.ts';
+import { typeOf } from '../../backends/registry.ts';
 import { log } from '../../concourse/log.ts';
 import { moduleCalls } from '../../config/modules.ts';
 import type { EngineCli } from '../../engine/cli.ts';
@@ -139,8 +140,15 @@ async function initialise(
     keepProviders: Boolean(reviewed),
   };
   log.heading(`Initialising ${ENGINE_NAMES[source.engine]} in ${root}`);
-  const engine = reviewed?.engine ?? (await engineFor(configuration, put, environment));
-  const settings = await environment.backend.settingsFor(() => engineVersion(engine, source.env, dir));
+  const { backend } = environment;
+  const chosen = reviewed?.engine ?? (await engineFor(configuration, put, environment));
+  // Some backends have other settings in older engines. The server's conditional writes are tested meanwhile.
+  const [version] = await Promise.all([
+    typeOf(backend.settings).forEngine ? engineVersion(chosen, source.env, dir) : chosen.version,
+    backend.store.probe?.(),
+  ]);
+  const engine = { ...chosen, version };
+  const settings = await backend.settingsFor(() => engineVersion(engine, source.env, dir));
   const credentials = { engine: source.engine, throughEnv: reviewed?.credentials === 'env' };
   const workdir = await WorkingDirectory.open(environment, {
     ...{ engine, dir, overlay, env, lockTimeout, parallelism, encryptsState },
@@ -148,7 +156,7 @@ async function initialise(
     backend: isStored ? withoutCredentials(settings, source.env, credentials) : settings,
     initFlags: { ...initFlags, offer: await providersFor(root, put, env, initFlags) },
   });
-  if (use.plan !== 'only shown') await assertKeptApart(environment.backend, settings, put);
+  if (use.plan !== 'only shown') await assertKeptApart(backend, settings, put);
   // A downloaded module is not the user's to mend, and may well have files for OpenTofu alone.
   const local = moduleCalls(dir)
     .map((call) => call.dir)

@@ -30,7 +30,7 @@ test.each([
   ['a move with an update', { resource_changes: [change(['update'], 'a.db', 'a.old')] }, 'move a.db to a.old'],
   ['a move in a refresh-only plan', { resource_drift: [change(['no-op'], 'a.db', 'a.old')] }, 'move a.db to a.old'],
   ['a forget', { resource_changes: [change(['forget'], 'a.db')] }, 'forget a.db'],
-  ['a replacement that forgets', { resource_changes: [change(['create', 'forget'], 'a.db')] }, 'forget a.db'],
+  ['a replacement that forgets', { resource_changes: [change(['create', 'forget'], 'a.db')] }, 'replace a.db'],
 ])('protect refuses %s', async (_, json, text) => {
   expect(await findings(['a.db'], json)).toEqual(refusal(text));
 });

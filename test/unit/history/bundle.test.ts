@@ -7,7 +7,13 @@ import { freshDir, writeFiles } from '../../support/machine.ts';
 
 describe('unpacking a bundle never writes outside its directory', () => {
   async function unpack({ manifest = {}, files = {}, rename = {} }) {
-    const content = JSON.stringify({ format: 1, selection: { roots: [], extras: [] }, links: {}, ...manifest });
+    const content = JSON.stringify({
+      format: 1,
+      selection: { roots: [], extras: [] },
+      links: {},
+      unstored: { env: [] },
+      ...manifest,
+    });
     const cwd = writeFiles(freshDir(), { '.concourse-terraform/manifest.json': content, ...files });
     const file = join(freshDir(), 'bundle');
     const onWriteEntry = (entry) => Object.assign(entry, { path: rename[entry.path] ?? entry.path });
