@@ -140,3 +140,13 @@ describe.each(ENGINES)('on %s', (engine) => {
     );
   });
 });
+
+test('an import into a module instance that is not there is refused, although Terraform 1.5 passes over it', async () => {
+  const files = repo('module "m" {\n source = "./m"\n for_each = toset(["eu"])\n}', {
+    'repo/m/main.tf': 'resource "terraform_data" "db" {}',
+    'repo/ids.yml': 'module.m["ue"].terraform_data.db: id',
+  });
+  const infra = resource(local(), { engine_path: OLDEST.terraform });
+  const { error } = await infra.failedApply(files, { import_files: ['repo/ids.yml'] });
+  expect(error).toContain('nearest addresses are: module.m["eu"].terraform_data.db');
+});

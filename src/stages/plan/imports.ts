@@ -20,17 +20,17 @@ export interface Surroundings {
   readonly moves: readonly Move[];
 }
 
-/** `tryPlan` plans with the blocks that have been written so far. */
-export async function writeImports(prepared: Prepared, tryPlan: () => Promise<PlanJson>): Promise<void> {
+/** Resolves to the addresses that are due. `tryPlan` plans with the blocks that have been written so far. */
+export async function writeImports(prepared: Prepared, tryPlan: () => Promise<PlanJson>): Promise<string[]> {
   const { inputs, workdir, put, state } = prepared;
   const { configuration } = inputs;
-  if (!workdir || !configuration?.imports.size) return;
+  if (!workdir || !configuration?.imports.size) return [];
   const due = importsDue(configuration.imports, {
     instances: state?.instances ?? [],
     declared: addressesOf(readResources(workdir.dir, workdir.engine)),
     moves: readMoves(workdir.dir, workdir.engine),
   });
-  if (due.size === 0) return;
+  if (due.size === 0) return [];
   const writeWithout = (leftOut: readonly string[]): void => {
     const blocks = [...due]
       .filter(([to]) => !leftOut.includes(to))
@@ -41,12 +41,28 @@ export async function writeImports(prepared: Prepared, tryPlan: () => Promise<Pl
   // Two blocks for one address fail the plan. Only the engine can tell which keys the module's own blocks have.
   const contested = [...due.keys()].filter((to) => configuration.module.imports.some((own) => isImportedBy(own, to)));
   writeWithout(contested);
-  if (contested.length === 0) return;
+  if (contested.length === 0) return [...due.keys()];
   const { resource_changes = [] } = await tryPlan();
   writeWithout(
     contested.filter((to) =>
       resource_changes.some(({ address, change }) => change.importing && normalAddress(address) === to),
     ),
+  );
+  return [...due.keys()];
+}
+
+/** For a plan of the whole configuration. Terraform 1.5 passes over an import into a module instance that is not there. */
+export function assertImportsPlanned(due: readonly string[], { resource_changes }: PlanJson): void {
+  if (due.length === 0) return;
+  const planned = new Set(addressesOf(resource_changes).map(normalAddress));
+  const missed = due.find((address) => !planned.has(address));
+  if (missed) throw unknownAddress(missed, nearestAmong(missed, [...planned]));
+}
+
+function unknownAddress(address: string, hint: string): Failure {
+  return new Failure(
+    `import_files: ${address} is neither in the configuration nor in the state. Nothing was changed. Correct the ` +
+      `address, or remove the line.${hint}`,
   );
 }
 
@@ -67,12 +83,7 @@ export function importsDue(
     else if (declared.includes(withoutKeys(to))) due.set(to, id);
     else if (isNamedBy(moves, to))
       log.line(`import_files: ${written} has left the configuration, so it is not imported.`);
-    else {
-      throw new Failure(
-        `import_files: ${written} is neither in the configuration nor in the state. Nothing was changed. Correct ` +
-          `the address, or remove the line.${nearestAmong(withoutKeys(to), declared)}`,
-      );
-    }
+    else throw unknownAddress(written, nearestAmong(withoutKeys(to), declared));
   }
   return due;
 }
