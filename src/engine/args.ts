@@ -1,5 +1,5 @@
 // The arguments of every engine command. No value of a variable or a credential is ever among them.
-import type { Env } from '../model/engine.ts';
+import { type EngineKind, type Env, isBefore } from '../model/engine.ts';
 import type { Scope } from '../model/plan.ts';
 
 export interface InitFlags {
@@ -20,6 +20,14 @@ export interface PlanFlags extends Partial<Scope> {
   readonly refresh?: boolean;
   /** Set for our own plan that runs provisioners again, which the user's flags must not shape. */
   readonly twins?: boolean;
+}
+
+export interface ApplyFlags {
+  readonly engine: EngineKind;
+  readonly version: string;
+  readonly destroy: boolean;
+  /** The files with those variables that the engine takes beside a saved plan. */
+  readonly varFiles: readonly string[];
 }
 
 /** What the commands in one working directory share. */
@@ -73,8 +81,16 @@ export function showArgs(planFile: string): string[] {
   return ['show', '-json', planFile];
 }
 
-export function applyArgs(common: CommonFlags, planFile: string, varFiles: readonly string[]): string[] {
-  return ['apply', ...runFlags(common), ...varFileFlags(varFiles), planFile];
+export function applyArgs(common: CommonFlags, planFile: string, flags: ApplyFlags): string[] {
+  // From 1.12, OpenTofu ends a destroy that forgets an instance with an error, though it did just what the plan said.
+  const mindsForgetting = flags.destroy && flags.engine === 'opentofu' && !isBefore(flags.version, '1.12');
+  return [
+    'apply',
+    ...runFlags(common),
+    ...when(mindsForgetting, '-suppress-forget-errors'),
+    ...varFileFlags(flags.varFiles),
+    planFile,
+  ];
 }
 
 export function untaintArgs(common: CommonFlags, address: string): string[] {

@@ -157,13 +157,20 @@ export class EngineCli {
     overlay.claim(errored);
     const typed = plan.intent === 'destroy' ? 'destroy' : 'apply';
     const twins = file !== plan.file;
+    const version = plan.engineVersion || (await this.version());
     // Before 1.10 no engine takes variables with a saved plan, though OpenTofu needs them to decrypt it.
-    const old = isBefore(plan.engineVersion || (await this.version()), '1.10');
+    const old = isBefore(version, '1.10');
     const variables = old
       ? { flags: [], files: [] }
       : this.variables.forApply(engine.kind, typed, plan.stored && !twins ? 'stored' : 'new');
     const command: Command = {
-      args: (common) => applyArgs(common, file, variables.files),
+      args: (common) =>
+        applyArgs(common, file, {
+          engine: engine.kind,
+          version,
+          destroy: typed === 'destroy',
+          varFiles: variables.files,
+        }),
       flags: [...applyFlagsOf(env, twins ? 'twins' : typed), ...variables.flags],
       shown: true,
       rewrite,
