@@ -12,6 +12,7 @@ import { newId } from '../model/version.ts';
 import { statusText } from '../render/plan-status.ts';
 import { Failure } from '../runtime/failure.ts';
 import { interruption } from '../runtime/interrupt.ts';
+import { persistFromNowOn } from '../runtime/network/retry.ts';
 import { type Prepared, readState } from './prepare/prepare.ts';
 
 export interface Attempt {
@@ -46,6 +47,7 @@ export async function begin(
     beginAttempt({ id, intent, build: lease.build, ...applies, approved_by: approvedBy }, planId),
   );
   if (refused) throw new Failure(statusText(String(planId), lease.environment.name, refused));
+  persistFromNowOn(log.warn);
   return { id, plan, prepared, lease };
 }
 

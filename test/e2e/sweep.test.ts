@@ -53,6 +53,8 @@ async function disturb(backend, step, at, fault) {
     : infra.startPut({ terraform_source: 'repo', plan_only: true }, inputs);
   proxy.rule = ({ ours }) => {
     if (!ours || ++count < at || (count > at && when === 'once')) return undefined;
+    // After a change the put would go on trying for minutes, so somebody aborts it.
+    if (put.log().includes('keeps failing')) put.child.kill('SIGTERM');
     if (kind !== 'kill') return Number(kind) || kind;
     put.child.kill('SIGKILL');
     return when === 'before' ? 'cut' : 'lost';

@@ -1,7 +1,17 @@
 import { describe, expect, test } from '@jest/globals';
 import { addressesIn, ageLease, byHand } from '../support/backends.ts';
 import { behindProxy } from '../support/disturbances.ts';
-import { repo } from '../support/resource.ts';
+import { repo, running, trace } from '../support/resource.ts';
+
+test('an outage just after the apply does not lose its record, though it outlasts the usual retries', async () => {
+  const [infra, proxy] = await behindProxy({ max_retries: null });
+  const created = trace();
+  let refused = 0;
+  proxy.rule = ({ ours }) => ours && created.lines().length > 0 && ++refused <= 6 && 503;
+  const { version, log } = await infra.apply(repo(running('it', created.echo('created'))));
+  expect(log).toContain('A request keeps failing, and is tried for up to 5m');
+  expect(await infra.check()).toEqual([version]);
+});
 
 describe('a state that the engine cannot write', () => {
   const isStateWrite = ({ method, path }) => method === 'PUT' && /tfstate(\?|$)/.test(path);
