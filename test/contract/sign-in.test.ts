@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { afterAll, describe, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import { withoutCredentials } from '../../src/backends/credentials.ts';
 import { resolveSource } from '../../src/options/source.ts';
@@ -271,6 +271,14 @@ describe('s3', () => {
       },
       'instance',
     ],
+    [
+      'an instance role, under an AWS_DEFAULT_PROFILE that is missing',
+      async () => {
+        const [config, env] = await instance();
+        return [config, { ...env, AWS_DEFAULT_PROFILE: 'absent' }];
+      },
+      'instance',
+    ],
     ['an instance role after a 503', () => instance(firstOfEach(isForKeys, () => 503)), 'instance'],
     [
       "an instance role after a 503 for the session's token",
@@ -299,6 +307,7 @@ describe('s3', () => {
     ['a missing profile', { profile: 'absent' }, {}, 'profile "absent" is in none'],
     ['a missing AWS_PROFILE', {}, { AWS_PROFILE: 'absent' }, 'profile "absent" is in none'],
     ['a profile whose program fails', { profile: 'ci' }, {}, 'no-session'],
+    ['skip_metadata_api_check', { skip_metadata_api_check: true }, {}, 'rules out an instance role'],
     ['AWS_EC2_METADATA_DISABLED', {}, { AWS_EC2_METADATA_DISABLED: 'true' }, 'rules out an instance role'],
   ])('%s is an error, though the instance has a role', async (_, config, env, refusal) => {
     const [onInstance, instanceEnv] = await instance();
@@ -546,7 +555,8 @@ test('oci gets its key from a file and its fingerprint from the environment, bes
 
 describe('pg, on a server that wants TLS and a password or a certificate', () => {
   const PASSWORD = "p@ss: w'ord\\/";
-  const starting = (async () => {
+  const server = {};
+  beforeAll(async () => {
     const { key, cert, file, dir } = await tls();
     const hba =
       'hostssl all tf 127.0.0.1/32 trust\nhostssl all test 127.0.0.1/32 cert\nhostssl all all 127.0.0.1/32 scram-sha-256\n';
@@ -554,9 +564,9 @@ describe('pg, on a server that wants TLS and a password or a certificate', () =>
     const { port, stop } = await startPostgres({ files, settings: ['ssl=on', 'ssl_ca_file=server.crt'] });
     const roles = `create user ci superuser password $$${PASSWORD}$$; create user test superuser`;
     await execa(tool('psql'), [`postgres://tf@127.0.0.1:${port}/postgres`, '-c', roles]);
-    return { port, stop, ca: file, key: join(dir, 'key') };
-  })();
-  afterAll(async () => (await starting).stop('SIGQUIT'));
+    Object.assign(server, { port, stop, ca: file, key: join(dir, 'key') });
+  });
+  afterAll(() => server.stop('SIGQUIT'));
   const url = (port, query = '', host = '127.0.0.1') =>
     `postgres://ci:${encodeURIComponent(PASSWORD)}@${host}:${port}/postgres${query}`;
   const formatted = (port) => `port=${port} dbname=postgres user=ci`;
@@ -616,7 +626,7 @@ describe('pg, on a server that wants TLS and a password or a certificate', () =>
       ],
     ],
   ])('%s', async (_, arrange) => {
-    const source = sourceWith(...arrange(await starting));
+    const source = sourceWith(...arrange(server));
     const lineage = await written(source);
     expect(await checked(source)).toMatchObject([{ lineage }]);
   });
@@ -626,7 +636,7 @@ describe('pg, on a server that wants TLS and a password or a certificate', () =>
     ['passfile', (port) => `${formatted(port)} host=127.0.0.1 passfile=${fileOf("*:*:*:ci:p@ss\\: w'ord\\\\/\n")}`],
     ['hostaddr', (port) => url(port, '?hostaddr=127.0.0.1&target_session_attrs=read-write', 'db.localhost')],
   ])('we follow %s, as OpenTofu 1.12 does', async (_, connStr) => {
-    const { port } = await starting;
+    const { port } = server;
     const source = sourceWith({ conn_str: url(port) });
     const lineage = await written(source);
     expect(await checked(withSettings({ source }, { conn_str: connStr(port) }))).toMatchObject([{ lineage }]);
@@ -641,7 +651,7 @@ describe('pg, on a server that wants TLS and a password or a certificate', () =>
       'does not match',
     ],
   ])('%s is refused', async (_, connStr, refusal) => {
-    await expectAlike(sourceWith({ conn_str: connStr(await starting) }), () => undefined, undefined, refusal);
+    await expectAlike(sourceWith({ conn_str: connStr(server) }), () => undefined, undefined, refusal);
   });
 
   test.each(['postgres://ci@127.0.0.1:1,127.0.0.1:2/postgres', 'host=127.0.0.1,127.0.0.1 port=1'])(

@@ -134,7 +134,11 @@ test("status does not send one resource's token to the server of another", async
 
 test('AWS_EC2_METADATA_DISABLED in env keeps us from the metadata service', async () => {
   const asked = [];
-  const backend = s3({ ...NO_KEYS, ec2_metadata_service_endpoint: await standIn(({ url }) => void asked.push(url)) });
+  const backend = s3({
+    ...NO_KEYS,
+    skip_metadata_api_check: null,
+    ec2_metadata_service_endpoint: await standIn(({ url }) => void asked.push(url)),
+  });
   await resource(backend, { env: { AWS_EC2_METADATA_DISABLED: 'true' } }).failedCheck();
   expect(asked).toEqual([]);
   await resource(backend, { env: { AWS_EC2_METADATA_DISABLED: 'false' } }).failedCheck();

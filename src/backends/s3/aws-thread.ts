@@ -79,7 +79,9 @@ async function signIn({ settings, start, roles }: AwsSignIn, env: Env): Promise<
 function machineKeys(env: Env): Promise<Keys> {
   const inContainer = env.AWS_CONTAINER_CREDENTIALS_RELATIVE_URI || env.AWS_CONTAINER_CREDENTIALS_FULL_URI;
   if (!inContainer && isTrue(env.AWS_EC2_METADATA_DISABLED)) {
-    throw new Error('there are no keys and no profile, and AWS_EC2_METADATA_DISABLED rules out an instance role');
+    throw new Error(
+      'there are no keys and no profile, and skip_metadata_api_check or AWS_EC2_METADATA_DISABLED rules out an instance role',
+    );
   }
   const from = inContainer ? fromHttp : fromInstanceMetadata;
   // The library's own retries leave out the request for a session token, so the whole exchange is repeated.

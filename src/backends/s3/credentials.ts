@@ -62,12 +62,15 @@ function olderRole(settings: S3Settings): Role {
 function libraryEnv({ settings, start }: AwsSignIn, env: Env): Env {
   const metadata =
     settings.ec2_metadata_service_endpoint || env.AWS_EC2_METADATA_SERVICE_ENDPOINT || env.AWS_METADATA_URL;
+  const { ec2_metadata_service_endpoint_mode: mode, skip_metadata_api_check: skip } = settings;
   const sso = settings.endpoints?.sso;
   // For SSO the library forgets which file it was given. Otherwise credential_process must see the user's own value.
   const mayUseSso = start.kind === 'profile' && /^\s*sso_/m.test(joined([start.configFile]));
   return {
     ...env,
     ...(metadata && { AWS_EC2_METADATA_SERVICE_ENDPOINT: metadata }),
+    ...(mode && { AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE: mode }),
+    ...(start.kind === 'machine' && skip !== undefined && { AWS_EC2_METADATA_DISABLED: String(skip) }),
     ...(sso && { AWS_ENDPOINT_URL_SSO: sso, AWS_IGNORE_CONFIGURED_ENDPOINT_URLS: 'false' }),
     ...(mayUseSso && { AWS_CONFIG_FILE: start.configFile }),
   };

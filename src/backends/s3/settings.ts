@@ -33,6 +33,8 @@ export interface S3Settings extends Pick<Role, 'role_arn' | 'session_name' | 'ex
   readonly assume_role_transitive_tag_keys?: Role['transitive_tag_keys'];
   readonly assume_role_with_web_identity?: Role;
   readonly ec2_metadata_service_endpoint?: string;
+  readonly ec2_metadata_service_endpoint_mode?: string;
+  readonly skip_metadata_api_check?: Switch;
   readonly endpoint?: string;
   readonly sts_endpoint?: string;
   readonly sts_region?: string;
