@@ -25,6 +25,7 @@ import { Failure } from '../runtime/failure.ts';
 import { canonicalJson } from '../runtime/json.ts';
 import { getOrAdd } from '../runtime/maps.ts';
 import { modulesElsewhere } from '../stages/plan/pack.ts';
+import { withFlagVariables } from '../stages/prepare/flag-variables.ts';
 import type { Put } from '../stages/prepare/inputs.ts';
 import { placeRoot } from '../stages/prepare/mounted-inputs.ts';
 import type { Prepared } from '../stages/prepare/prepare.ts';
@@ -108,7 +109,7 @@ export async function startFingerprint(
     if (!inputs.configuration) return undefined;
     const { module, variables } = inputs.configuration;
     for (const path of modulesElsewhere(prepared)) files[path] = await digestInput(dir, path, rules);
-    const given = [...effective(variables, module).values()].filter(
+    const given = [...effective(withFlagVariables(variables, prepared.put, root), module).values()].filter(
       ({ name, origin }) => origin !== 'build' && !module.ephemeral.has(name),
     );
     return {

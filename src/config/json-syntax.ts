@@ -1,5 +1,5 @@
 import { ParseFailure } from '../runtime/failure.ts';
-import { assertJsonWithinLimits, isMap, jsonIn, toJson } from '../runtime/json.ts';
+import { assertJsonWithinLimits, isMap, jsonIn, repeatedKeyAt, toJson } from '../runtime/json.ts';
 import { type Body, splitTemplate } from './scanner.ts';
 import { escapeQuoted } from './write.ts';
 
@@ -33,7 +33,18 @@ export function scanJson(text: string, file: string): Body {
   assertJsonWithinLimits(text, file);
   const document = jsonIn(text);
   if (document === undefined) throw new ParseFailure(`${file} is not valid JSON.`);
-  return bodyOf('file', document, file);
+  return bodyOf('file', repeatedKeyAt(text) === undefined ? document : jsonIn(withNumberedKeys(text)), file);
+}
+
+/** The engine reads each block of a key that comes twice, where a JSON parser keeps the last. `nameOf` undoes this. */
+function withNumberedKeys(text: string): string {
+  return text.replace(/("[^"\\]*(?:\\.[^"\\]*)*)"(\s*:)?/g, (string, start, colon, at) =>
+    colon ? `${start}\\u0000${at}":` : string,
+  );
+}
+
+function nameOf(key: string): string {
+  return key.replace(/\0\d+$/, '');
 }
 
 function bodyOf(type: string, value: unknown, file: string): Body {
@@ -66,7 +77,8 @@ function labelled(value: unknown, count: number): [string[], unknown][] {
 
 function entriesOf(value: unknown): [string, unknown][] {
   const maps = [value].flat().filter(isMap);
-  return maps.flatMap((map) => Object.entries(map)).filter(([key]) => key !== '//');
+  const entries = maps.flatMap((map) => Object.entries(map));
+  return entries.map(([key, item]): [string, unknown] => [nameOf(key), item]).filter(([key]) => key !== '//');
 }
 
 function expression(value: unknown, file: string): string {
@@ -76,6 +88,8 @@ function expression(value: unknown, file: string): string {
   }
   if (Array.isArray(value)) return `[${value.map((item) => expression(item, file)).join(', ')}]`;
   if (!isMap(value)) return toJson(value);
-  const pairs = Object.entries(value).map(([key, item]) => `${expression(key, file)} = ${expression(item, file)}`);
+  const pairs = Object.entries(value).map(
+    ([key, item]) => `${expression(nameOf(key), file)} = ${expression(item, file)}`,
+  );
   return `{${pairs.join(', ')}}`;
 }

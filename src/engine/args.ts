@@ -72,6 +72,7 @@ export function planArgs(common: CommonFlags, out: string, flags: PlanFlags): st
     ...when(flags.refresh === false, '-refresh=false'),
     ...when(flags.lock === false, '-lock=false'),
     ...(flags.targets ?? []).map((address) => `-target=${address}`),
+    ...(flags.exclude ?? []).map((address) => `-exclude=${address}`),
     ...(flags.replace ?? []).map((address) => `-replace=${address}`),
     ...varFileFlags(common.varFiles),
   ];

@@ -31,6 +31,7 @@ import { type Command, type Runner, runCommand } from './command.ts';
 import { assertSupportedVersion } from './find.ts';
 import type { PlanOutput } from './plan-output.ts';
 import { EngineFailure, type Invocation, outcomeIn } from './spawn.ts';
+import { withoutImportIds } from './text/imports.ts';
 import { planJsonIn, stateIn, workspacesIn } from './text/outcome.ts';
 import {
   applyFlagsOf,
@@ -129,6 +130,7 @@ export class EngineCli {
       shown: Boolean(output),
       args: (common) => planArgs(common, file, flags),
       flags: flags.twins ? this.variables.present(own) : own,
+      rewrite: withoutImportIds(),
       collect: output?.collect,
     });
     return file;

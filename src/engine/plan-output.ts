@@ -5,6 +5,7 @@ import { expectGarbage } from '../runtime/heap.ts';
 import { interruption } from '../runtime/interrupt.ts';
 import { scratchPath } from '../runtime/scratch.ts';
 import { secrets } from '../secrets/step.ts';
+import { importIdsIn } from './text/imports.ts';
 import { PlanText } from './text/plan-text.ts';
 
 const MANY_LINES = 50_000;
@@ -22,6 +23,12 @@ export class PlanOutput {
     if (++this.lines === MANY_LINES) expectGarbage();
     return this.kept.add(line, continued);
   };
+
+  /** For a plan that failed, whose secrets stay unknown. The ids of its imports may be among them. */
+  async printFailed(): Promise<void> {
+    secrets.fromStored({ secrets: importIdsIn(this.kept.text) });
+    await this.print();
+  }
 
   /** Logs the whole text. Resolves to the part that is kept for review, masked. */
   async print(): Promise<string> {

@@ -65,16 +65,22 @@ export function refusal({ variable, name }: UserFlag, remedy: string): Failure {
   return new Failure(`${variable} holds ${name ? `-${name}` : 'text'}, which cannot be used here. ${remedy}`);
 }
 
-/** Adds the flags that narrow or force a plan, so that a reviewer is told of them as of the params. */
+/** Adds the flags that narrow or force a plan. From here on they count as params, and reach the engine only as those. */
 export function withScopeFlags(scope: Scope, env: Env): Scope {
   const flags = read(env, 'plan').filter(isOn);
   const values = (wanted: string): string[] =>
     flags.flatMap(({ name, value }) => (name === wanted ? (value ?? '') : []));
   return {
     targets: [...scope.targets, ...values('target')],
+    exclude: [...scope.exclude, ...values('exclude')],
     replace: [...scope.replace, ...values('replace')],
     refreshOnly: scope.refreshOnly || values('refresh-only').length > 0,
   };
+}
+
+/** These name a file of addresses, which can be read only once the root module is in place. */
+export function scopeFileFlags(env: Env, name: 'target-file' | 'exclude-file'): UserFlag[] {
+  return read(env, 'plan').filter((flag) => flag.name === name);
 }
 
 /** `option` looks for changes made elsewhere, which a plan without a refresh would never find. */
@@ -99,11 +105,7 @@ export function initFlagsOf(env: Env, providers: 'may change' | 'are settled'): 
 export function planFlagsOf(env: Env, typed: TypedCommand): UserFlag[] {
   if (typed === 'twins') return only(planFlagsOf(env, 'apply'), 'variable', 'parallelism');
   const shared = ['variable', 'planning', 'lock', 'parallelism'] as const;
-  return [
-    ...only(read(env, ''), ...shared, 'colour', 'style', 'other'),
-    ...only(read(env, 'plan'), ...shared, 'colour', 'style', 'other', 'scope'),
-    ...only(read(env, typed), ...shared),
-  ];
+  return [...only(read(env, '', 'plan'), ...shared, 'colour', 'style', 'other'), ...only(read(env, typed), ...shared)];
 }
 
 /** Without the variables, which only some engines take with a saved plan. */

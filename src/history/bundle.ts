@@ -117,6 +117,15 @@ export async function loadBundle(history: History, stored: ObjectRef): Promise<B
   return unpackBundle(await history.require({ id: stored.id, kind: 'bundle' }, stored.digest), stored);
 }
 
+/** Unpacks no other file, and tells the masker nothing. */
+export async function loadManifest(history: History, { id, digest }: ObjectRef): Promise<Manifest> {
+  const file = await history.require({ id, kind: 'bundle' }, digest);
+  const { extract } = await import('tar');
+  const dir = scratchDirectory('manifest');
+  extract({ file, sync: true, cwd: dir, strict: true, maxReadSize: 2 ** 15 }, [`${META}/manifest.json`]);
+  return manifestIn(join(dir, META), id);
+}
+
 export async function unpackBundle(file: string, stored: ObjectRef): Promise<Bundle> {
   const { id } = stored;
   const { extract } = await import('tar');
@@ -136,9 +145,7 @@ export async function unpackBundle(file: string, stored: ObjectRef): Promise<Bun
       filter: (_, entry) => 'type' in entry && ['File', 'Directory'].includes(entry.type),
     });
     renameSync(join(dir, META), meta);
-    const document = JSON.parse(readFileSync(join(meta, 'manifest.json'), 'utf8'));
-    const manifest = upgrade(MANIFEST, document, `The bundle of ${id}`);
-    if (!manifest) throw new Error('its manifest is damaged.');
+    const manifest = manifestIn(meta, id);
     secrets.fromStored(manifest);
     const { root = '.', selection, unstored_files: unstored } = manifest;
     const around = [...unstored.watched.map(({ path }) => path), ...Object.keys(unstored.entries)];
@@ -151,6 +158,13 @@ export async function unpackBundle(file: string, stored: ObjectRef): Promise<Bun
   } catch (error) {
     throw error instanceof Failure ? error : new Failure(`The bundle of ${id} is refused: ${messageOf(error)}`);
   }
+}
+
+function manifestIn(meta: string, id: string): Manifest {
+  const document = JSON.parse(readFileSync(join(meta, 'manifest.json'), 'utf8'));
+  const manifest = upgrade(MANIFEST, document, `The bundle of ${id}`);
+  if (!manifest) throw new Error('its manifest is damaged.');
+  return manifest;
 }
 
 function restoreLink(dir: string, path: string, target: string): void {

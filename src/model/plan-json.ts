@@ -65,7 +65,10 @@ export function variablesIn({ variables = {} }: PlanJson): Fields {
 }
 
 interface ModuleValues {
-  readonly resources?: readonly (Pick<PlannedResource, 'address' | 'mode' | 'index'> & { readonly values?: unknown })[];
+  readonly resources?: readonly (Pick<PlannedResource, 'address' | 'mode' | 'index'> & {
+    readonly values?: unknown;
+    readonly sensitive_values?: unknown;
+  })[];
   readonly child_modules?: readonly ModuleValues[];
 }
 

@@ -7,6 +7,8 @@ import type { Effects, Intent } from './summary.ts';
 /** The options that narrow or force a plan. */
 export interface Scope {
   readonly targets: readonly string[];
+  /** Only OpenTofu's flags can set this. */
+  readonly exclude: readonly string[];
   readonly replace: readonly string[];
   readonly refreshOnly: boolean;
 }

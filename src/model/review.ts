@@ -51,6 +51,7 @@ export interface ReviewFacts {
   readonly upstream?: readonly Upstream[];
   readonly scope?: {
     readonly targets: readonly string[];
+    readonly exclude?: readonly string[];
     readonly replace: readonly string[];
     readonly refresh_only: boolean;
   };

@@ -113,7 +113,14 @@ export function withAddresses(summary: Summary, convert: (address: string) => st
   return {
     ...summary,
     invocations: invocations.map(({ address, trigger }) => ({ address: convert(address), trigger: convert(trigger) })),
-    ...(scope && { scope: { ...scope, targets: scope.targets.map(convert), replace: scope.replace.map(convert) } }),
+    ...(scope && {
+      scope: {
+        ...scope,
+        targets: scope.targets.map(convert),
+        exclude: scope.exclude?.map(convert),
+        replace: scope.replace.map(convert),
+      },
+    }),
     changes: changes.map((change) => ({
       ...change,
       address: convert(change.address),

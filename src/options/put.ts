@@ -110,7 +110,12 @@ export function resolvePut(dir: string, givenSource: unknown, givenParams: unkno
     knownHosts: both.known_hosts,
     deleteOnFailure: both.delete_on_failure ?? false,
     guard,
-    scope: { targets: params.targets ?? [], replace: params.replace ?? [], refreshOnly: params.refresh_only ?? false },
+    scope: {
+      targets: params.targets ?? [],
+      exclude: [],
+      replace: params.replace ?? [],
+      refreshOnly: params.refresh_only ?? false,
+    },
     provisioning: {
       reprovision,
       tasks,

@@ -75,6 +75,7 @@ export function sectionsOf({ upgrades = [], upstream = [], scope, checks, invoca
     'Upstream states': upstream.map(({ input, env_name, serial }) => `${input}: "${env_name}" at serial ${serial}`),
     'Limited or forced by': [
       ...(scope?.targets ?? []).map((address) => `targets: ${address}`),
+      ...(scope?.exclude ?? []).map((address) => `exclude: ${address}`),
       ...(scope?.replace ?? []).map((address) => `replace: ${address}`),
       ...(scope?.refresh_only ? ['refresh_only'] : []),
     ],

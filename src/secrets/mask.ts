@@ -3,7 +3,9 @@
 import { jsonIn, leavesOf, mapLeaves } from '../runtime/json.ts';
 
 import { COLOURS, decode, escapeControls, QUOTING, spansBeforeDecoding } from './escapes.ts';
+import { type Marked, SensitiveKeys } from './map-keys.ts';
 import { KnownNames } from './names.ts';
+import { SensitiveSource } from './source-lines.ts';
 import { SHORTEST_SECRET, type Span, TextSet } from './text-set.ts';
 import { WrappedPhrases } from './wrapped.ts';
 
@@ -26,6 +28,8 @@ export class Masker {
   private readonly ordinary = new Set<string>();
   private readonly wrapped = new WrappedPhrases();
   private readonly names = new KnownNames();
+  private readonly keys = new SensitiveKeys();
+  private readonly source = new SensitiveSource();
 
   /** Masks these values from now on. The engine can print a value line by line or field by field, so the parts count too. */
   conceal(values: Iterable<string>): void {
@@ -41,6 +45,16 @@ export class Masker {
     }
   }
 
+  /** Takes the values of a plan. See `SensitiveKeys`. */
+  concealKeys(values: readonly Marked[]): void {
+    this.keys.add(values);
+  }
+
+  /** Takes the text of a configuration file. See `SensitiveSource`. */
+  concealLiterals(text: string): void {
+    this.conceal(this.source.add(text));
+  }
+
   /** Names addresses and attributes that stay readable. See `KnownNames`. */
   keepReadable(read: () => Iterable<string>): void {
     this.names.add(read);
@@ -53,7 +67,7 @@ export class Masker {
 
   /** Text as people may see it: with secrets masked, and control characters spelt out. */
   mask(text: string): string {
-    if (this.known.size === 0) return escapeControls(text);
+    if (this.known.size === 0 && this.keys.isEmpty && this.source.isEmpty) return escapeControls(text);
     const lines = text.split('\n').map((line) => this.maskLine(line));
     return escapeControls(lines.join('\n'));
   }
@@ -93,7 +107,13 @@ export class Masker {
 
   private maskLine(line: string): string {
     const plain = decode(line, COLOURS);
-    const spans = [...this.wholeValuesIn(plain), ...this.secretsIn(plain, 0), ...this.wrapped.find(plain)];
+    const spans = [
+      ...this.wholeValuesIn(plain),
+      ...this.secretsIn(plain, 0),
+      ...this.wrapped.find(plain),
+      ...this.keys.find(plain),
+      ...this.source.find(plain),
+    ];
     if (spans.length === 0) return line;
     let masked = '';
     let done = 0;

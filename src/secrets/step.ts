@@ -1,7 +1,14 @@
 // What is secret in this step. Each way by which a secret can reach us has one method here, and only these feed the masker.
 import { dig, leavesOf } from '../runtime/json.ts';
 import { Masker } from './mask.ts';
-import { type MarkedPlan, passwordsIn, secretsByName, secretsInPlan, secretsInVariable } from './sources.ts';
+import {
+  type MarkedPlan,
+  passwordsIn,
+  secretsByName,
+  secretsInPlan,
+  secretsInVariable,
+  valuesInPlan,
+} from './sources.ts';
 
 const LOGIN = ['private_key', 'passphrase', 'password'];
 /** Options that are secret whole, in `source` or params. */
@@ -71,6 +78,11 @@ export class StepSecrets {
     this.masker.keepReadable(names);
   }
 
+  /** The text of a configuration file. */
+  fromSource(text: string): void {
+    this.masker.concealLiterals(text);
+  }
+
   fromStored({ secrets = [], addresses }: Noted): void {
     this.masker.conceal(secrets);
     if (addresses) this.masker.keepReadable(addresses);
@@ -90,6 +102,7 @@ export class StepSecrets {
     }
     const found = secretsInPlan(plan, this.masker);
     this.masker.conceal(found);
+    this.masker.concealKeys(valuesInPlan(plan));
     return found;
   }
 }

@@ -33,6 +33,7 @@ async function replan(jsonFile: string, prepared: PreparedStored): Promise<Repla
     {
       destroy: action === 'destroy',
       targets: scope?.targets,
+      exclude: scope?.exclude,
       replace: scope?.replace,
       refreshOnly: scope?.refresh_only,
     },

@@ -2,11 +2,11 @@
 import { readdirSync } from 'node:fs';
 import { log, orWarn } from '../concourse/log.ts';
 import { defaultValues } from '../config/root-module.ts';
-import { type Bundle, packBundle, unpackBundle } from '../history/bundle.ts';
+import { type Bundle, type BundleFacts, packBundle, unpackBundle } from '../history/bundle.ts';
 import type { InputsRef } from '../history/formats/current.ts';
 import { findRun } from '../history/journal.ts';
 import { replaceInputs } from '../history/transitions.ts';
-import { withoutSecrets } from '../inputs/saved-variables.ts';
+import { secretsAmong, withoutSecrets } from '../inputs/saved-variables.ts';
 import { removeSecrets, variablesFilesAmong } from '../inputs/secret-assignments.ts';
 import { listInputs } from '../inputs/unstored.ts';
 import type { State } from '../model/state.ts';
@@ -31,7 +31,11 @@ export async function saveNewInputs({ bundle }: NewPlan, prepared: Prepared): Pr
   if (bundle.holdsSecrets && !history.encrypts) {
     return saveWithoutSecrets(() => unpackBundle(bundle.file, { id, digest: '' }), { id, run: id }, prepared);
   }
-  return whole({ id, digest: await history.save({ id, kind: 'bundle' }, bundle.file) });
+  return whole({
+    id,
+    digest: await history.save({ id, kind: 'bundle' }, bundle.file),
+    has_secrets: bundle.holdsSecrets,
+  });
 }
 
 /** For a stored plan that is about to be applied. */
@@ -40,8 +44,14 @@ export async function saveInputsOfPlan(prepared: PreparedStored): Promise<SavedI
   const { action, scope } = report.summary;
   if (scope?.refresh_only) return undefined;
   if (!inputs.configuration || action === 'provision' || (action === 'destroy' && journal.inputs)) return undefined;
-  if (environment.history.encrypts || findRun(journal, report.id)?.clear_secrets === false) return whole(bundle.stored);
+  if (environment.history.encrypts || findRun(journal, report.id)?.clear_secrets === false) {
+    return whole({ ...bundle.stored, has_secrets: knowsSecrets(bundle.manifest) });
+  }
   return saveWithoutSecrets(bundle.unpackAgain, { id: newId(), run: report.id }, prepared);
+}
+
+function knowsSecrets({ variables, earlier_secrets: earlier = [] }: BundleFacts): boolean {
+  return secretsAmong(variables).length + earlier.length > 0;
 }
 
 function whole(ref: InputsRef): SavedInputs {
@@ -59,8 +69,9 @@ async function saveWithoutSecrets(
   const defaults = defaultValues(dir, engine).map(({ text }) => text);
   const heldIn = (state: State | undefined): IsHeld => heldBy([valuesInState(state?.text), defaults]);
   const save = async (id: string, isHeld: IsHeld): Promise<{ ref: InputsRef; unsaved: readonly string[] }> => {
-    const { file, unsaved } = await repack(await unpack(), isHeld, prepared);
-    return { ref: { id, run, digest: await history.save({ id, kind: 'bundle' }, file) }, unsaved };
+    const { file, facts } = await repack(await unpack(), isHeld, prepared);
+    const digest = await history.save({ id, kind: 'bundle' }, file);
+    return { ref: { id, run, digest, has_secrets: knowsSecrets(facts) }, unsaved: facts.unstored.secret ?? [] };
   };
 
   const heldBefore = heldIn(prepared.state);
@@ -92,7 +103,7 @@ async function repack(
   { dir, manifest }: Bundle,
   isHeld: IsHeld,
   { inputs: { configuration } }: Prepared,
-): Promise<{ file: string; unsaved: readonly string[] }> {
+): Promise<{ file: string; facts: BundleFacts }> {
   const { format: _format, links: _links, ...facts } = manifest;
   const entries = listInputs(dir, readdirSync(dir));
   const paths = entries.map(({ path }) => path);
@@ -104,8 +115,12 @@ async function repack(
     ...facts,
     variables,
     secrets: manifest.secrets.filter(isHeld),
+    earlier_secrets: manifest.earlier_secrets?.filter(isHeld),
     provisioning: { ...manifest.provisioning, tasks: [] },
     unstored: { ...manifest.unstored, secret: unsaved },
   };
-  return { file: await packBundle(dir, entries, undefined, Promise.resolve({ entries: [], facts: lasting })), unsaved };
+  return {
+    file: await packBundle(dir, entries, undefined, Promise.resolve({ entries: [], facts: lasting })),
+    facts: lasting,
+  };
 }

@@ -27,7 +27,7 @@ export async function storePlan(
   { put, environment, journal }: Pick<Prepared, 'put' | 'environment' | 'journal'>,
   { guard, fingerprint }: { readonly guard: GuardVerdict | undefined; readonly fingerprint?: Fingerprint },
 ): Promise<Response> {
-  const { build, source, scope } = put;
+  const { build, source } = put;
   const { history, name } = environment;
   const { intent, effects, state, addresses } = plan;
   const bundleFile = plan.bundle?.file;
@@ -49,7 +49,7 @@ export async function storePlan(
   const before =
     applied?.components ??
     (state && !state.empty ? [{ ...components[0], version: state.engineVersion } as Component] : []);
-  const { targets, replace, refreshOnly } = scope;
+  const { targets, exclude, replace, refreshOnly } = plan.scope ?? put.scope;
   const summary = summaryOf(kind, name, {
     effects,
     action: intent,
@@ -61,7 +61,9 @@ export async function storePlan(
     upgrades: upgradesBetween(before, components),
     upstream: plan.upstream ?? [],
     scope:
-      targets.length + replace.length > 0 || refreshOnly ? { targets, replace, refresh_only: refreshOnly } : undefined,
+      targets.length + exclude.length + replace.length > 0 || refreshOnly
+        ? { targets, exclude: exclude.length > 0 ? exclude : undefined, replace, refresh_only: refreshOnly }
+        : undefined,
   });
   const facts = {
     action: intent,

@@ -61,13 +61,64 @@ describe.each(ENGINES)('on %s', (engine) => {
     const vars = (secrets) => ({ marked: secrets, api_tokens: secrets });
     const infra = resource(s3(), { engine });
     const made = await infra.apply(repo(main), { vars: vars(first) });
+    expect((await infra.outputs(made)).careless).toEqual(first.map((each) => each.normalize()));
     const plan = await infra.plan(repo(main), { vars: vars(second) });
     const applied = await infra.applyPlan(plan);
     const failed = await infra.failedApply(repo(main), { vars: { ...vars(second), fail: true } });
     const seen = seenOf(plan, made, applied, failed, await infra.put({ action: 'destroy' }));
     expect(seen.split('\n').filter((line) => /zq[a-z0-9]{4}/.test(line))).toEqual([]);
     expect(plan.file('plan.txt')).toContain('jsonencode(');
-    expect((await infra.outputs(made)).careless).toEqual(first.map((each) => each.normalize()));
+  });
+
+  test('a generated secret that is removed or rotated between two runs stays masked, and its neighbours readable', async () => {
+    const word = fc.stringMatching(/^zq[a-z0-9]{4}["<&$ é]zq[a-z0-9]{4}$/);
+    const distinct = fc.uniqueArray(word, { minLength: 12, maxLength: 12, selector: (text) => text.slice(0, 6) });
+    const [words] = fc.sample(distinct, { seed: 27, numRuns: 1, unbiased: true });
+    const [removed, before, after] = [0, 4, 8].map((at) => words.slice(at, at + 4));
+    const using = (name, host) => `variable "${name}" {}
+      ${data(`${name}_plain`, `var.${name}`)}${data(`${name}_text`, `[for s in var.${name} : "login \${s} at ${host}"]`)}
+      ${data(`${name}_json`, `jsonencode([for s in var.${name} : { word = s, host = "${host}" }])`)}`;
+    const map = `variable "map" { sensitive = true }\n${data('map', 'var.map')}`;
+    const infra = resource(s3(), { engine });
+    await infra.apply(repo(using('api_tokens', 'one') + using('passwords', 'one') + map), {
+      vars: { api_tokens: removed, passwords: before, map: { zqkeya: 'zqvalue', 'zqkeyb b': 'x' } },
+    });
+    const inputs = repo(using('passwords', 'two') + map);
+    const vars = { passwords: after, map: { zqkeyc: 'zqother' } };
+    // This apply replaces the saved inputs, and leaves the old secrets in the state.
+    const partly = await infra.apply(inputs, { vars, targets: ['terraform_data.passwords_plain'] });
+    const plan = await infra.plan(inputs, { vars });
+    const seen = seenOf(plan, partly, await infra.applyPlan(plan));
+    expect(seen.split('\n').filter((line) => /zq[a-z0-9]{4}/.test(line))).toEqual([]);
+    expect(plan.file('plan.txt')).toMatch(/host += "one" -> "two"/);
+    const stored = await storedBytes(infra.backend);
+    expect([...removed, ...before].filter((secret) => stored.includes(secret.slice(0, 6)))).toEqual([]);
+  });
+
+  test('a secret is known before the engine can print it', async () => {
+    const env = { TF_CLI_ARGS_plan: '-var-file=s.tfvars -var api_key=hush-flag' };
+    const infra = resource(s3(), { engine, env });
+    const inputs = (more) =>
+      repo(
+        `variable "db_password" {}\nvariable "api_key" {}\ndata "local_sensitive_file" "it" { filename = "word.txt" }
+         import {\n to = terraform_data.imported\n id = "hush-import"\n}
+         resource "terraform_data" "imported" { triggers_replace = sensitive(join("-", ["hush", "import"])) }
+         ${running('it', 'cat word.txt; echo; env', 'input = [var.db_password, var.api_key]')}${more}`,
+        {
+          'repo/s.tfvars': 'db_password = "hush-file"',
+          'repo/word.txt': 'hush-data',
+          'repo/twice.tf.json': '{"variable": {"twice": {"sensitive": true}}, "variable": {"other": {"default": 1}}}',
+        },
+      );
+    const params = { env: { TF_VAR_twice: 'hush-twice' } };
+    const broken =
+      'output "a" { value = [tonumber(var.db_password), sensitive("hush-literal"), sensitive(upper("hush-inner"))] }';
+    const failed = await infra.apply(inputs(broken), { ...params, action: 'preview', report_errors: true });
+    const page = await infra.get(failed.version);
+    expect(page.file('plan.md')).toContain('sensitive(<sensitive>)');
+    const applied = await infra.apply(inputs(''), params);
+    expect(applied.log).toContain('terraform_data.imported: Preparing import...\n');
+    expect(seenOf({ ...page, put: failed }, applied).match(/.*hush-.*/g)).toBeNull();
   });
 });
 

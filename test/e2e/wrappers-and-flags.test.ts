@@ -116,3 +116,23 @@ test('the review names a -target from TF_CLI_ARGS_plan, and nothing checks for d
   expect((await infra.refusePlan(plan, { guard: { recheck: true } })).error).toContain(refusal);
   expect((await infra.failedApply(TWO, { action: 'preview', fail_on: 'drift' })).error).toContain(refusal);
 });
+
+test.each([
+  ['-exclude terraform_data.x[0]', { targets: [], exclude: ['terraform_data.x[0]'] }],
+  ['-exclude-file=some', { targets: [], exclude: ['terraform_data.x[1]'] }],
+  ['-target-file=some', { targets: ['terraform_data.x[1]'] }],
+])("the review names OpenTofu's %s, and recheck plans with it", async (TF_CLI_ARGS_plan, scope) => {
+  const infra = resource(s3(), { engine: 'opentofu' });
+  const inputs = { ...TWO, 'repo/some': '# A comment\r\n  terraform_data.x[1]\r\n\r\n' };
+  const plan = await infra.plan(inputs, { env: { TF_CLI_ARGS_plan } });
+  expect(plan.json('summary.json')).toMatchObject({ scope, counts: { create: 1 } });
+  expect(plan.file('plan.md')).toMatch(scope.exclude ? /exclude: terraform/ : /targets: terraform/);
+  await infra.applyPlan(plan, { guard: { recheck: true } });
+});
+
+test("a -var in a put's params overrides a saved value, as vars does", async () => {
+  const infra = resource(s3());
+  await infra.apply(repo('variable "size" {}\noutput "size" { value = var.size }'), { vars: { size: 'small' } });
+  const { log } = await infra.put({ action: 'preview', env: { TF_CLI_ARGS_plan: '-var size=big' } });
+  expect(log).toMatch(/Overridden by today's values: size.*"small" -> "big"/s);
+});

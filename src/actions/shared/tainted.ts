@@ -13,7 +13,7 @@ import { begin, recordFailure } from '../../stages/attempt.ts';
 import { gate } from '../../stages/gate.ts';
 import { trialPlan } from '../../stages/plan/engine-plan.ts';
 import { maskedCommit } from '../../stages/plan/plan.ts';
-import { assertScopeMatches } from '../../stages/plan/scope.ts';
+import { assertScopeMatches, scopeOf } from '../../stages/plan/scope.ts';
 import { confirmState, type Prepared, readState, requireWorkdir } from '../../stages/prepare/prepare.ts';
 
 /** The tainted instances that `reprovision` names and that have provisioners. */
@@ -38,7 +38,7 @@ export async function reprovisionTainted(
   // A put that the guard will refuse must run nothing. So first judge the plan as it will be without these taints.
   log.heading('Checking the plan before the provisioners of tainted instances run');
   const { json, jsonFile } = await workdir.onCopyOf(withoutTaints(before.text, addresses), (copy) =>
-    trialPlan({ ...prepared, workdir: copy }, put.scope),
+    trialPlan({ ...prepared, workdir: copy }, scopeOf(prepared)),
   );
   assertScopeMatches(prepared, json);
   const trial = effectsOf(json, { refreshOnly: put.scope.refreshOnly });

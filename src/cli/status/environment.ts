@@ -79,8 +79,8 @@ async function pendingOf(
 async function driftOf(journal: Journal, reportOf: (run: Run) => Promise<Report>): Promise<EnvironmentStatus['drift']> {
   for (const run of journal.runs.filter(({ kind }) => kind === 'preview').reverse()) {
     const { summary } = await reportOf(run);
-    // A preview that failed, or that had targets, has not looked at every resource.
-    if (summary.error !== undefined || summary.scope?.targets.length) continue;
+    // A preview that failed, or that was narrowed, has not looked at every resource.
+    if (summary.error !== undefined || summary.scope?.targets.length || summary.scope?.exclude) continue;
     const addresses = addressesOf(summary.drift);
     return { ...eventOf(run), drifted: addresses.length > 0, addresses, outdated: isOutrun(journal, run) };
   }

@@ -99,6 +99,8 @@ export interface ObjectRef {
 export interface InputsRef extends ObjectRef {
   /** The run that they are from, if they are stored under another id. */
   run?: string;
+  /** False if they know no secret variable, which spares each plan their download. */
+  has_secrets?: boolean;
 }
 
 export interface LeaseRecord {

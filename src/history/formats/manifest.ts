@@ -28,6 +28,8 @@ export interface Manifest {
   engine_version?: string;
   /** Values in the variables or the plan that must be masked, although the configuration may not mark them. */
   secrets: string[];
+  /** Those of them that only an earlier apply was given, and that the state may still hold. */
+  earlier_secrets?: string[];
   /** The files that `-var-file` named. */
   variables_files?: string[];
   /** The names of what the plan was given and is not stored. `secret` has the variables that saved inputs leave out. */

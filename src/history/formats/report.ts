@@ -97,7 +97,7 @@ export interface Summary {
   applied_source?: Commit;
   upgrades?: { kind: Component['kind']; name: string; from: string; to: string }[];
   upstream?: { input: string; env_name: string; serial: number }[];
-  scope?: { targets: string[]; replace: string[]; refresh_only: boolean };
+  scope?: { targets: string[]; exclude?: string[]; replace: string[]; refresh_only: boolean };
   guard?: { verdict: 'pass' | 'refuse'; findings: { rule: string; severity: 'refuse' | 'warn'; message: string }[] };
   error?: string;
   environments?: { name: string; result: 'retired' | 'would retire' | 'failed' | 'skipped' | 'remaining' }[];

@@ -23,7 +23,7 @@ export async function runEnginePlan(prepared: Prepared, flags: PlanFlags): Promi
   // Only `show` tells which values are sensitive, so everything but progress and errors waits for that.
   const output = new PlanOutput();
   const file = await cli.plan(workspace, flags, output).catch(async (error) => {
-    await output.print();
+    await output.printFailed();
     if (hint) log.line(hint);
     throw error;
   });

@@ -17,7 +17,8 @@ import type { PutSettings } from '../../options/put.ts';
 import { jsonIn, leavesOf, mapValues } from '../../runtime/json.ts';
 import { MIB } from '../../runtime/limits.ts';
 import { secrets } from '../../secrets/step.ts';
-import { flagFiles } from '../prepare/flag-variables.ts';
+import { SHORTEST_SECRET } from '../../secrets/text-set.ts';
+import { flagFiles, withFlagVariables } from '../prepare/flag-variables.ts';
 import { mountedSelection, placeRoot } from '../prepare/mounted-inputs.ts';
 import { assertNotFresh } from '../prepare/option-paths.ts';
 import { placeIn } from '../prepare/place.ts';
@@ -43,7 +44,7 @@ export interface Packing {
 
 export interface PackedInputs {
   readonly file: string;
-  /** Whether a secret is among the variables, in a variables file, or in a task. */
+  /** Whether a secret is among the variables, those of earlier applies, in a variables file, or in a task. */
   readonly holdsSecrets: boolean;
 }
 
@@ -83,25 +84,40 @@ async function pack(prepared: Prepared, { planFile, shown, optional }: Packing):
   return { file, holdsSecrets: holdsSecrets(prepared, [...entries, ...more], facts) };
 }
 
-function holdsSecrets({ put, inputs: { configuration } }: Prepared, stored: Entry[], facts: BundleFacts): boolean {
-  if (secretsAmong(facts.variables).length + secrets.within(facts.provisioning.tasks).length > 0) return true;
+function holdsSecrets(
+  { put, inputs: { configuration }, earlierSecrets }: Prepared,
+  stored: Entry[],
+  facts: BundleFacts,
+): boolean {
+  if (
+    earlierSecrets.length + secretsAmong(facts.variables).length + secrets.within(facts.provisioning.tasks).length >
+    0
+  )
+    return true;
   const paths = stored.map(({ path }) => path);
   const files = variablesFilesAmong(paths, facts.variables_files ?? []);
   return files.some((path) => configuration && assignsSecret(put.dir, path, configuration.module));
 }
 
 function valuesToStore(
-  { put, inputs: { configuration, provisioning } }: Prepared,
+  { put, inputs: { configuration, provisioning }, earlierSecrets }: Prepared,
   shown: ShownPlan | undefined,
   withPlan: boolean,
 ): Omit<BundleFacts, 'selection' | 'unstored_files'> {
   const given = configuration ? [...effective(configuration.variables, configuration.module).keys()] : [];
-  const variables = configuration ? variablesToSave(configuration.variables, configuration.module, shown?.json) : [];
+  const variables = configuration
+    ? variablesToSave(
+        withFlagVariables(configuration.variables, put, configuration.root),
+        configuration.module,
+        shown?.json,
+      )
+    : [];
   const inVariables = secretsAmong(variables);
   return {
     root: configuration?.root,
     variables,
-    secrets: [...new Set([...inVariables, ...(shown && withPlan ? shown.secrets : [])])],
+    secrets: [...new Set([...inVariables, ...earlierSecrets, ...(shown && withPlan ? shown.secrets : [])])],
+    earlier_secrets: earlierSecrets.filter(isWorthRemembering),
     variables_files: configuration && flagFiles(put, configuration.root),
     provisioning,
     place: placeIn(put.source.env),
@@ -112,6 +128,11 @@ function valuesToStore(
       ephemeral: given.filter((name) => configuration?.module.ephemeral.has(name)),
     },
   };
+}
+
+/** A state can hold a plain word or a short value for ever, for other reasons, and every later plan would mask it. */
+function isWorthRemembering(secret: string): boolean {
+  return secret.length >= SHORTEST_SECRET && !/^[a-z]{1,12}$/i.test(secret);
 }
 
 function searchPaths({ put, inputs, workdir }: Prepared, plan: PlanJson | undefined): NamedPath[] {

@@ -2,7 +2,7 @@ import { installedComponents } from '../../config/components.ts';
 import { ignoredPaths, type Resource, readResources } from '../../config/resources.ts';
 import { addressesOf, withoutKeys } from '../../model/address.ts';
 import type { IgnoredPaths } from '../../model/drift.ts';
-import type { Plan } from '../../model/plan.ts';
+import type { Plan, Scope } from '../../model/plan.ts';
 import { type PlanJson, variablesIn } from '../../model/plan-json.ts';
 import type { Picture } from '../../model/reach.ts';
 import type { Commit } from '../../model/review.ts';
@@ -17,7 +17,7 @@ import { runEnginePlan, showPlan } from './engine-plan.ts';
 import { type PackedInputs, packInputs } from './pack.ts';
 import { drawPicture } from './picture.ts';
 import { assertScripts, type ProvisioningRequest, predictProvisioning } from './provisioning.ts';
-import { assertScopeMatches } from './scope.ts';
+import { assertScopeMatches, scopeOf } from './scope.ts';
 
 /** A plan that this put has made, with all that is needed to show it or store it. */
 export interface NewPlan extends Plan {
@@ -26,6 +26,8 @@ export interface NewPlan extends Plan {
   readonly text: string;
   readonly provisioningText: string;
   readonly notes: readonly string[];
+  /** Absent from a preview that failed. */
+  readonly scope?: Scope;
   /** For a preview that failed: the first error, in one line. */
   readonly error?: string;
   /** See `PlanFacts` for these two. */
@@ -51,10 +53,9 @@ export async function makePlan(start: Prepared, request: PlanRequest): Promise<N
   const { intent, lock, pack } = request;
   const { put, inputs, workdir } = start;
   assertScripts(start);
+  const scope = intent === 'provision' ? put.scope : scopeOf(start);
   const planned =
-    intent === 'provision'
-      ? undefined
-      : await runEnginePlan(start, { ...put.scope, destroy: intent === 'destroy', lock });
+    intent === 'provision' ? undefined : await runEnginePlan(start, { ...scope, destroy: intent === 'destroy', lock });
   // The engine may have waited for another apply, and so have planned from a later state.
   const state = planned ? planned.state : await confirmState(start);
   const prepared = { ...start, state };
@@ -94,12 +95,13 @@ export async function makePlan(start: Prepared, request: PlanRequest): Promise<N
       ...installedComponents(workdir.dir),
     ],
     text: shown?.text ?? '',
+    scope,
     notes: note ? [note] : [],
     provisioningText: provisioning.text,
     secretLeaves: shown && mapValues(variablesIn(shown.json), secretLeavesOf),
     jsonFile: shown?.jsonFile,
     draw: workdir && (() => drawPicture(workdir, effects.changes, state)),
-    hasSecretVariables: shown && secrets.within(variablesIn(shown.json)).length > 0,
+    hasSecretVariables: shown && secrets.within(variablesIn(shown.json)).length + start.earlierSecrets.length > 0,
     bundle,
   };
 }

@@ -1,16 +1,23 @@
-// The engine passes over an address in `-target` or `-replace` that matches nothing, and finds no changes.
+// What narrows or forces a plan.
+import { resolve } from 'node:path';
 import { blocksOf, installedModules } from '../../config/modules.ts';
+import { engineEnv } from '../../engine/spawn.ts';
+import { refusal, scopeFileFlags } from '../../engine/user-flags.ts';
 import type { WorkingDirectory } from '../../environment/working-directory.ts';
 import { addressesOf, compactAddress, isWithin, normalAddress } from '../../model/address.ts';
 import type { Scope } from '../../model/plan.ts';
 import { instancesIn, type PlanJson } from '../../model/plan-json.ts';
 import { nearestAmong } from '../../options/hints.ts';
 import { Failure } from '../../runtime/failure.ts';
+import { isFile, readEngineFile } from '../../runtime/files.ts';
 import { type Prepared, requireWorkdir } from '../prepare/prepare.ts';
 
-/** Refuses a plan in which one of `targets` matches nothing, or one of `replace` is not made anew. */
+/**
+ * Refuses a plan in which one of `targets` matches nothing, or one of `replace` is not made anew.
+ * The engine passes over such an address, and finds no changes.
+ */
 export function assertScopeMatches(prepared: Prepared, plan: PlanJson): void {
-  const { scope } = prepared.put;
+  const scope = scopeOf(prepared);
   if (scope.targets.length + scope.replace.length === 0) return;
   const instances = [...addressesOf(instancesIn(plan)).map(normalAddress), ...addressesOf(prepared.state?.instances)];
   const known = [...instances, ...targetsWithoutKeys(requireWorkdir(prepared))];
@@ -51,4 +58,22 @@ function targetsWithoutKeys({ dir, engine }: WorkingDirectory): string[] {
         .filter(({ type }) => ['resource', 'data', 'ephemeral', 'module'].includes(type))
         .map(({ type, labels }) => prefix + (type === 'resource' ? labels : [type, ...labels]).join('.')),
     );
+}
+
+/** The put's scope, with the addresses in the files of `-target-file` and `-exclude-file`. Those lie by the root module. */
+export function scopeOf({ put: { scope, source }, workdir }: Prepared): Scope {
+  if (!workdir) return scope;
+  const addressesIn = (name: 'target-file' | 'exclude-file'): string[] =>
+    scopeFileFlags(engineEnv(source.env), name).flatMap((flag) => {
+      const { value: path = '' } = flag;
+      const file = resolve(workdir.dir, path);
+      if (!isFile(file)) throw refusal(flag, `There is no file "${path}". The path starts at the root module.`);
+      const lines = readEngineFile(file, path).split('\n');
+      return lines.map((line) => line.trim()).filter((line) => line !== '' && !line.startsWith('#'));
+    });
+  return {
+    ...scope,
+    targets: [...scope.targets, ...addressesIn('target-file')],
+    exclude: [...scope.exclude, ...addressesIn('exclude-file')],
+  };
 }

@@ -13,6 +13,7 @@ import { readVariables } from '../../inputs/variables.ts';
 import type { PutSettings } from '../../options/put.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { scratchDirectory } from '../../runtime/scratch.ts';
+import { flagFilesGiving } from './flag-variables.ts';
 import type { Configuration, Inputs, Put } from './inputs.ts';
 import { assertNotFresh, companionsOf, extraFiles, freshPaths, notStored } from './option-paths.ts';
 import { assertOutsideTools, versionFiles } from './tools.ts';
@@ -101,7 +102,7 @@ export async function mountedInputs(put: Put, path: string, envName: string): Pr
     commit,
     upstream: upstreamOf(dir, put.variables),
     upstreamFault: settled.upstreamFault,
-    ephemeralFiles: await ephemeralFiles(put, module),
+    ephemeralFiles: [...(await ephemeralFiles(put, module)), ...flagFilesGiving(put, root, module.ephemeral)],
   };
 }
 

@@ -28,7 +28,7 @@ import { assertNothingLost, type Baseline, readBaseline } from './baseline.ts';
 import { recordedGitHostKeys, recordingGitHostKeys } from './git-host-keys.ts';
 import type { Configuration, Inputs, Put } from './inputs.ts';
 import { assertKeptApart } from './locks.ts';
-import { learnInputs } from './secrets.ts';
+import { learnEarlierSecrets, learnInputs, learnModules } from './secrets.ts';
 import { engineFor, providersFor } from './tools.ts';
 
 /** All that the later stages work with: the files are in place, `init` has run, and the state has been read. */
@@ -40,6 +40,8 @@ export interface Prepared extends Baseline {
   readonly env: Env;
   /** Absent if there is no configuration. */
   readonly workdir: WorkingDirectory | undefined;
+  /** The secret variables of earlier applies that the state still holds. */
+  readonly earlierSecrets: readonly string[];
   /** The configuration's resources. They are read only if provisioning needs them. */
   readonly declared: Declared;
 }
@@ -91,11 +93,13 @@ export async function prepare(inputs: Inputs, put: Put, environment: Environment
     await workdir.check?.ask(undefined);
     workdir = await workdir.switchToCopyOf(baseline.state?.text);
   }
+  if (workdir) learnModules(workdir.dir, workdir.engine);
+  const earlierSecrets = await learnEarlierSecrets(inputs, put, environment, baseline);
   const declared =
     workdir && (provisioning.cloudInit || provisioning.reprovision.length > 0)
       ? declare(workdir, provisioning.cloudInit, put.overlay)
       : { resources: [], waiting: [] };
-  return { ...baseline, put, environment, inputs, env, workdir, declared };
+  return { ...baseline, put, environment, inputs, env, workdir, declared, earlierSecrets };
 }
 
 /** For work that makes no plan, which would have shown the engine's state. Fails unless that is the one that we read. */

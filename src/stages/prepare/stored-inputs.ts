@@ -14,7 +14,7 @@ import type { Variable } from '../../model/variables.ts';
 import { taskFiles } from '../../provision/tasks/resolve.ts';
 import { timeText } from '../../render/headline.ts';
 import { Failure } from '../../runtime/failure.ts';
-import { flagVariables } from './flag-variables.ts';
+import { flagVariables, withFlagVariables } from './flag-variables.ts';
 import type { Configuration, Inputs, Put } from './inputs.ts';
 import { withoutConfiguration } from './mounted-inputs.ts';
 import { extraFiles, freshPaths, notStored } from './option-paths.ts';
@@ -77,14 +77,13 @@ export async function savedInputs(put: Put, { name, history }: Environment, use?
     const why = journal.last_apply_at ? 'those of its last apply were too large' : 'this resource has not applied it';
     throw new Failure(`No inputs are saved for "${name}", because ${why}. Give terraform_source, and its variables.`);
   }
-  const today = await readVariables(put.dir, put.variables, name, ['source']);
+  const fromOptions = await readVariables(put.dir, put.variables, name, ['source']);
   const bundle = await loadBundle(history, journal.inputs);
   assertSamePlace(bundle.manifest, put.source.env, 'saved inputs');
-  const { root, unstored } = bundle.manifest;
-  const unsaved = unstored.secret ?? [];
+  const { root = '.', unstored } = bundle.manifest;
   // These are read now, because the saved files may displace the mounted ones.
-  const flagged =
-    root && unsaved.length > 0 ? flagVariables(put, root).filter((each) => unsaved.includes(each.name)) : [];
+  const flagged = flagVariables(put, root);
+  const today = withFlagVariables(fromOptions, put, root);
   const runId = journal.inputs.run ?? journal.inputs.id;
   const run = findRun(journal, runId);
   log.line(`Using the inputs saved by run ${runId}${run ? ` (${run.build.label}, ${timeText(run.time)})` : ''}.`);
@@ -107,8 +106,8 @@ export async function savedInputs(put: Put, { name, history }: Environment, use?
     const { variables, overridden, kept } = overSaved(bundle.manifest.variables, given, module);
     if (overridden.length > 0) log.line(`Overridden by today's values: ${overridden.join(', ')}.`);
     if (kept.length > 0) log.line(`Kept as saved, although source now differs: ${kept.join(', ')}.`);
-    if (use) assertGiven(unsaved, [...effective(variables, module).values(), ...flagged], name);
-    configuration = { ...configuration, variables: [...lastOfEach(flagged), ...variables] };
+    if (use) assertGiven(unstored.secret ?? [], [...effective(variables, module).values(), ...flagged], name);
+    configuration = { ...configuration, variables };
   }
   const saved = bundle.manifest.selection;
   const selection = {
@@ -153,10 +152,6 @@ function assertGiven(unsaved: readonly string[], given: readonly Variable[], env
       'their values. Nothing was changed. Give them to this put, under vars in source or params. ' +
       'Or set source.encryption_key and apply again, which saves them.',
   );
-}
-
-function lastOfEach(variables: readonly Variable[]): Variable[] {
-  return [...new Map(variables.map((variable) => [variable.name, variable])).values()];
 }
 
 async function restore(bundle: Bundle, put: Put, restoring: Restoring): Promise<Configuration | undefined> {

@@ -57,8 +57,8 @@ const env = {
 test.each([
   ['init', initFlagsOf(env, 'may change'), 'no-color upgrade'],
   ['the init of a stored plan', initFlagsOf(env, 'are settled'), 'no-color'],
-  ['plan', planFlagsOf(env, 'apply'), 'no-color compact-warnings target var-file refresh parallelism'],
-  ['a plan to destroy', planFlagsOf(env, 'destroy'), 'no-color compact-warnings target var-file lock'],
+  ['plan', planFlagsOf(env, 'apply'), 'no-color compact-warnings var-file refresh parallelism'],
+  ['a plan to destroy', planFlagsOf(env, 'destroy'), 'no-color compact-warnings var-file lock'],
   ["the twins' plan", planFlagsOf(env, 'twins'), 'var-file parallelism'],
   ['apply', applyFlagsOf(env, 'apply'), 'no-color compact-warnings parallelism json'],
   ['destroy', applyFlagsOf(env, 'destroy'), 'no-color compact-warnings parallelism json lock'],
@@ -84,9 +84,10 @@ test.each([
   ['-refresh-only', true],
   ['-refresh-only=false', false],
 ])('%s makes a plan refresh-only: %s', (text, expected) => {
-  expect(withScopeFlags({ targets: [], replace: [], refreshOnly: false }, { TF_CLI_ARGS_plan: text }).refreshOnly).toBe(
-    expected,
-  );
+  expect(
+    withScopeFlags({ targets: [], exclude: [], replace: [], refreshOnly: false }, { TF_CLI_ARGS_plan: text })
+      .refreshOnly,
+  ).toBe(expected);
 });
 
 test('a variable that only the apply of a stored plan gets is refused, without its value', () => {

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { escapeControls } from '../../../src/secrets/escapes.ts';
 import { Masker } from '../../../src/secrets/mask.ts';
 import { marksSecret } from '../../../src/secrets/names.ts';
-import { secretsInPlan, secretsInVariable } from '../../../src/secrets/sources.ts';
+import { secretsByName, secretsInPlan, secretsInVariable, valuesInPlan } from '../../../src/secrets/sources.ts';
 
 let secrets: Masker;
 beforeEach(() => {
@@ -148,4 +148,70 @@ test('the value that a known secret replaces is a secret too', () => {
     after: { url: 'db://new-password@h', size: 'b', pin: 87654321, count: 2 },
   };
   expect(secretsInPlan({ resource_changes: [{ change }] }, secrets)).toEqual(['old-password', '12345678']);
+});
+
+test.each([
+  ['db://app:old-password@one/a', 'db://app:new-password@two/a'],
+  ['{"host":"one","word":"old-password"}', '{"host":"two","word":"new-password"}'],
+])('the secret that was in %s is found, although a neighbour changes too', (before, after) => {
+  secrets.conceal(['new-password']);
+  expect(secretsInPlan({ output_changes: { it: { before, after } } }, secrets)).toEqual(['old-password']);
+});
+
+test('a sensitive data source is a secret, in any module', () => {
+  const resources = [{ values: { id: 'plain', content: 'hush' }, sensitive_values: { content: true } }];
+  const prior_state = { values: { root_module: { child_modules: [{ resources }] } } };
+  expect(secretsInPlan({ prior_state }, secrets)).toEqual(['hush']);
+});
+
+test.each([
+  ['key_provider "pbkdf2" "k" {\n  passphrase = "a \\"long\\" one"\n  hash_function = "sha512"\n}', 'a "long" one'],
+  ['key_provider "pbkdf2" "k" {\n  passphrase = <<EOT\nin a heredoc\nEOT\n}', 'in a heredoc'],
+  ['key_provider "static" "k" { key = "6f6f70" }', '6f6f70'],
+  ['{"key_provider": {"pbkdf2": {"k": {"passphrase": "in json"}}}}', 'in json'],
+])('TF_ENCRYPTION=%j holds a secret', (TF_ENCRYPTION, secret) => {
+  expect(secretsByName({ TF_ENCRYPTION })).toEqual([secret]);
+});
+
+test('the keys of a sensitive map are masked in its unmarked copy, and nowhere else', () => {
+  const map = { name: 'a', 'two words': true, inner: { deep: 'x\ny' } };
+  const change = { before: { input: map, output: map }, before_sensitive: { input: true, output: {} } };
+  secrets.concealKeys(valuesInPlan({ resource_changes: [{ change }] }));
+  const lines = [
+    '- name  = "a"',
+    '- "two words" = true',
+    '- inner = {',
+    '- deep = <<-EOT',
+    '+ name = "b"',
+    'the name = "a"',
+  ];
+  expect(lines.map((line) => secrets.mask(line))).toEqual([
+    ...['- <sensitive>  = "a"', '- <sensitive> = true', '- <sensitive> = {', '- <sensitive> = <<-EOT'],
+    ...lines.slice(4),
+  ]);
+});
+
+test.each([
+  ['  a = sensitive("p)w") + 1', 'a = sensitive(<sensitive>) + 1'],
+  ['a = sensitive("${var.x}-hush")', 'a = sensitive(<sensitive>)'],
+  ['a = sensitive({\n  name = upper("hush")\n})', '<sensitive>', 1],
+  ['a = sensitive(4711)', 'a = sensitive(<sensitive>)'],
+  ['"a": "${sensitive(\\"hush\\")}",', '"a": "${sensitive(<sensitive>'],
+  ['a = sensitive(var.list[0])', 'a = sensitive(var.list[0])'],
+  ['a = nonsensitive("plain")', 'a = nonsensitive("plain")'],
+])('an error that quotes %j shows %j', (source, shown, line = 0) => {
+  secrets.concealLiterals(`locals {\n${source}\n}\n`);
+  expect(secrets.mask(`│   7: ${source.split('\n')[line].trim()}`)).toBe(`│   7: ${shown}`);
+  expect(secrets.mask('+ name = 1')).toBe('+ name = 1');
+});
+
+test('a phrase is masked wherever it is wrapped, among many that share its words', () => {
+  const phrases = Array.from({ length: 10_000 }, (_, index) => `the same words start line ${index} and end it`);
+  secrets.conceal([phrases.join('\n')]);
+  const before = 'x'.repeat(70);
+  const words = phrases[4711].split(' ');
+  for (let at = 1; at < words.length; at++) {
+    const text = `${before} ${words.slice(0, at).join(' ')}\n${words.slice(at).join(' ')}, it said`;
+    expect(secrets.mask(text)).toBe(`${before} <sensitive>\n<sensitive>, it said`);
+  }
 });
