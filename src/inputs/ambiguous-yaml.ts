@@ -26,8 +26,17 @@ export function asDeclared(value: unknown, type: VariableType, note: (scalar: Am
     if (isText) note(value);
     return isText ? value.text : value.value;
   }
-  const inner = (item: unknown, key: string | number): unknown =>
-    asDeclared(item, typeof type === 'string' ? type : (type.fields.get(String(key)) ?? type.rest), note);
+  // In a `list(any)` or `map(any)` that holds a string, the engine makes strings of the booleans too.
+  const holdsText =
+    typeof type !== 'string' &&
+    type.rest === 'any' &&
+    Object.values(value ?? {}).some((item) => typeof item === 'string');
+  const inner = (item: unknown, key: string | number): unknown => {
+    if (holdsText && item instanceof AmbiguousYamlScalar && typeof item.value === 'boolean') {
+      return asDeclared(item, 'string', note);
+    }
+    return asDeclared(item, typeof type === 'string' ? type : (type.fields.get(String(key)) ?? type.rest), note);
+  };
   if (Array.isArray(value)) return value.map(inner);
   return isMap(value) ? mapValues(value, inner) : value;
 }

@@ -15,6 +15,8 @@ test.each([
   ['set(string)', '[12, True, ~]', '[12,true,null]'],
   ['list(number)', '[0644, 1.10, 1_000]', '[420,1.1,1000]'],
   ['bool', 'yes', 'true'],
+  ['list(any)', '[se, no, 1.10]', '["se","no",1.1]'],
+  ['map(any)', '{a: yes, b: no}', '{"a":true,"b":false}'],
   [undefined, '[0123, 089, 0.50, yes]', '["0123","089",0.5,true]'],
   ['tuple([string, number])', '[010, 010]', '["010",8]'],
   [
