@@ -18,7 +18,7 @@ import { provision } from '${project}/src/stages/provision.ts';
 declare const plan: Plan, cleared: Cleared, cli: EngineCli, journal: Journal, history: History, _: never;
 `;
 const USES = [
-  'begin(PLAN, _)',
+  'begin(PLAN, _, _)',
   "apply({ id: '', plan: PLAN, prepared: _, lease: _ })",
   "provision({ id: '', plan: PLAN, prepared: _, lease: _ })",
   "cli.apply('', PLAN)",
@@ -28,7 +28,7 @@ const USES = [
 const SOUND = USES.map((use) => use.replace('PLAN', 'await gate(plan, _, _)'));
 const MISTAKES = [
   ...USES.map((use) => use.replace('PLAN', 'plan')),
-  "begin({ ...cleared, file: 'another' }, _)",
+  "begin({ ...cleared, file: 'another' }, _, _)",
   "journal.runs[0]!.status = 'pending'",
   'journal.runs.pop()',
   'history.update(() => {})',

@@ -68,13 +68,12 @@ test.concurrent("unlock frees a lock that a killed put left on the journal's wor
 test.concurrent('a step that fails lets a running engine command end, which may hold a lock', async () => {
   const [infra, seen] = [resource(consul()), trace()];
   const plan = await infra.plan(holding('a'));
-  // The report is refused only once the journal is being read.
+  // The report fails only once the journal is being read.
   const engine = watchedEngine(`case "$TF_WORKSPACE $*" in
-    *-report' state pull') until [ -s ${seen.path} ]; do sleep 0.1; done ;;
+    *-report' state pull') until [ -s ${seen.path} ]; do sleep 0.1; done; echo 'no report' >&2; exit 1 ;;
     *-journal-*' state pull') ${seen.echo('began')}; sleep 3; ${seen.echo('went on')} ;;
     esac`);
-  const altered = { ...plan.version, plan_checksum: '0'.repeat(64) };
-  expect((await infra.with({ engine_path: engine.path }).failedGet(altered)).error).toContain('its checksum');
+  expect((await infra.with({ engine_path: engine.path }).failedGet(plan.version)).error).toContain('no report');
   expect(seen.lines()).toEqual(['began', 'went on']);
 });
 
