@@ -1,4 +1,4 @@
-// On gcs and azurerm, what cannot be compared with the engine's `init`. test/contract/sign-in.test.ts has the ways to sign in.
+// On gcs and azurerm, what cannot be compared with the engine's `init`. test/contract/sign-in/ has the ways to sign in.
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { afterAll, describe, expect, test } from '@jest/globals';
