@@ -6,8 +6,9 @@ import { counted, median, printTable } from './measure.ts';
 const ROUNDS = 5;
 const range = (length) => Array.from({ length }, (_, index) => index);
 
-function instances(count) {
-  const files = Object.fromEntries(range(count).map((n) => [`shared/team-${n}/file-${n}`, String(n)]));
+/** Each instance reads one file of the checkout, which has `stored` of them, each in a directory of its own. */
+function instances(count, stored) {
+  const files = Object.fromEntries(range(stored).map((n) => [`shared/team-${n}/file-${n}`, String(n)]));
   const all = Object.fromEntries(range(count).map((n) => [`file-${n}`, { team: `team-${n}` }]));
   const main = `variable "all" { default = ${JSON.stringify(all)} }
     resource "terraform_data" "it" {
@@ -39,14 +40,19 @@ export async function paths() {
       times.push((await counted('out', { source: resource(s3()).source, params }, inputs)).cpu);
     return median(times);
   };
-  const few = await cpu(instances(20));
-  const many = await cpu(instances(200));
+  const fewFiles = await cpu(instances(20, 20));
+  const few = await cpu(instances(20, 200));
+  const many = await cpu(instances(200, 200));
   const rendered = await cpu(templates());
   printTable(
     'The search for named files, in CPU ms of our own process',
-    ['20 instances', '200 instances', 'Ratio', 'Target', 'Six templates', 'Target'],
-    [[few, many, (many / few).toFixed(2), 2, rendered, 1000]],
+    ['With', '20 instances', '200 instances', 'Ratio', 'Target'],
+    [
+      ['The same 200 files', few, many, (many / few).toFixed(2), 2],
+      ['As many files as instances', fewFiles, many, (many / fewFiles).toFixed(2), ''],
+    ],
   );
+  console.log(`Six templates: ${rendered} ms. The target is 1000.`);
   return [
     ...(many > 2 * few ? [`paths: 200 instances take ${(many / few).toFixed(2)} times as long as 20`] : []),
     ...(rendered > 1000 ? [`paths: the templates take ${rendered} ms`] : []),

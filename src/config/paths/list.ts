@@ -67,8 +67,8 @@ export class PathList {
     const words = new Set(texts.flatMap(wordsRead));
     const starts = new Set([cwd]);
     const read = new Set<string>();
-    for (let before = -1; read.size > before; ) {
-      before = read.size;
+    for (let before = -1; words.size + starts.size > before; ) {
+      before = words.size + starts.size;
       const { files } = this.add({ words, starts: [...starts], form }, 'mention', by);
       for (const file of [...files].filter((each) => !read.has(each))) {
         const text = this.textOf(file);

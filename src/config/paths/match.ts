@@ -1,7 +1,7 @@
 // Finds the files that some words could mean, by following those words through the directories.
 import { dirname, join, relative, resolve } from 'node:path';
-import { isDirectory, namesIn, statOf } from '../../runtime/files.ts';
-import { getOrAdd } from '../../runtime/maps.ts';
+import { namesIn, statOf } from '../../runtime/files.ts';
+import { getOrAdd, groupBy } from '../../runtime/maps.ts';
 import { UNKNOWN } from '../expression-parts.ts';
 
 /** The words that one path, or one command, may be put together from. */
@@ -38,6 +38,7 @@ const ONLY_WILD = /^[\0*?]+$/;
 
 export class InputTree {
   private readonly listings = new Map<string, ReadonlySet<string>>();
+  private readonly kinds = new Map<string, 'files' | 'directories' | 'nothing'>();
 
   /** `top` is the put's directory, and `root` the root module. Paths outside `top` belong to the image. */
   constructor(
@@ -52,6 +53,13 @@ export class InputTree {
   /** Nearly every path leads through these directories, so that tells nothing about what else lies in them. */
   leadsToRoot(dir: string): boolean {
     return `${this.root}/`.startsWith(`${dir}/`);
+  }
+
+  kindOf(path: string): 'files' | 'directories' | 'nothing' {
+    return getOrAdd(this.kinds, path, () => {
+      const stats = this.holds(path) && statOf(path);
+      return stats ? (stats.isDirectory() ? 'directories' : 'files') : 'nothing';
+    });
   }
 
   namesIn(dir: string): ReadonlySet<string> {
@@ -70,9 +78,14 @@ export function matchesOf(clues: Clues, inputs: InputTree): Matches {
   for (const route of routes.filter(({ from }) => from === 'top')) walk.follow(inputs.top, route);
   // Each directory that is reached can be the start of another word. One `cd ..` must not climb on for ever, though.
   const climbs = ({ steps }: Route): boolean => form === 'command' && steps.every((step) => /^\.{0,2}$/.test(step));
+  // Most routes start with a plain name, and lead on only from a directory that has it.
+  const byName = groupBy(
+    routes.filter(({ from }) => from !== 'top'),
+    ({ steps: [first = ''] }) => (first === '.' || WILD.test(first) ? '' : first),
+  );
   for (const base of walk.bases) {
-    for (const route of routes) {
-      if (route.from !== 'top' && (starts.includes(base) || !climbs(route))) walk.follow(base, route);
+    for (const route of ['', ...inputs.namesIn(base)].flatMap((name) => byName.get(name) ?? [])) {
+      if (starts.includes(base) || !climbs(route)) walk.follow(base, route);
     }
   }
   if (form === 'altered') {
@@ -96,6 +109,9 @@ class Walk {
   readonly found: Matches = { files: new Set(), directories: new Set(), open: new Set() };
   readonly bases: Set<string>;
   private readonly known: ReadonlySet<string>;
+  /** Many routes meet, as `../x` does from all the directories beside `x`. Each is followed from there only once. */
+  private readonly followed = new Map<Route, Set<string>>();
+  private readonly expressions = new Map<string, RegExp>();
 
   constructor(
     private readonly clues: Clues,
@@ -106,6 +122,9 @@ class Walk {
   }
 
   follow(dir: string, route: Route, index = 0): void {
+    const places = getOrAdd(this.followed, route, () => new Set());
+    if (places.has(`${index} ${dir}`)) return;
+    places.add(`${index} ${dir}`);
     const step = route.steps[index];
     if (step === undefined) this.arrive(dir);
     else if (step === '' || step === '.') this.follow(dir, route, index + 1);
@@ -118,17 +137,18 @@ class Walk {
   }
 
   arrive(path: string): void {
-    const stats = this.inputs.holds(path) && statOf(path);
-    if (!stats) return;
-    this.found[stats.isDirectory() ? 'directories' : 'files'].add(path);
-    if (stats.isDirectory()) this.bases.add(path);
+    const kind = this.inputs.kindOf(path);
+    if (kind !== 'nothing') this.found[kind].add(path);
+    if (kind === 'directories') this.bases.add(path);
   }
 
   /** Follows the names whose unknown parts are among the words. If there are none, it follows all that fit. */
   private guess(dir: string, route: Route, index: number): void {
     const pattern = route.steps[index] ?? '';
-    const literal = pattern.replace(/[\\^$.+()[\]{}|]/g, '\\$&').replaceAll('?', '.');
-    const expression = new RegExp(`^${literal.replace(/[\0*]+/g, '(.*)')}$`, 's');
+    const expression = getOrAdd(this.expressions, pattern, () => {
+      const literal = pattern.replace(/[\\^$.+()[\]{}|]/g, '\\$&').replaceAll('?', '.');
+      return new RegExp(`^${literal.replace(/[\0*]+/g, '(.*)')}$`, 's');
+    });
     const fitting = [...this.inputs.namesIn(dir)].filter((name) => !/^\.(\.|git)$/.test(name) && expression.test(name));
     const isKnown = (part: string): boolean => part === '' || this.known.has(part.toLowerCase());
     const exact = fitting.filter((name) => expression.exec(name)?.slice(1).every(isKnown));
@@ -139,7 +159,7 @@ class Walk {
       route.from === 'unknown' || (onTheWay && saysNothing) || (exact.length > 0 && !pattern.includes('*'));
     for (const name of onlyExact ? exact : fitting) this.follow(join(dir, name), route, index + 1);
 
-    if (index === 0 || route.from === 'unknown' || !isDirectory(dir)) return;
+    if (index === 0 || route.from === 'unknown' || this.inputs.kindOf(dir) !== 'directories') return;
     this.bases.add(dir);
     if (!onTheWay || (saysNothing && exact.length === 0)) this.found.open.add(dir);
   }

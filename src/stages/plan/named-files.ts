@@ -79,6 +79,7 @@ class Places {
   readonly stored: ReadonlySet<string>;
   /** What `bundle: modules` leaves out, and `bundle: input` would have stored without being asked. */
   readonly spared: ReadonlyMap<string, Entry>;
+  private readonly listings = new Map<string, Entry[]>();
 
   constructor(private readonly base: Base) {
     const { dir, selection, entries } = base;
@@ -93,13 +94,17 @@ class Places {
     if (isGit(named)) return [directoryEntry(path)];
     // The apply may make the file, and then needs the directory for it.
     if (match === 'absent') return this.directoryAt(dirname(path));
-    if (!isDirectory(join(dir, path))) return listFiles(dir, only(path));
+    if (!isDirectory(join(dir, path))) return this.listing(path);
     if (this.isOrdinary(named)) return [...this.spared.values()].filter((entry) => isInside(path, entry.path));
-    const files = listFiles(dir, only(path));
+    const files = this.listing(path);
     // A variables file counts only if it is surely read.
     return use === 'attribute' && match === 'named'
       ? files
       : files.filter((file) => !selection.excluded.includes(file.path));
+  }
+
+  private listing(path: string): Entry[] {
+    return getOrAdd(this.listings, path, () => listFiles(this.base.dir, only(path)));
   }
 
   /** To mention a directory such as `path.module` is no reason to store what is ignored in it. */
@@ -107,6 +112,7 @@ class Places {
     const { dir, root = '.' } = this.base;
     if (isInside(path, root) || path === '.') return true;
     if (match === 'open' && this.spared.has(path)) return true;
+    if (!this.stored.has(path)) return false;
     return (match === 'open' || use !== 'attribute') && spellingsOf(dir, path).every((each) => this.stored.has(each));
   }
 
