@@ -146,11 +146,10 @@ async function initialise(
   log.heading(`Initialising ${ENGINE_NAMES[source.engine]} in ${root}`);
   const { backend } = environment;
   const chosen = reviewed?.engine ?? (await engineFor(configuration, put, environment));
-  // Some backends have other settings in older engines. The server's conditional writes are tested meanwhile.
-  const [version] = await Promise.all([
-    typeOf(backend.settings).forEngine ? engineVersion(chosen, source.env, dir) : chosen.version,
-    backend.store.probe?.(),
-  ]);
+  // The server's conditional writes are tested while the engine starts. This never fails.
+  const probing = backend.store.probe?.();
+  // Some backends have other settings in older engines.
+  const version = typeOf(backend.settings).forEngine ? await engineVersion(chosen, source.env, dir) : chosen.version;
   const engine = { ...chosen, version };
   const settings = await backend.settingsFor(() => engineVersion(engine, source.env, dir));
   const credentials = { engine: source.engine, throughEnv: reviewed?.credentials === 'env' };
@@ -160,6 +159,7 @@ async function initialise(
     backend: isStored ? withoutCredentials(settings, source.env, credentials) : settings,
     initFlags: { ...initFlags, offer: await providersFor(root, put, env, initFlags) },
   });
+  await probing;
   if (use.plan !== 'only shown') await assertKeptApart(backend, settings, put);
   // A downloaded module is not the user's to mend, and may well have files for OpenTofu alone.
   const local = moduleCalls(dir)
