@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import type { BackendConfig, Env } from '../model/engine.ts';
 import { Failure, messageOf } from '../runtime/failure.ts';
+import { engineText } from '../runtime/files.ts';
 
 // Reads a backend's settings as the backend itself does.
 
@@ -29,4 +30,9 @@ export function readNamedFile(path: string, setting: string): Buffer {
     const reason = messageOf(error).split(',')[0];
     throw new Failure(`The backend's ${setting} names no file that can be read (${reason}). It must be in the image.`);
   }
+}
+
+/** The text of such a file, such as a key or a token, without the space around it. */
+export function readNamedText(path: string, setting: string): string {
+  return engineText(readNamedFile(path, setting), `The backend's ${setting}`).trim();
 }

@@ -2,7 +2,7 @@ import type { NetworkRequestOptions, NetworkResponse, NodeAuthOptions } from '@a
 import type { EngineKind, Env } from '../../model/engine.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
 import type { Rest } from '../../runtime/network/rest.ts';
-import { isTrue, readNamedFile, type Setting } from '../settings.ts';
+import { isTrue, readNamedFile, readNamedText, type Setting } from '../settings.ts';
 import type { Token } from './client.ts';
 
 type SignIn = (resource: string) => Promise<Token & { subscription?: string }>;
@@ -20,7 +20,7 @@ export function entraSignIn(setting: Setting, env: Env, login: string, engine: E
   const arm = (key: string, ...others: string[]): string => setting(key, `ARM_${key.toUpperCase()}`, ...others).trim();
   const valueOrFile = (key: string, ...others: string[]): string => {
     const path = arm(`${key}_file_path`, ...others);
-    return arm(key) || (path && readNamedFile(path, `${key}_file_path`).toString().trim());
+    return arm(key) || (path && readNamedText(path, `${key}_file_path`));
   };
   const aks = isTrue(arm('use_aks_workload_identity'));
   const onAks = (variable: string): string[] => (aks ? [variable] : []);
@@ -45,7 +45,7 @@ export function entraSignIn(setting: Setting, env: Env, login: string, engine: E
     if (token) return { clientAssertion: token };
     // From 1.12, OpenTofu reads this file without use_aks_workload_identity too.
     const file = engine === 'opentofu' && env.AZURE_FEDERATED_TOKEN_FILE;
-    return file ? { clientAssertion: readNamedFile(file, 'AZURE_FEDERATED_TOKEN_FILE').toString().trim() } : undefined;
+    return file ? { clientAssertion: readNamedText(file, 'AZURE_FEDERATED_TOKEN_FILE') } : undefined;
   };
 
   return async (resource) => {

@@ -3,7 +3,7 @@ import type { BackendConfig, Env } from '../../model/engine.ts';
 import { Failure, messageOf } from '../../runtime/failure.ts';
 import { isMap, jsonIn } from '../../runtime/json.ts';
 import { type Headers, Rest } from '../../runtime/network/rest.ts';
-import { atHome, readNamedFile, settingsOf } from '../settings.ts';
+import { atHome, readNamedText, settingsOf } from '../settings.ts';
 import { signInOnThread } from '../sign-in-thread.ts';
 import { renewing, type Token } from './client.ts';
 import type { CredentialsFile, GoogleSignIn } from './google-library.ts';
@@ -46,7 +46,7 @@ function credentialsFile(config: BackendConfig, env: Env): CredentialsFile | und
   const given = settingsOf(config, env)('credentials', ...variables) || (existsSync(usual) && usual);
   if (!given) return undefined;
   const inline = given.trimStart().startsWith('{');
-  const file = jsonIn((inline ? given : readNamedFile(atHome(given, env), 'credentials').toString()).trim());
+  const file = jsonIn(inline ? given.trim() : readNamedText(atHome(given, env), 'credentials'));
   if (isMap(file)) return file;
   throw new Failure("The backend's credentials are not valid JSON. Give the whole key file, or its path.");
 }

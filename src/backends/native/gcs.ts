@@ -8,7 +8,7 @@ import { Failure } from '../../runtime/failure.ts';
 import type { Content } from '../../runtime/files.ts';
 import { isRefusal } from '../../runtime/network/failures.ts';
 import { type Call, type Headers, Rest } from '../../runtime/network/rest.ts';
-import { atHome, readNamedFile, settingsOf } from '../settings.ts';
+import { atHome, readNamedText, settingsOf } from '../settings.ts';
 import type { Condition, Fetched, Read, Stored } from '../store.ts';
 import { between, type Client, type Objects } from './client.ts';
 import { googleSignIn } from './gcs-sign-in.ts';
@@ -136,7 +136,7 @@ class GcsBucket implements Objects {
 function customerKeyHeaders(given: string, env: Env): Headers {
   if (!given) return {};
   const path = atHome(given, env);
-  const key = Buffer.from(existsSync(path) ? readNamedFile(path, 'encryption_key').toString() : given, 'base64');
+  const key = Buffer.from(existsSync(path) ? readNamedText(path, 'encryption_key') : given, 'base64');
   if (key.length !== 32)
     throw new Failure("The backend's encryption_key must be 32 bytes in base64, or a file with those.");
   return {

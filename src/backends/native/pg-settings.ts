@@ -6,7 +6,7 @@ import type { ConnectionOptions } from 'node:tls';
 import type { PoolConfig } from 'pg';
 import type { Env } from '../../model/engine.ts';
 import { Failure } from '../../runtime/failure.ts';
-import { textIfAny } from '../../runtime/files.ts';
+import { isFile, readEngineFile } from '../../runtime/files.ts';
 import { trustedCertificates, trusting } from '../../runtime/network/trust.ts';
 import { atHome, readNamedFile } from '../settings.ts';
 
@@ -72,7 +72,8 @@ export function withDefaults(own: Options, env: Env): Options {
 
 /** The text of the password file that the driver would read. */
 export function passwordFile({ passfile }: Options, env: Env): string {
-  return textIfAny(passfile || env.PGPASSFILE || atHome('~/.pgpass', env));
+  const file = passfile || env.PGPASSFILE || atHome('~/.pgpass', env);
+  return isFile(file) ? readEngineFile(file, "The backend's password file") : '';
 }
 
 export function poolConfig(connStr: string, env: Env): PoolConfig {

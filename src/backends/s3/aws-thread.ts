@@ -1,6 +1,5 @@
 // Signs in with AWS's library, when plain keys are not enough. See sign-in-thread.ts.
 
-import { readFileSync } from 'node:fs';
 import {
   fromHttp,
   fromIni,
@@ -12,7 +11,7 @@ import type { Env } from '../../model/engine.ts';
 import { parseDuration } from '../../runtime/duration.ts';
 import { messageOf } from '../../runtime/failure.ts';
 import { withRetries } from '../../runtime/network/retry.ts';
-import { isTrue } from '../settings.ts';
+import { isTrue, readNamedText } from '../settings.ts';
 import { serveSignIn } from '../sign-in-thread.ts';
 import { anyConnection } from './connection.ts';
 import type { AwsSignIn, Keys } from './credentials.ts';
@@ -48,7 +47,7 @@ async function signIn({ settings, start, roles }: AwsSignIn, env: Env): Promise<
     if (start.kind === 'keys') return start.keys;
     if (start.kind === 'web-identity') {
       const file = start.role.web_identity_token_file ?? env.AWS_WEB_IDENTITY_TOKEN_FILE ?? '';
-      const token = start.role.web_identity_token ?? readFileSync(file, 'utf8').trim();
+      const token = start.role.web_identity_token ?? readNamedText(file, 'web_identity_token_file');
       return assumeWithToken(token, roleRequest(start.role, env));
     }
     if (start.kind === 'machine') return machineKeys(env);

@@ -4,8 +4,7 @@
 import { existsSync } from 'node:fs';
 import type { Env } from '../../model/engine.ts';
 import { Failure } from '../../runtime/failure.ts';
-import { engineText } from '../../runtime/files.ts';
-import { atHome, isTrue, readNamedFile } from '../settings.ts';
+import { atHome, isTrue, readNamedText } from '../settings.ts';
 import type { S3Settings } from './settings.ts';
 
 type Section = Record<string, string | undefined>;
@@ -87,7 +86,7 @@ export function sharedFiles(settings: S3Settings, env: Env): Record<'config' | '
 
 /** Several files as one, in which a later key replaces an earlier one. */
 export function joined(paths: readonly string[]): string {
-  return paths.map((path) => engineText(readNamedFile(path, `shared file "${path}"`), path)).join('\n');
+  return paths.map((path) => readNamedText(path, `shared file "${path}"`)).join('\n');
 }
 
 function readProfile(settings: S3Settings, env: Env): { profile: Section; services: Section; exists: boolean } {

@@ -40,3 +40,10 @@ test.each([
 ])('the id of %s with %j stays %s', (type, config, id) => {
   expect(backendId({ type, config })).toBe(id);
 });
+
+test('the apply of a plan that had its azurerm secret in the environment gets it there again', () => {
+  const backend = { type: 'azurerm', config: { key: 'web', client_secret: 'hush' } };
+  expect(withoutCredentials(backend, {}).env).toEqual({});
+  const { config, env, files } = withoutCredentials(backend, {}, { throughEnv: true });
+  expect({ config, env, files }).toEqual({ config: { key: 'web' }, env: { ARM_CLIENT_SECRET: 'hush' }, files: {} });
+});
