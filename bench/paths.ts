@@ -8,13 +8,13 @@ const range = (length) => Array.from({ length }, (_, index) => index);
 
 /** Each instance reads one file of the checkout, which has `stored` of them, each in a directory of its own. */
 function instances(count, stored) {
-  const files = Object.fromEntries(range(stored).map((n) => [`shared/team-${n}/file-${n}`, String(n)]));
+  const files = Object.fromEntries(range(stored).map((n) => [`common/team-${n}/file-${n}`, String(n)]));
   const all = Object.fromEntries(range(count).map((n) => [`file-${n}`, { team: `team-${n}` }]));
   const main = `variable "all" { default = ${JSON.stringify(all)} }
     resource "terraform_data" "it" {
       for_each = var.all
-      input    = file("../shared/${'${each.value.team}/${each.key}'}")
-      provisioner "local-exec" { command = "cat ../shared/${'${each.value.team}/${each.key}'}" }
+      input    = file("../common/${'${each.value.team}/${each.key}'}")
+      provisioner "local-exec" { command = "cat ../common/${'${each.value.team}/${each.key}'}" }
     }`;
   return repo(main, files);
 }

@@ -16,27 +16,27 @@ const DECLARED = `${Object.entries(VARIABLES)
   .join('\n')}
 locals {
   up       = "\${path.module}/.."
-  shared   = "\${local.up}/shared"
+  common   = "\${local.up}/common"
   settings = yamldecode(file("settings.yml"))
 }\n`;
 
 /** In the root module's input beside the module, and in another input. */
 const directory = fc.constantFrom(
-  '"../shared"',
-  '"${path.module}/../shared/${var.folders.b}"',
+  '"../common"',
+  '"${path.module}/../common/${var.folders.b}"',
   '"${path.root}/../../other"',
   '"${path.cwd}/../../other/${lower(var.team)}"',
-  'local.shared',
+  'local.common',
   '"${local.up}/../other/${var.folders["a"]}"',
   '"../${local.settings.dir}"',
   'abspath("../../other/abs")',
   'dirname("../../other/cut/here")',
   'join("/", ["..", "..", "other", var.team])',
-  'format("../%s", "shared")',
-  '(var.size > 3 ? "../shared/big" : "../shared/small")',
+  'format("../%s", "common")',
+  '(var.size > 3 ? "../common/big" : "../common/small")',
   'lookup({ x = "../../other/looked" }, "x", "")',
-  'trimprefix("file:../shared/trimmed", "file:")',
-  'replace("../shared/a_b", "_", "-")',
+  'trimprefix("file:../common/trimmed", "file:")',
+  'replace("../common/a_b", "_", "-")',
   '"../../other/${md5(var.team)}"',
 );
 const name = fc.constantFrom(

@@ -79,8 +79,8 @@ test('a mounted volume, with a loop of links, is read once', async () => {
 test.each([
   ['a name in capitals', { 'rules/B.REGO': DENY }, 'policy: refused'],
   ['a name that Notepad gave', { 'rules/b.rego.txt': DENY }, 'rules/b.rego.txt'],
-  ['a linked directory', { 'shared/b.rego': DENY, 'rules/more': { link: '../shared' } }, 'policy: refused'],
-  ['a link to nothing', { 'rules/more': { link: '../shared' } }, 'rules/more'],
+  ['a linked directory', { 'common/b.rego': DENY, 'rules/more': { link: '../common' } }, 'policy: refused'],
+  ['a link to nothing', { 'rules/more': { link: '../common' } }, 'rules/more'],
   ['a package with a quoted name', { 'rules/b.rego': DENY.replace('main', 'a["b-c"]') }, 'refused'],
   ['data that is a list', { 'rules/d.json': '[]' }, 'rules/d.json'],
   ['data in two documents', { 'rules/d.yml': 'a: 1\n---\nb: 2' }, 'more than one document'],

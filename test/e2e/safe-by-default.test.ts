@@ -1,32 +1,44 @@
 // What is refused with no option set, and the ordinary work that is not.
 import { writeFileSync } from 'node:fs';
-import { describe, expect, test } from '@jest/globals';
+import { afterAll, describe, expect, test } from '@jest/globals';
 import { addressesIn, byHand, pg, s3, WORKSPACE_STORE } from '../support/backends.ts';
+import { azurerm, gcs, stopEmulators } from '../support/emulators.ts';
 import { until } from '../support/machine.ts';
 import { ENGINES, holding, repo, resource, running, succeeds, trace } from '../support/resource.ts';
 
+afterAll(stopEmulators);
+
+const EVERY_STORE = [
+  ['terraform', 's3', s3],
+  ['opentofu', 'pg', pg],
+  ['opentofu', 'gcs', gcs],
+  ['terraform', 'azurerm', azurerm],
+  ['terraform', ...WORKSPACE_STORE],
+];
 const declaring = (...names) =>
   repo(`${names.map((name) => `resource "terraform_data" "${name}" {}\n`).join('')}output "kept" { value = 1 }`);
 const stateOf = async (infra) => addressesIn(await infra.backend.state('prod')).map((address) => address.split('.')[1]);
 
 describe('a loss that another pending plan lacks', () => {
-  test.each([
-    ['terraform', s3],
-    ['opentofu', pg],
-  ])('is refused on %s, also in a second attempt, and the next build applies it', async (engine, store) => {
-    const infra = resource(store(), { engine });
-    await infra.apply(declaring('db'));
-    const reviewed = await infra.plan(declaring('db', 'web'));
-    const newer = await infra.plan(declaring('web'));
-    const build = { env: { BUILD_ID: '900', BUILD_NAME: '900' } };
-    for (const _ of ['first attempt', 'second attempt']) {
-      const { error } = await infra.refusePlan(newer, {}, {}, build);
-      expect(error).toMatch(new RegExp(`${reviewed.id} \\(older.*delete terraform_data.db.*start this job again`, 's'));
-    }
-    expect(await stateOf(infra)).toEqual(['db']);
-    await infra.applyPlan(newer);
-    expect(await stateOf(infra)).toEqual(['web']);
-  });
+  test.each(EVERY_STORE)(
+    'is refused on %s and %s, also in a second attempt, and the next build applies it',
+    async (engine, _name, store) => {
+      const infra = resource(await store(), { engine });
+      await infra.apply(declaring('db'));
+      const reviewed = await infra.plan(declaring('db', 'web'));
+      const newer = await infra.plan(declaring('web'));
+      const build = { env: { BUILD_ID: '900', BUILD_NAME: '900' } };
+      for (const _ of ['first attempt', 'second attempt']) {
+        const { error } = await infra.refusePlan(newer, {}, {}, build);
+        expect(error).toMatch(
+          new RegExp(`${reviewed.id} \\(older.*delete terraform_data.db.*start this job again`, 's'),
+        );
+      }
+      expect(await stateOf(infra)).toEqual(['db']);
+      await infra.applyPlan(newer);
+      expect(await stateOf(infra)).toEqual(['web']);
+    },
+  );
 
   test('is refused if it was reverted since, and not if every plan with changes shares it', async () => {
     const infra = resource(s3());
@@ -40,28 +52,25 @@ describe('a loss that another pending plan lacks', () => {
 });
 
 describe('a state that is not the one that the last put left', () => {
-  test.each([['s3', s3], ['pg', pg], WORKSPACE_STORE])(
-    'refuses every change on %s until it is back',
-    async (_, store) => {
-      const infra = resource(store());
-      await infra.apply(declaring('db'));
-      const right = await infra.backend.state('prod');
-      const plan = await infra.plan(declaring('db', 'web'));
-      const versions = await infra.check();
+  test.each(EVERY_STORE)('refuses every change on %s and %s until it is back', async (engine, _, store) => {
+    const infra = resource(await store(), { engine });
+    await infra.apply(declaring('db'));
+    const right = await infra.backend.state('prod');
+    const plan = await infra.plan(declaring('db', 'web'));
+    const versions = await infra.check();
 
-      await infra.backend.setState('prod', { ...right, lineage: 'of-another-stack', serial: 70 });
-      const wanted = `The last put left serial ${right.serial} of lineage "${right.lineage}"`;
-      expect((await infra.failedApply(declaring())).error).toContain(wanted);
-      expect((await infra.failedPut({ action: 'destroy' })).error).toContain('is a foreign one');
-      await infra.backend.setState('prod', { ...right, serial: right.serial - 1 });
-      expect((await infra.refusePlan(plan)).error).toContain('is an older one');
-      expect(await infra.check()).toEqual(versions);
+    await infra.backend.setState('prod', { ...right, lineage: 'of-another-stack', serial: 70 });
+    const wanted = `The last put left serial ${right.serial} of lineage "${right.lineage}"`;
+    expect((await infra.failedApply(declaring())).error).toContain(wanted);
+    expect((await infra.failedPut({ action: 'destroy' })).error).toContain('is a foreign one');
+    await infra.backend.setState('prod', { ...right, serial: right.serial - 1 });
+    expect((await infra.refusePlan(plan)).error).toContain('is an older one');
+    expect(await infra.check()).toEqual(versions);
 
-      await infra.backend.setState('prod', right);
-      await infra.applyPlan(plan);
-      expect(await stateOf(infra)).toEqual(['db', 'web']);
-    },
-  );
+    await infra.backend.setState('prod', right);
+    await infra.applyPlan(plan);
+    expect(await stateOf(infra)).toEqual(['db', 'web']);
+  });
 
   test('heads the review if it is missing, and same_state: false accepts it once and for all', async () => {
     const infra = resource(s3());

@@ -1,7 +1,10 @@
-import { expect, test } from '@jest/globals';
+import { afterAll, expect, test } from '@jest/globals';
 import { consul, pg, s3 } from '../support/backends.ts';
+import { azurerm, gcs, stopEmulators } from '../support/emulators.ts';
 import { repo, resource } from '../support/resource.ts';
 import { storedBytes } from '../support/stored.ts';
+
+afterAll(stopEmulators);
 
 /** Nothing in the state comes from `cloud_key`, as if only a provider used it. */
 const MAIN = `variable "cloud_key" {\n sensitive = true\n default = "the-default"\n}
@@ -12,8 +15,11 @@ const vars = { cloud_key: 'hush-cloud', db_password: 'kept-"db"' };
 test.concurrent.each([
   ['terraform', 's3', s3],
   ['opentofu', 'pg', pg],
+  ['opentofu', 'gcs', gcs],
+  ['terraform', 'azurerm', azurerm],
+  ['terraform', 'consul', consul],
 ])('on %s and %s, a secret that the state lacks is stored only while a plan is pending', async (engine, _, store) => {
-  const infra = resource(store(), { engine });
+  const infra = resource(await store(), { engine });
   const stale = await infra.plan(repo(MAIN), { vars: { ...vars, cloud_key: 'hush-stale' } });
   const plan = await infra.plan(repo(MAIN), { vars });
   const planJson = async ({ version }) => (await infra.get(version, { output_planfile: true })).json('plan.json');
@@ -68,11 +74,14 @@ const OUTPUTS = `variable "word" { sensitive = true }\noutput "plain" { value = 
 
 test.concurrent.each([
   ['s3', s3],
+  ['gcs', gcs],
+  ['azurerm', azurerm],
+  ['pg', pg],
   ['consul', consul],
 ])(
   'on %s, a destroy takes the sensitive outputs out of the reports, and their versions still open',
   async (_, store) => {
-    const infra = resource(store(), { vars: { word: 'hush-output' } });
+    const infra = resource(await store(), { vars: { word: 'hush-output' } });
     const applied = await infra.apply(repo(OUTPUTS));
     const plan = await infra.plan(repo(OUTPUTS));
     await infra.put({ action: 'destroy' });
