@@ -13,7 +13,7 @@ import { nearestAmong } from '../../options/hints.ts';
 import { Failure } from '../../runtime/failure.ts';
 import type { Prepared } from '../prepare/prepare.ts';
 
-export interface Surroundings {
+export interface KnownAddresses {
   readonly instances: readonly Instance[];
   /** The configuration's resources, without keys. */
   readonly declared: readonly string[];
@@ -69,7 +69,7 @@ function unknownAddress(address: string, hint: string): Failure {
 /** The ids that have yet to be imported, by today's address. Refuses an address that nothing knows. */
 export function importsDue(
   imports: ReadonlyMap<string, string>,
-  { instances, declared, moves }: Surroundings,
+  { instances, declared, moves }: KnownAddresses,
 ): Map<string, string> {
   const inState = new Map(
     instances.flatMap((instance) => addressesAfter(moves, instance.address).map((address) => [address, instance])),
