@@ -116,7 +116,7 @@ typed, where YAML would read something else, gets a warning. Quotes settle it. C
 |---|---|---|---|
 | \`0123\` | \`"0123"\` | 83, as octal | \`"0123"\` |
 | \`1.10\`, \`1e3\`, \`0x1f\` | As typed | 1.1, 1000, 31 | 1.1, 1000, 31 |
-| \`yes\`, \`NO\`, \`off\`, and also \`on\`, \`y\` and \`n\` | Refused, as it may mean the word or the boolean | A boolean | A boolean |
+| \`yes\`, \`NO\`, \`off\`, and also \`on\`, \`y\` and \`n\` | Refused, as it may mean the word or the boolean | A boolean | A boolean. Refused beside a string in a \`list(any)\`, \`set(any)\` or \`map(any)\` |
 
 ## Address patterns
 
